@@ -1,0 +1,153 @@
+"""Regenerate the pins: toolchains/pins.json from toolchains/trees.toml, and the hashes of recipes' sources.
+
+Run it from a checkout with the `dev` extra, read the diff, then run the slow tests.
+"""
+
+import asyncio
+import datetime
+import functools
+import itertools
+import json
+import lzma
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import rattler
+import tomlkit
+from debian.deb822 import Packages
+from packaging import tags
+from packaging.specifiers import SpecifierSet
+from packaging.utils import parse_wheel_filename
+
+from wheelforge import catalog, recipe
+from wheelforge.documents import read_toml
+from wheelforge.fetch import download, locate
+from wheelforge.settings import load_settings
+
+SETTINGS = load_settings()
+DEBIAN_ARCH = {"aarch64": "arm64", "armhf": "armhf", "x86_64": "amd64"}
+CONDA_SUBDIR = {"aarch64": "linux-aarch64", "x86_64": "linux-64"}
+SUITE_OF_PYTHON = {"3.9": "bullseye", "3.11": "bookworm", "3.13": "trixie", "3.14": "forky"}
+# Dependencies are followed only into libraries and Python; nothing runs the rest.
+DEBIAN_LIBRARY = re.compile(r"lib.*|zlib1g|python3\.\d+-minimal")
+CONDA_UNUSED = re.compile(r"compiler-rt.*|ld_impl.*|tk|tzdata|xz-.*tools|ca-certificates")
+
+Package = tuple[str, str, dict[str, Any]]  # name, version, pin
+
+
+def pin(location: str, sha256: str, size: int) -> dict[str, Any]:
+    return {"from": location, "sha256": sha256, "size": size}
+
+
+@functools.cache
+def debian_index(suite: str, arch: str) -> dict[str, str]:
+    mirror = locate.debian_mirrors(SETTINGS)[0].rstrip("/")
+    response = locate.session().get(f"{mirror}/dists/{suite}/main/binary-{DEBIAN_ARCH[arch]}/Packages.xz")
+    response.raise_for_status()
+    paragraphs = lzma.decompress(response.content).decode().split("\n\n")
+    return {text.split(maxsplit=2)[1]: text for text in paragraphs if text}
+
+
+def debian_packages(tree: dict[str, Any]) -> Iterator[Package]:
+    index = debian_index(tree.get("suite") or SUITE_OF_PYTHON[tree["python"]], tree["arch"])
+    names = list(tree["debian"])
+    for name in names:
+        package = Packages(index[name])
+        location = f"debian:{package['Filename']}"
+        yield name, package["Version"], pin(location, package["SHA256"], int(package["Size"]))
+        if tree.get("depends"):
+            for first, *_ in package.relations["depends"] + package.relations["pre-depends"]:
+                if DEBIAN_LIBRARY.fullmatch(first["name"]) and first["name"] not in names:
+                    names.append(first["name"])
+
+
+def conda_packages(tree: dict[str, Any]) -> Iterator[Package]:
+    system = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}.items()
+    ]
+    solution = rattler.solve(
+        [locate.conda_channel(SETTINGS)],
+        tree["conda"],
+        gateway=rattler.Gateway(cache_dir=SETTINGS.cache / "rattler"),
+        platforms=[CONDA_SUBDIR[tree["arch"]], "noarch"],
+        virtual_packages=system,
+        constraints=['python[build="^.*_(cpython|cp[0-9]+)$"]'],  # not the free-threaded builds
+    )
+    for record in sorted(asyncio.run(solution), key=lambda record: record.file_name):
+        name = record.name.normalized
+        if name in asked_for(tree) or (tree.get("depends") and not CONDA_UNUSED.fullmatch(name)):
+            location = f"conda:{record.subdir}/{record.file_name}"
+            yield name, str(record.version), pin(location, record.sha256.hex(), record.size)
+
+
+def pypi_packages(tree: dict[str, Any]) -> Iterator[Package]:
+    version = tuple(int(part) for part in tree["python"].split("."))
+    platforms = [f"manylinux_2_{minor}_{tree['arch']}" for minor in range(17, 29)]
+    abi = f"cp{tree['python'].replace('.', '')}"
+    usable = {*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, abi, ["any"])}
+    for name in tree["pypi"]:
+        wheels = {}
+        for file in locate.pypi_files(name, SETTINGS):
+            if file.package_type == "wheel" and not file.is_yanked:
+                _, release, _, offered = parse_wheel_filename(file.filename)
+                fits = f"{tree['python']}.99" in SpecifierSet(file.requires_python or "")
+                if fits and offered & usable and not release.is_prerelease:
+                    wheels[release] = file
+        file = wheels[max(wheels)]
+        yield name, str(max(wheels)), pin(f"pypi:{name}/{file.filename}", file.digests["sha256"], file.size)
+
+
+RESOLVERS = {"debian": debian_packages, "conda": conda_packages, "pypi": pypi_packages}
+
+
+def asked_for(tree: dict[str, Any]) -> set[str]:
+    return {spec.split()[0] for kind in RESOLVERS for spec in tree.get(kind, [])}
+
+
+def expand(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    axes = table.get("for", {})
+    for values in itertools.product(*axes.values()):
+        tree = {"arch": "x86_64"} | table | dict(zip(axes, values, strict=True))
+        yield (
+            tree
+            | {kind: [spec.format(**tree) for spec in tree[kind]] for kind in RESOLVERS if kind in tree}
+            | {"name": tree["name"].format(**tree)}
+        )
+
+
+def update_trees() -> None:
+    entries = [f'"date": "{datetime.date.today()}"']
+    for table in read_toml(catalog.FOLDER / "trees.toml")["tree"]:
+        for tree in expand(table):
+            print(tree["name"])
+            packages = [
+                package for kind, resolve in RESOLVERS.items() if kind in tree for package in resolve(tree)
+            ]
+            versions = {name: version for name, version, _ in packages if name in asked_for(tree)}
+            pins = ",\n".join(f"  {json.dumps(pin)}" for _, _, pin in packages)  # one a line, for diffs
+            entries.append(f'"{tree["name"]}": {{"versions": {json.dumps(versions)}, "pins": [\n{pins}\n]}}')
+    (catalog.FOLDER / "pins.json").write_text("{\n" + ",\n".join(entries) + "\n}\n")
+
+
+def update_sources(file: Path) -> None:
+    document = tomlkit.parse(file.read_text())
+    for name, source in (document.get("sources", {}) if "format" in document else document).items():
+        print(name)
+        location = source["from"] if isinstance(source["from"], str) else source["from"][0]
+        with tempfile.TemporaryDirectory() as folder:
+            saved = Path(folder, "source")
+            source["sha256"] = download.save(locate.urls(location, SETTINGS)[0], saved, lambda *_: None)
+            source["size"] = saved.stat().st_size
+    file.write_text(tomlkit.dumps(document))
+
+
+if __name__ == "__main__":
+    update_trees()
+    for recipe_file in [recipe.FOLDER / "sources.toml", *recipe.FOLDER.glob("*/recipe.toml")]:
+        update_sources(recipe_file)

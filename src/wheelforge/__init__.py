@@ -1,0 +1,38 @@
+"""Cross-compile inference runtimes into ARM wheels and libraries, proved under QEMU."""
+
+from wheelforge.api import (
+    BuildError,
+    BuildResult,
+    Plan,
+    RecipeInfo,
+    build,
+    cache_info,
+    cache_prune,
+    list_recipes,
+    plan,
+)
+from wheelforge.cache import CacheUsage
+from wheelforge.deliver import Artifact
+from wheelforge.errors import StepError, UsageError, WheelforgeError
+from wheelforge.execute import Event
+from wheelforge.settings import Settings, load_settings
+
+__all__ = [
+    "Artifact",
+    "BuildError",
+    "BuildResult",
+    "CacheUsage",
+    "Event",
+    "Plan",
+    "RecipeInfo",
+    "Settings",
+    "StepError",
+    "UsageError",
+    "WheelforgeError",
+    "build",
+    "cache_info",
+    "cache_prune",
+    "list_recipes",
+    "load_settings",
+    "plan",
+]

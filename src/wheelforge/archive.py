@@ -1,0 +1,34 @@
+"""Pack a core's libraries and headers."""
+
+import gzip
+import tarfile
+from dataclasses import dataclass
+
+from wheelforge.core import Core
+from wheelforge.step import Facts, Job, Phase, Step
+from wheelforge.toolchain import EPOCH
+
+
+@dataclass(frozen=True, eq=False)
+class Archive(Step):
+    phase = Phase.BIND
+    kind = "pack"
+
+    core: Core
+    stem: str  # of the file, and the one folder in it
+
+    def run(self, job: Job) -> Facts:
+        with (
+            gzip.GzipFile(job.out / f"{self.stem}.tar.gz", "wb", compresslevel=6, mtime=EPOCH) as stream,
+            tarfile.open(fileobj=stream, mode="w") as archive,
+        ):
+            archive.add(job.path(self.core), self.stem, filter=_anonymous)
+        return {}
+
+
+def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.mtime = EPOCH
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    member.mode = 0o755 if member.mode & 0o100 else 0o644
+    return member

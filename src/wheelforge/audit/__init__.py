@@ -1,0 +1,45 @@
+"""Hold a wheel or an archive to its target's rules, and derive its tag from its binaries."""
+
+import shutil
+from dataclasses import dataclass
+
+from wheelforge import keys
+from wheelforge.catalog import Target
+from wheelforge.errors import WheelforgeError
+from wheelforge.step import Facts, Job, Phase, Step
+from wheelforge.toolchain import Sysroot
+
+
+@dataclass(frozen=True, eq=False)
+class Audit(Step):
+    """Its output is the file as it will be delivered."""
+
+    phase = Phase.AUDIT
+    kind = "audit"
+
+    subject: Step
+    target: Target
+    sysroot: Sysroot
+
+    def run(self, job: Job) -> Facts:
+        # Slow to import.
+        from wheelforge.audit.analysis import analyse
+        from wheelforge.audit.contents import binaries_in
+        from wheelforge.audit.retag import retag
+
+        file = job.file(self.subject)
+        binaries = binaries_in(file)
+        analysis = analyse(binaries, self.target, job.path(self.sysroot), in_python=file.suffix == ".whl")
+        if analysis.faults:
+            raise WheelforgeError("\n  ".join(["it would not load on the target:", *analysis.faults]))
+        if file.suffix == ".whl":
+            result = retag(file, analysis.platform, job.out)
+        else:
+            result = job.out / file.name
+            shutil.copyfile(file, result)
+        return {
+            "file": result.name,
+            "sha256": keys.sha256_of(result),
+            "platform": analysis.platform,
+            "needs": {name: list(elf.needed) for name, elf in binaries.items()},
+        }

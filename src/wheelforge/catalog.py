@@ -1,0 +1,73 @@
+"""The data in toolchains/: targets, and the pinned trees of tools, sysroots and Pythons."""
+
+import datetime
+import functools
+import json
+import re
+
+from packaging.version import Version
+
+from wheelforge.documents import DATA, Document, read_toml, validate
+from wheelforge.errors import UsageError, unknown
+from wheelforge.pins import Pin
+
+FOLDER = DATA / "toolchains"
+
+
+class Target(Document):
+    name: str
+    aliases: tuple[str, ...]
+    triple: str
+    machine: str  # as in a wheel's tag and CMAKE_SYSTEM_PROCESSOR
+    elf_machine: str
+    glibc: str  # the newest that an output may need
+    page_size: int  # the largest that an output must load with
+    flags: tuple[str, ...]
+    qemu: str
+    cpu: str  # the oldest supported, in QEMU's spelling
+    numpy_wheels: bool  # whether pip can get NumPy there without compiling it
+
+
+class Tree(Document):
+    """Packages that unpack into one folder."""
+
+    versions: dict[str, str]  # of the packages that were asked for by name
+    pins: tuple[Pin, ...]
+
+
+@functools.cache
+def targets() -> dict[str, Target]:
+    file = FOLDER / "targets.toml"
+    tables = read_toml(file).items()
+    return {name: validate(Target, table | {"name": name}, file, FOLDER) for name, table in tables}
+
+
+def find_target(spelling: str) -> Target:
+    by_name = {name: target for target in targets().values() for name in (target.name, *target.aliases)}
+    if spelling.lower() not in by_name:
+        raise UsageError(unknown("architecture", spelling, by_name))
+    return by_name[spelling.lower()]
+
+
+@functools.cache
+def _lock() -> dict[str, object]:
+    lock: dict[str, object] = json.loads((FOLDER / "pins.json").read_bytes())
+    return lock
+
+
+def pinned_on() -> datetime.date:
+    return datetime.date.fromisoformat(str(_lock()["date"]))
+
+
+def has_tree(name: str) -> bool:
+    return name in _lock()
+
+
+def tree(name: str) -> Tree:
+    return validate(Tree, _lock()[name], FOLDER / "pins.json", FOLDER)
+
+
+def pythons(target: Target) -> list[str]:
+    """The CPython versions for which the target's headers are pinned."""
+    found = (re.fullmatch(rf"python-headers-([\d.]+)-{target.name}", name) for name in _lock())
+    return sorted((match[1] for match in found if match), key=Version)

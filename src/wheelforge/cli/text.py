@@ -1,0 +1,79 @@
+"""Reports as text for people."""
+
+import itertools
+import shlex
+from collections.abc import Iterator
+
+from rich.filesize import decimal
+
+from wheelforge import Artifact, BuildResult, CacheUsage, Plan, RecipeInfo, catalog
+from wheelforge.record import SUFFIX
+from wheelforge.step import Phase
+
+
+def recipes(found: list[RecipeInfo]) -> str:
+    lines = []
+    for recipe in found:
+        lines.append(f"{recipe.name} {recipe.version}  {recipe.description}")
+        lines += [f"  {arch:8} Python {', '.join(pythons)}" for arch, pythons in recipe.pythons.items()]
+    return "\n".join(lines)
+
+
+def cache_info(usage: CacheUsage) -> str:
+    lines = [f"  {kind:9} {decimal(size):>10}" for kind, size in usage.kinds.items()]
+    return "\n".join([f"{usage.path} holds {decimal(usage.bytes)}.", *lines])
+
+
+def cache_pruned(removed: CacheUsage) -> str:
+    return f"Removed {decimal(removed.bytes)} from {removed.path}."
+
+
+def plan(planned: Plan) -> str:
+    fetches = sum(step.will_run for step in planned.steps if step.phase is Phase.FETCH)
+    lines = [f"Plan for {planned.recipe} {planned.version}:"]
+    if fetches:
+        lines.append(f"  to do   fetch {decimal(planned.download_bytes)} and unpack it, in {fetches} steps")
+    for step in planned.steps:
+        if step.phase is not Phase.FETCH:
+            lines.append(f"  {'to do ' if step.will_run else 'cached'}  {step.step}")
+    return "\n".join(lines + planned.notes)
+
+
+def summary(result: BuildResult) -> str:
+    phases = ", ".join(
+        f"{phase} {seconds:.0f} s" for phase, seconds in result.seconds.items() if phase != "total"
+    )
+    lines = [
+        f"Delivered {result.recipe} {result.version} in {result.seconds['total']:.1f} s "
+        f"({phases or 'all from the cache'}):"
+    ]
+    for artifact in result.artifacts:
+        lines += [f"  {artifact.path}", f"      {_proof(artifact)}"]
+    lines += [f"Each has its record beside it, as FILE{SUFFIX}.", *result.notes]
+    wheels = [artifact for artifact in result.artifacts if artifact.python]
+    for arch, group in itertools.groupby(wheels, key=lambda wheel: wheel.arch):
+        lines += ["", *_install_steps(arch, list(group), f"~/{result.recipe}-env")]
+    return "\n".join(lines)
+
+
+def _proof(artifact: Artifact) -> str:
+    details = artifact.proof_details
+    if artifact.proof == "not run":
+        return f"proof not run: {details['reason']}"
+    models = ", ".join(dict.fromkeys(run["model"] for run in details["runs"]))
+    system = ", ".join(f"{name} {version}" for name, version in details["system"].items())
+    return f"proved on {details['cpu']} ({system}): {models}"
+
+
+def _install_steps(arch: str, wheels: list[Artifact], venv: str) -> Iterator[str]:
+    yield f"On an {arch} system, copy the wheel that matches `python3 --version`, then:"
+    if catalog.find_target(arch).numpy_wheels:
+        yield "  sudo apt install python3-venv"
+        yield f"  python3 -m venv {venv}"
+    else:
+        yield f"  sudo apt install python3-venv python3-numpy  # PyPI has no NumPy wheel for {arch}"
+        yield f"  python3 -m venv --system-site-packages {venv}"
+    for wheel in wheels:
+        if wheel.python == "3.8":
+            yield f"  {venv}/bin/pip install --upgrade pip  # Python 3.8: its pip is too old for this tag"
+        yield f"  {venv}/bin/pip install {shlex.quote(f'./{wheel.path.name}')}  # Python {wheel.python}"

@@ -1,0 +1,39 @@
+"""Build a recipe's native libraries, once for all Pythons."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.licenses import Licenses, copy_licenses
+from wheelforge.step import Facts, Job, Phase, Step
+from wheelforge.toolchain import Toolchain
+from wheelforge.unpack import SourceTree
+
+
+@dataclass(frozen=True, eq=False)
+class Core(Step):
+    """Its output is what the recipe's CMake project installs."""
+
+    phase = Phase.CORE
+    kind = "core"
+    compiles = True
+
+    toolchain: Toolchain
+    project: Path
+    version: str
+    sources: dict[str, SourceTree]
+    defines: dict[str, str | bool | int]
+    licenses: tuple[Licenses, ...]
+
+    def run(self, job: Job) -> Facts:
+        # A copy, so that ccache sees the same paths wherever the recipe is.
+        project = shutil.copytree(self.project, job.work / "project", copy_function=shutil.copyfile)
+        self.toolchain.prepare(
+            job,
+            {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()},
+            {"WHEELFORGE_VERSION": self.version, **self.defines},
+        )
+        build = self.toolchain.build(job, project)
+        self.toolchain.cmake(job, "--install", build, "--prefix", job.out, "--strip")
+        copy_licenses(job, self.licenses, job.out / "share/licenses")
+        return {}

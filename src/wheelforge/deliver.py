@@ -1,0 +1,87 @@
+"""Put finished files and their records into the output folder."""
+
+import contextlib
+import json
+import tempfile
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from wheelforge import keys, record
+from wheelforge.cache import Cache
+from wheelforge.errors import WheelforgeError
+from wheelforge.planning import Goal
+from wheelforge.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Artifact:
+    path: Path
+    record: Path
+    sha256: str
+    arch: str
+    python: str | None  # None for an archive
+    platform: str
+    proof: Literal["passed", "not run"]
+    proof_details: dict[str, Any]  # as in the record
+
+
+def prepare(out: Path) -> None:
+    """Find out before the build, not after it, whether files can go there."""
+    with _writing_to(out):
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+
+
+def discard_if_damaged(goal: Goal, cache: Cache) -> None:
+    """Have the audit and the proof run again unless the cache holds the very bytes that they passed."""
+    for step in goal.steps:
+        with cache.lock(step.key):
+            try:
+                facts = cache.history(step.key)[goal.audit.key]["facts"]
+                if keys.sha256_of(cache.files(goal.audit.key) / facts["file"]) == facts["sha256"]:
+                    continue
+            except (FileNotFoundError, ValueError):
+                pass
+            cache.discard(step.key)
+
+
+def deliver(recipe: Recipe, goal: Goal, cache: Cache, out: Path) -> Artifact:
+    facts = record.make_record(recipe, goal, cache.history(goal.steps[-1].key))
+    path, record_path = out / facts["file"], out / (facts["file"] + record.SUFFIX)
+    with _writing_to(out):
+        _replace(record_path, json.dumps(facts, indent=1).encode() + b"\n")
+        _replace(path, (cache.files(goal.audit.key) / path.name).read_bytes())
+    details = dict(facts["proof"])
+    status = details.pop("status")
+    return Artifact(
+        path,
+        record_path,
+        facts["sha256"],
+        goal.target.name,
+        goal.python,
+        facts["audit"]["platform"],
+        status,
+        details,
+    )
+
+
+def _replace(file: Path, data: bytes) -> None:
+    partial = file.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        partial.write_bytes(data)
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _writing_to(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WheelforgeError(
+            f"Cannot write to {out}: {error.strerror}. Give another folder with --out."
+        ) from error

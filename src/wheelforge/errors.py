@@ -1,0 +1,35 @@
+"""One family of errors. Each message names the cause and the next step."""
+
+import difflib
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class WheelforgeError(Exception):
+    """The work could not be done."""
+
+    exit_status = 1
+
+
+class UsageError(WheelforgeError):
+    """A name, value or file from the user is wrong. Raised before any download."""
+
+    exit_status = 2
+
+
+class StepError(WheelforgeError):
+    """One step of a build failed."""
+
+    def __init__(self, step: str, cause: str, log: Path | None) -> None:
+        super().__init__(f"{step} failed: {cause}" + (f"\nFull log: {log}" if log else ""))
+        self.step = step
+        self.cause = cause
+        self.log = log
+
+
+def unknown(what: str, value: str, known: Iterable[str]) -> str:
+    """The message for a wrong name, with the nearest right one."""
+    names = list(known)
+    nearest = difflib.get_close_matches(value.lower(), names, n=1, cutoff=0.4)
+    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"Unknown {what} {value!r}.{guess} Choose from: {', '.join(names)}."

@@ -1,0 +1,128 @@
+"""Run the steps that the cache lacks, phase by phase and in parallel."""
+
+import math
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
+from dataclasses import dataclass
+from typing import Literal
+
+from wheelforge.cache import Cache, remove
+from wheelforge.errors import StepError, WheelforgeError
+from wheelforge.runner import Cancelled, LocalRunner
+from wheelforge.settings import Settings
+from wheelforge.step import Job, Phase, Step, in_order
+
+_PARALLEL_FETCHES = 8
+
+
+@dataclass(frozen=True)
+class Event:
+    """Sent from any thread. `done` and `total` count files, or bytes in a download."""
+
+    phase: Phase
+    step: str
+    state: Literal["waiting", "running", "done", "failed"]
+    done: int = 0
+    total: int = 0
+    share: float = 0  # the estimated part of the step's time that has passed, or 0
+
+
+Observer = Callable[[Event], None]
+
+
+class Executor:
+    def __init__(self, cache: Cache, settings: Settings, jobs: int, observer: Observer) -> None:
+        self.failures: list[StepError] = []
+        self.seconds: dict[str, float] = {}  # wall time of each phase that had work
+        self._cache = cache
+        self._settings = settings
+        self._jobs = jobs
+        self._observer = observer
+        self._runner = LocalRunner()
+        self._succeeded: dict[str, Future[bool]] = {}
+
+    def run(self, goals: Sequence[Step]) -> None:
+        """A failed fetch ends the build. Any other failure stops only the steps that need it."""
+        for step in in_order(goals):
+            self._cache.touch(step.key)
+        missing = in_order(goals, skip=lambda step: self._cache.has(step.key))
+        self._succeeded = {step.key: Future() for step in missing}
+        try:
+            for phase in Phase:
+                if steps := [step for step in missing if step.phase is phase]:
+                    started = time.monotonic()
+                    self._run_phase(phase, steps)
+                    self.seconds[phase] = round(time.monotonic() - started, 2)
+        except StepError as error:
+            self.failures.append(error)
+        finally:
+            self._runner.stop()
+
+    def _run_phase(self, phase: Phase, steps: list[Step]) -> None:
+        width = {Phase.FETCH: _PARALLEL_FETCHES, Phase.CORE: 1}.get(phase, self._jobs)
+        compiling = min(width, sum(step.compiles for step in steps)) or 1
+        slots = threading.Semaphore(width)
+        for step in steps:
+            self._observer(Event(phase, step.title, "waiting"))
+        for step in steps:
+            # Daemon threads, so that Ctrl-C never waits for a stalled download or another build's lock.
+            arguments = (step, slots, math.ceil(self._jobs / compiling))
+            threading.Thread(target=self._attempt, args=arguments, daemon=True).start()
+        for future in wait([self._succeeded[step.key] for step in steps], return_when=FIRST_EXCEPTION).done:
+            future.result()
+
+    def _attempt(self, step: Step, slots: threading.Semaphore, jobs: int) -> None:
+        future = self._succeeded[step.key]
+        try:
+            ready = all(
+                self._succeeded[need.key].result() for need in step.needs if need.key in self._succeeded
+            )
+            if ready:
+                with slots, self._cache.lock(step.key):
+                    if not self._cache.has(step.key):  # another build may have made it meanwhile
+                        self._make(step, jobs)
+            self._observer(Event(step.phase, step.title, "done" if ready else "failed"))
+            future.set_result(ready)
+        except Cancelled:
+            future.set_result(False)
+        except BaseException as error:
+            if isinstance(error, StepError) and step.phase is not Phase.FETCH:
+                self.failures.append(error)
+                future.set_result(False)
+            else:
+                future.set_exception(error)
+
+    def _make(self, step: Step, jobs: int) -> None:
+        def progress(done: int, total: int, share: float = 0) -> None:
+            if self._runner.stopping.is_set():
+                raise Cancelled
+            self._observer(Event(step.phase, step.title, "running", done, total, share))
+
+        name = re.sub(r"[^\w.+-]+", "-", step.title)
+        work, log = self._cache.work / name, self._cache.logs / f"{name}.log"
+        job = Job(work / "out", work, log, jobs, self._cache, self._settings, self._runner, progress)
+        with self._cache.lock(name):
+            progress(0, 0)
+            started = time.monotonic()
+            try:
+                remove(work)
+                log.unlink(missing_ok=True)
+                job.out.mkdir(parents=True)
+                facts = step.run(job)
+                seconds = round(time.monotonic() - started, 2)
+                history = {
+                    key: past for need in step.needs for key, past in self._cache.history(need.key).items()
+                }
+                history[step.key] = {"step": step.kind, "of": step.label, "seconds": seconds, "facts": facts}
+                self._cache.commit(step.key, job.out, history)
+                remove(work)
+            except (WheelforgeError, OSError) as error:
+                if self._runner.stopping.is_set():
+                    raise Cancelled from error
+                if step.phase is Phase.FETCH:  # later steps leave their folder to be looked at
+                    remove(work)
+                self._observer(Event(step.phase, step.title, "failed"))
+                raise StepError(step.title, str(error), log if log.exists() else None) from error

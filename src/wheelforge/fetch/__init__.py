@@ -1,0 +1,34 @@
+"""Download pinned files. No other step uses the network."""
+
+import functools
+from dataclasses import dataclass
+
+from wheelforge import keys
+from wheelforge.errors import WheelforgeError
+from wheelforge.pins import Pin
+from wheelforge.step import Facts, Job, Phase, Step
+
+
+@dataclass(frozen=True, eq=False)
+class Download(Step):
+    phase = Phase.FETCH
+    kind = "download"
+
+    pin: Pin
+
+    @classmethod
+    def of(cls, pin: Pin) -> "Download":
+        return cls(pin.filename, pin)
+
+    @functools.cached_property
+    def key(self) -> str:
+        # The hash says it all: neither a new mirror nor new download code changes the bytes.
+        return f"{self.kind}-{keys.digest([self.pin.sha256, self.label])}"
+
+    def run(self, job: Job) -> Facts:
+        from wheelforge.fetch.download import download  # slow to import, and most runs fetch nothing
+
+        if job.settings.offline:
+            raise WheelforgeError("it is not in the cache, and this build is offline. Run it once online.")
+        download(self.pin, job.out / self.label, job.settings, job.progress)
+        return {}

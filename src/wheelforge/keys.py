@@ -1,0 +1,51 @@
+"""Cache keys. A key covers a step's fields, the files that they name, and the code that uses them."""
+
+import dataclasses
+import functools
+import hashlib
+import inspect
+import json
+from pathlib import Path
+
+from pydantic import BaseModel
+
+_ENGINE = Path(__file__).parent
+_LITTER = {"__pycache__", ".git"}
+
+
+def sha256_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def hashes_under(path: Path) -> dict[str, str]:
+    """The sha256 of a file, or of each file in a folder, by a name that does not say where `path` is."""
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    names = {file.relative_to(path.parent): file for file in files if file.is_file()}
+    return {name.as_posix(): sha256_of(file) for name, file in names.items() if not _LITTER & {*name.parts}}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=_plain).encode()).hexdigest()[:24]
+
+
+def describe(instance: object) -> list[object]:
+    """The code and the fields of a dataclass. Fields with `compare=False` change no output and stay out."""
+    assert dataclasses.is_dataclass(instance)
+    fields = [getattr(instance, field.name) for field in dataclasses.fields(instance) if field.compare]
+    return [_code(inspect.getfile(type(instance))), fields]
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Path):
+        return hashes_under(value)
+    if isinstance(value, BaseModel):
+        return dict(value)
+    return getattr(value, "key", None) or describe(value)
+
+
+@functools.cache
+def _code(module: str) -> str:
+    """A module in a subpackage of the engine stands for that whole subpackage."""
+    file = Path(module)
+    return digest(file.parent if file.parent.parent == _ENGINE else file)

@@ -1,0 +1,24 @@
+"""Find what a person needs in the output of a failed command."""
+
+import itertools
+import re
+import signal
+from collections.abc import Sequence
+
+from wheelforge import ninja
+
+_ERROR = re.compile(r"\berror:|^CMake Error|^\w+Error\b|^qemu:|Killed|No space left")
+_MAX_LINES = 8
+
+
+def explain(program: str, status: int, lines: Sequence[str]) -> str:
+    """How the program ended, then the first real error with its indented details, or else the last lines."""
+    ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+    lines = [line.rstrip()[:500] for line in lines if line.strip() and not ninja.parse(line)]
+    first = next((number for number, line in enumerate(lines) if _ERROR.search(line)), None)
+    if first is None:
+        shown = lines[-_MAX_LINES:]
+    else:
+        details = itertools.takewhile(lambda line: line[0] in " >", lines[first + 1 : first + _MAX_LINES])
+        shown = [lines[first], *details]
+    return "\n  ".join([f"{program} {ending}", *shown])

@@ -1,0 +1,35 @@
+"""A pin: a file known by its hash, and the places that serve it."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, StringConstraints
+
+from wheelforge.documents import Document
+
+_LOCATION = re.compile(r"(debian:|conda:|pypi:|https?://)\S+/[^/\s]*\w")
+
+
+def _location(value: str) -> str:
+    if not _LOCATION.fullmatch(value):
+        raise ValueError("Give a file's URL, or debian:POOL_PATH, conda:SUBDIR/FILE or pypi:PROJECT/FILE.")
+    return value
+
+
+class Pin(Document):
+    sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
+    locations: Annotated[
+        tuple[Annotated[str, AfterValidator(_location)], ...],
+        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+        Field(alias="from", min_length=1),
+    ]
+    size: NonNegativeInt = 0
+
+    @property
+    def filename(self) -> str:
+        return self.locations[0].rpartition("/")[2].partition("?")[0]
+
+
+def without_secrets(text: str) -> str:
+    """Drop the password and the query of each URL, so that they reach no message or record."""
+    return re.sub(r"(?<=://)[^/\s]*@|(?<=\w)\?\S+", "", text)

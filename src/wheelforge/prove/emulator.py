@@ -1,0 +1,36 @@
+"""Run a target's programs under QEMU's user mode."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from wheelforge import catalog
+from wheelforge.catalog import Target
+from wheelforge.step import Job
+from wheelforge.unpack import Tree
+
+
+@dataclass(frozen=True)
+class Emulator:
+    target: Target
+    qemu: Tree
+
+    @classmethod
+    def of(cls, target: Target) -> Self:
+        return cls(
+            target, Tree.named("qemu", *(f"usr/bin/{each.qemu}" for each in catalog.targets().values()))
+        )
+
+    def run(self, job: Job, root: Path, command: Sequence[str | Path], env: Mapping[str, str]) -> None:
+        qemu = job.path(self.qemu) / "usr/bin" / self.target.qemu
+        # QEMU's default CPU has every extension, and would prove nothing.
+        options: list[str | Path] = ["-cpu", self.target.cpu, "-L", root]
+        job.run([qemu, *options, *command], {"LD_LIBRARY_PATH": library_path(root, self.target), **env})
+
+
+def library_path(root: Path, target: Target) -> str:
+    """Includes the BLAS and LAPACK folders, whose links only Debian's install scripts would make."""
+    system = f"usr/lib/{target.triple}"
+    folders = (f"lib/{target.triple}", system, f"{system}/blas", f"{system}/lapack", "usr/lib")
+    return ":".join(str(root / folder) for folder in folders)

@@ -1,0 +1,50 @@
+"""Runs under QEMU, on the target's Python (3.8 or later). Reads request.json and writes report.json."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import runpy
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from packaging import requirements, specifiers, tags, utils
+
+
+def check_installable(wheel: str, site: str) -> None:
+    """Make the checks that pip would make on this system."""
+    if not utils.parse_wheel_filename(wheel)[3] & set(tags.sys_tags()):
+        raise SystemExit(f"error: {wheel} is not a supported wheel on the target")
+    (distribution,) = metadata.distributions(path=[site])
+    for needed in distribution.metadata.get_all("Requires-Python", []):
+        if platform.python_version() not in specifiers.SpecifierSet(needed):
+            raise SystemExit(f"error: {wheel} needs Python {needed}")
+    for requirement in map(requirements.Requirement, distribution.requires or []):
+        if requirement.name == "numpy" and np.__version__ not in requirement.specifier:
+            raise SystemExit(f"error: {wheel} needs {requirement}, and the target has {np.__version__}")
+
+
+def main() -> None:
+    request = json.loads(Path("request.json").read_bytes())
+    check_installable(request["wheel"], request["site"])
+    infer = runpy.run_path(request["script"])["infer"]
+    runs: list[dict[str, object]] = []
+    for number, (model, reference) in enumerate(request["models"]):
+        arrays = np.load(reference)
+        inputs = [arrays[f"in{n}"] for n in range(sum(name.startswith("in") for name in arrays))]
+        ways = infer(model, inputs)
+        if not ways:
+            raise SystemExit(f"error: the recipe's infer() gave nothing for {model}")
+        for way, outputs in ways.items():
+            file = f"outputs-{len(runs)}.npz"
+            np.savez(file, **{f"out{n}": output for n, output in enumerate(outputs)})
+            runs.append({"model": number, "way": way, "outputs": file})
+    glibc = str(os.confstr("CS_GNU_LIBC_VERSION")).split()[-1]
+    system = {"python": platform.python_version(), "numpy": np.__version__, "glibc": glibc}
+    Path("report.json").write_text(json.dumps({"system": system, "runs": runs}), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""The build record that goes beside each delivered file. docs/outputs.md describes it."""
+
+from pathlib import Path
+from typing import Any
+
+from wheelforge import keys
+from wheelforge.fetch import Download
+from wheelforge.pins import without_secrets
+from wheelforge.planning import Goal
+from wheelforge.recipe import Recipe
+from wheelforge.step import in_order
+from wheelforge.unpack import SourceTree, Tree
+
+FORMAT = 1
+SUFFIX = ".record.json"
+
+
+def make_record(recipe: Recipe, goal: Goal, history: dict[str, Any]) -> dict[str, Any]:
+    """It names no path of this machine, since records get published."""
+    steps = in_order(goal.steps)
+    audit = history[goal.audit.key]["facts"]
+    if goal.proof:
+        proof = {"status": "passed", **history[goal.proof.key]["facts"]}
+    else:
+        proof = {"status": "not run", "reason": no_proof_reason(goal)}
+    files = sorted({part for step in steps for part in step.parts() if isinstance(part, Path)})
+    toolchain = goal.core.toolchain
+    return {
+        "format": FORMAT,
+        "file": audit["file"],
+        "sha256": audit["sha256"],
+        "recipe": recipe.name,
+        "version": recipe.version,
+        "arch": goal.target.name,
+        "python": goal.python,
+        "audit": {"platform": audit["platform"], "needs": audit["needs"]},
+        "proof": proof,
+        "flags": {
+            "target": goal.target.triple,
+            "compile": toolchain.compile_flags,
+            "link": toolchain.link_flags,
+            "cmake": goal.core.defines,
+        },
+        "tools": {step.label: step.versions for step in steps if isinstance(step, Tree)},
+        "sources": {
+            step.label: recipe.all_sources()[step.label].version
+            for step in steps
+            if isinstance(step, SourceTree)
+        },
+        "inputs": {
+            "recipe": {name: sha256 for file in files for name, sha256 in keys.hashes_under(file).items()},
+            "downloads": [
+                {"from": [without_secrets(place) for place in step.pin.locations], "sha256": step.pin.sha256}
+                for step in steps
+                if isinstance(step, Download)
+            ],
+        },
+        "steps": [
+            {"step": past["step"], "of": past["of"], "key": key, "seconds": past["seconds"]}
+            for key, past in history.items()
+        ],
+    }
+
+
+def no_proof_reason(goal: Goal) -> str:
+    return f"no Python {goal.python} interpreter for {goal.target.name} can be had"

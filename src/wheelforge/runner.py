@@ -1,0 +1,83 @@
+"""Run commands on this machine, and stop them all on request."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+_GRACE_SECONDS = 3
+
+
+class Cancelled(Exception):
+    """The build is stopping."""
+
+
+class LocalRunner:
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+        self._children: set[subprocess.Popen[str]] = set()
+        self._lock = threading.Lock()
+
+    def run(
+        self, command: Sequence[str], env: Mapping[str, str], cwd: Path, on_line: Callable[[str], None]
+    ) -> int:
+        """Run with exactly `env`, and return the exit status."""
+        with self._lock:
+            if self.stopping.is_set():
+                raise Cancelled
+            child = subprocess.Popen(
+                command,
+                env=env,
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+                umask=0o022,
+                start_new_session=True,
+            )
+            self._children.add(child)
+        try:
+            assert child.stdout
+            with child.stdout:
+                for line in child.stdout:
+                    on_line(line)
+            return child.wait()
+        except BaseException:
+            _end([child])
+            raise
+        finally:
+            with self._lock:
+                self._children.discard(child)
+
+    def stop(self) -> None:
+        with self._lock:
+            self.stopping.set()
+            children = list(self._children)
+        _end(children)
+
+
+def _end(children: list[subprocess.Popen[str]]) -> None:
+    """SIGTERM comes first because Ninja must pass it on: its compilers are in groups of their own."""
+    living = _signal(children, signal.SIGTERM)
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while living and time.monotonic() < deadline:
+        time.sleep(0.02)
+        living = _signal(living, 0)
+    _signal(living, signal.SIGKILL)
+
+
+def _signal(children: list[subprocess.Popen[str]], number: int) -> list[subprocess.Popen[str]]:
+    """Signal each child's process group, and return those that still have members."""
+    living = []
+    for child in children:
+        child.poll()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, number)
+            living.append(child)
+    return living

@@ -1,0 +1,57 @@
+"""Settings, strongest first: argument, WHEELFORGE_<NAME>, wheelforge.toml or [tool.wheelforge], default."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
+
+from wheelforge.documents import Document, read_toml, validate
+
+
+def split_list(value: Any) -> Any:
+    """Lists may be typed as one string, with commas or spaces between the items."""
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _url(value: str) -> str:
+    parts = urlsplit(value.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("Give a URL that starts with http:// or https://.")
+    return parts.geturl()
+
+
+_Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+_Url = Annotated[str, AfterValidator(_url)]
+
+
+class Settings(Document):
+    """docs/build.md describes each one."""
+
+    cache: _Folder = Field(default_factory=lambda: platformdirs.user_cache_path("wheelforge").resolve())
+    out: Annotated[Path, AfterValidator(Path.expanduser)] = Path("dist")
+    jobs: PositiveInt | None = None
+    offline: bool = False
+    debian_mirror: Annotated[tuple[_Url, ...], BeforeValidator(split_list)] = ()
+    conda_channel: _Url | None = None
+    pypi_index: _Url | None = None
+
+
+def load_settings(**arguments: Any) -> Settings:
+    """Merge all the layers. An argument of None counts as not given."""
+    layers: list[tuple[str, Any]] = []
+    if (file := Path("wheelforge.toml")).exists():
+        layers.append((file.name, read_toml(file)))
+    elif (file := Path("pyproject.toml")).exists():
+        layers.append((f"{file} [tool.wheelforge]", read_toml(file).get("tool", {}).get("wheelforge", {})))
+    for name in Settings.model_fields:
+        if value := os.environ.get(variable := f"WHEELFORGE_{name.upper()}", "").strip():
+            layers.append((variable, {name: value}))
+    layers.append(("Bad value", {name: value for name, value in arguments.items() if value is not None}))
+
+    merged: dict[str, Any] = {}
+    for origin, table in layers:
+        merged |= validate(Settings, table, origin, Path()).model_dump(exclude_unset=True)
+    return Settings(**merged)

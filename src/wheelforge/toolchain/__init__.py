@@ -1,0 +1,123 @@
+"""The cross toolchain of one target: pinned host tools, a sysroot and flags."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from wheelforge import ninja
+from wheelforge.catalog import Target
+from wheelforge.step import Job
+from wheelforge.toolchain import cmake
+from wheelforge.toolchain.sysroot import Sysroot
+from wheelforge.unpack import Tree
+
+# 1980-01-01, the first date that a zip file can hold. Every output is dated so.
+EPOCH = 315532800
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    target: Target
+    tools: Tree
+    sysroot: Sysroot
+
+    @classmethod
+    def of(cls, target: Target) -> Self:
+        return cls(target, Tree.named("tools"), Sysroot.of(target))
+
+    @property
+    def compile_flags(self) -> list[str]:
+        return ["--no-default-config", *self.target.flags, "-ffunction-sections", "-fdata-sections"]
+
+    @property
+    def link_flags(self) -> list[str]:
+        return [
+            "-fuse-ld=lld",
+            # The sysroot's libstdc++ is newer than manylinux allows. libgcc_s stays shared: a second
+            # unwinder in one process aborts it when a thread is cancelled.
+            "-static-libstdc++",
+            f"-Wl,-z,max-page-size={self.target.page_size},-z,noexecstack,-z,relro,-z,now",
+            "-Wl,--as-needed,--gc-sections,--build-id=sha1",
+        ]
+
+    def program(self, job: Job, name: str) -> Path:
+        """LLVM's programs carry their major version in their names."""
+        folder = job.path(self.tools) / "usr/bin"
+        return next(folder.glob(f"{name}-[0-9]*"), folder / name)
+
+    def environment(self, job: Job) -> dict[str, str]:
+        return {
+            "PATH": str(job.path(self.tools) / "usr/bin"),
+            "SOURCE_DATE_EPOCH": str(EPOCH),
+            "PYTHONHASHSEED": "0",
+            "PYTHONPYCACHEPREFIX": str(job.cache.bytecode),
+            "CMAKE_GENERATOR": "Ninja",
+            "CMAKE_TOOLCHAIN_FILE": str(job.work / "toolchain.cmake"),
+            "CMAKE_BUILD_PARALLEL_LEVEL": str(job.jobs),
+            "CCACHE_DIR": str(job.cache.ccache),
+            "CCACHE_CONFIGPATH": "/dev/null",
+            "CCACHE_TEMPDIR": str(job.cache.ccache / "tmp"),
+            "CCACHE_MAXSIZE": "2G",
+            "CCACHE_DEPEND": "1",  # so that a miss costs no extra run of the preprocessor
+            "CCACHE_SLOPPINESS": "pch_defines,time_macros",  # what ccache asks for precompiled headers
+        }
+
+    def prepare(self, job: Job, folders: Mapping[str, Path], variables: Mapping[str, cmake.Value]) -> None:
+        """Write the CMake toolchain file. Each of `folders` appears at `job.work / name`."""
+        for name, folder in {"sysroot": job.path(self.sysroot), **folders}.items():
+            (job.work / name).parent.mkdir(exist_ok=True)
+            (job.work / name).symlink_to(folder)
+        sysroot = job.work / "sysroot"
+        flags = [
+            *self.compile_flags,
+            f"--gcc-toolchain={sysroot}/usr",
+            f"-ffile-prefix-map={job.work}/=",  # the same bytes from a cache at any path
+        ]
+        settings: dict[str, cmake.Value] = {
+            "CMAKE_SYSTEM_NAME": "Linux",
+            "CMAKE_SYSTEM_PROCESSOR": self.target.machine,
+            "CMAKE_SYSROOT": sysroot,
+            "CMAKE_AR": self.program(job, "llvm-ar"),
+            "CMAKE_RANLIB": self.program(job, "llvm-ranlib"),
+            "CMAKE_STRIP": self.program(job, "llvm-strip"),
+            "Python_EXECUTABLE": self.program(job, "python3"),
+            # Nothing is ever looked for on the host, nor downloaded.
+            "CMAKE_FIND_ROOT_PATH": job.cache.root,
+            **{
+                f"CMAKE_FIND_ROOT_PATH_MODE_{kind}": "ONLY"
+                for kind in ("PROGRAM", "LIBRARY", "INCLUDE", "PACKAGE")
+            },
+            "FETCHCONTENT_FULLY_DISCONNECTED": True,
+            "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # CMake 4 refuses many dependencies without it
+            "CMAKE_POSITION_INDEPENDENT_CODE": True,
+            "CMAKE_CXX_SCAN_FOR_MODULES": False,
+            "CMAKE_INSTALL_LIBDIR": "lib",
+            "WHEELFORGE_ARCH": self.target.name,
+            "WHEELFORGE_SOURCES": job.work / "sources",
+        }
+        for language, compiler in {"C": "clang", "CXX": "clang++", "ASM": "clang"}.items():
+            settings[f"CMAKE_{language}_COMPILER"] = self.program(job, compiler)
+            settings[f"CMAKE_{language}_COMPILER_TARGET"] = self.target.triple
+            settings[f"CMAKE_{language}_COMPILER_LAUNCHER"] = self.program(job, "ccache")
+            settings[f"CMAKE_{language}_FLAGS_INIT"] = cmake.command_line(flags)
+        for kind in ("EXE", "SHARED", "MODULE"):
+            settings[f"CMAKE_{kind}_LINKER_FLAGS_INIT"] = cmake.command_line(self.link_flags)
+        (job.work / "toolchain.cmake").write_text(
+            cmake.cache_script(settings | dict(variables)), encoding="utf-8"
+        )
+
+    def build(self, job: Job, project: Path) -> Path:
+        """Configure and compile a CMake project after `prepare`. Returns the build folder."""
+        folder = job.work / "build"
+        self.cmake(
+            job, "-S", project, "-B", folder, "-DCMAKE_BUILD_TYPE=Release", "-Wno-dev", "-Wno-deprecated"
+        )
+        command: list[str | Path] = [self.program(job, "ninja"), f"-j{job.jobs}"]
+        environment = self.environment(job)
+        planned = filter(None, map(ninja.parse, job.run([*command, "-n"], environment, folder)))
+        job.run(command, environment, folder, cost=sum(cost for _, _, cost in planned))
+        return folder
+
+    def cmake(self, job: Job, *arguments: str | Path) -> None:
+        job.run([self.program(job, "cmake"), *arguments], self.environment(job))

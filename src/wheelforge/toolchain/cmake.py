@@ -1,0 +1,26 @@
+"""Write CMake code in which every value stays text."""
+
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+Value = str | bool | int | Path | Sequence[str | Path]
+
+
+def quote(value: Value) -> str:
+    if isinstance(value, bool):
+        return "ON" if value else "OFF"
+    text = str(value) if isinstance(value, str | int | Path) else ";".join(map(str, value))
+    for special in '\\"$':
+        text = text.replace(special, f"\\{special}")
+    return '"' + text.replace("\r", "\\r").replace("\n", "\\n") + '"'
+
+
+def cache_script(variables: Mapping[str, Value]) -> str:
+    """Cache entries, since an old project's `option()` overrides a plain variable."""
+    return "".join(f'set({name} {quote(value)} CACHE STRING "" FORCE)\n' for name, value in variables.items())
+
+
+def command_line(flags: Iterable[str]) -> str:
+    """CMake hands flag variables to the shell as they are."""
+    return shlex.join(flags)

@@ -1,0 +1,68 @@
+"""A sysroot whose glibc offers only the symbols that the oldest supported system has."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from wheelforge.catalog import Target
+from wheelforge.step import Facts, Job
+from wheelforge.unpack import Tree
+
+if TYPE_CHECKING:
+    from wheelforge.elf import Symbol
+
+# The licences of what the toolchain itself links in, by their paths in the sysroot.
+LICENSES = {
+    "gcc-runtime": ("usr/share/doc/gcc-10-base/copyright", "usr/share/common-licenses/GPL-3"),
+    "glibc-startup": ("usr/share/doc/libc6/copyright", "usr/share/common-licenses/LGPL-2.1"),
+}
+# Their old versions take other arguments than the headers now declare.
+_CHANGED_SIGNATURE = ("totalorder",)
+
+
+@dataclass(frozen=True, eq=False)
+class Sysroot(Tree):
+    triple: str
+    glibc: str
+
+    @classmethod
+    def of(cls, target: Target) -> Self:
+        tree = Tree.named(f"sysroot-{target.name}")
+        return cls(tree.label, tree.packages, tree.versions, tree.keep, target.triple, target.glibc)
+
+    def run(self, job: Job) -> Facts:
+        facts = super().run(job)
+        for name in ("libc.so.6", "libm.so.6", "libpthread.so.0"):
+            hide_newer_symbols(job.out / "lib" / self.triple / name, self.glibc)
+        return facts
+
+
+def hide_newer_symbols(library: Path, glibc: str) -> None:
+    """Make the linker pick, of each symbol, the newest version that `glibc` has.
+
+    `exp`, for one, would otherwise need glibc 2.29. Choosing at link time leaves the object files
+    unversioned, so that static libraries still link with any other toolchain.
+    """
+    from wheelforge.elf import HIDDEN_VERSION, read_elf  # slow to import
+
+    with library.open("r+b") as stream:
+        versions: dict[str, dict[tuple[int, ...], Symbol]] = defaultdict(dict)
+        for symbol in read_elf(stream).symbols:
+            if symbol.defined and (release := _numbers(symbol.version or "")):
+                versions[symbol.name][release] = symbol
+        for name, symbols in versions.items():
+            if not any(symbol.default and release > _numbers(glibc) for release, symbol in symbols.items()):
+                continue
+            usable = [release for release in symbols if release <= _numbers(glibc)]
+            chosen = None if name.startswith(_CHANGED_SIGNATURE) else max(usable, default=None)
+            for release, symbol in symbols.items():
+                stream.seek(symbol.version_offset)
+                index = int.from_bytes(stream.read(2), "little") & ~HIDDEN_VERSION
+                stream.seek(symbol.version_offset)
+                stream.write((index if release == chosen else index | HIDDEN_VERSION).to_bytes(2, "little"))
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version))

@@ -1,0 +1,70 @@
+"""Unpack downloads into trees: tools, target roots and sources."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from wheelforge import catalog
+from wheelforge.errors import WheelforgeError
+from wheelforge.fetch import Download
+from wheelforge.step import Facts, Job, Phase, Step
+
+SITE_PACKAGES = "usr/lib/python3/dist-packages"
+# Each kind of package goes where Debian would put its files, so that all trees have one layout.
+_PREFIXES = {".deb": "", ".conda": "usr", ".bz2": "usr", ".whl": SITE_PACKAGES}
+
+
+@dataclass(frozen=True, eq=False)
+class Tree(Step):
+    """Pinned packages in one folder. No install script runs, and the folder works at any path."""
+
+    phase = Phase.FETCH
+    kind = "tree"
+
+    packages: tuple[Download, ...]
+    versions: dict[str, str]
+    keep: tuple[str, ...]
+
+    @classmethod
+    def named(cls, name: str, *keep: str) -> Self:
+        tree = catalog.tree(name)
+        return cls(name, tuple(Download.of(pin) for pin in tree.pins), tree.versions, keep)
+
+    def run(self, job: Job) -> Facts:
+        from wheelforge.unpack.archives import extract  # slow to import
+
+        for done, package in enumerate(self.packages):
+            job.progress(done, len(self.packages))
+            file = job.file(package)
+            extract(file, job.out, prefix=_PREFIXES[file.suffix], keep=self.keep)
+        for name in ("lib", "lib64"):  # newer Debian leaves these links to its installer
+            if (job.out / "usr" / name).exists() and not (job.out / name).exists():
+                (job.out / name).symlink_to(f"usr/{name}")
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class SourceTree(Step):
+    phase = Phase.FETCH
+    kind = "source"
+
+    archive: Download
+    strip: int
+    keep: tuple[str, ...]
+    patches: tuple[Path, ...]
+    patch_tool: Tree | None
+
+    def run(self, job: Job) -> Facts:
+        from wheelforge.unpack.archives import extract
+
+        extract(job.file(self.archive), job.out, strip=self.strip, keep=self.keep)
+        for patch in self.patches:
+            assert self.patch_tool
+            tool = job.path(self.patch_tool) / "usr/bin/patch"
+            try:
+                job.run([tool, "-p1", "--force", "--no-backup-if-mismatch", "--input", patch], {}, job.out)
+            except WheelforgeError as error:
+                raise WheelforgeError(
+                    f"{patch.name} does not apply; make it again from this source. {error}"
+                ) from error
+        return {}

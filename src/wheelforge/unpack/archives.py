@@ -1,0 +1,86 @@
+"""Extract tar, zip, Debian and conda files, never outside the given folder."""
+
+import fnmatch
+import lzma
+import os
+import re
+import shutil
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+
+from debian.arfile import ArFile
+from rattler import package_streaming
+
+from wheelforge.errors import WheelforgeError
+
+if sys.version_info < (3, 11, 4):  # Debian 12's Python has no extraction filters
+    from backports import tarfile  # type: ignore[import-not-found, unused-ignore]
+else:
+    import tarfile
+
+Rename = Callable[[str], str | None]
+
+
+def extract(file: Path, root: Path, *, prefix: str = "", strip: int = 0, keep: tuple[str, ...] = ()) -> None:
+    """Drop `strip` folders from each name and add `prefix`. Given `keep` patterns, take only matches."""
+    wanted = re.compile("|".join(fnmatch.translate(pattern) for pattern in keep))
+
+    def rename(name: str) -> str | None:
+        parts = PurePosixPath(name).parts[strip:]
+        path = str(PurePosixPath(prefix, *parts))
+        return path if parts and wanted.match(path) else None
+
+    try:
+        match file.suffix:
+            case ".conda":
+                _extract_conda(file, root, rename)
+            case ".whl" | ".zip":
+                _extract_zip(file, root, rename)
+            case ".deb":
+                with file.open("rb") as stream:
+                    data = next(part for part in ArFile(fileobj=stream) if part.name.startswith("data.tar"))
+                    _extract_tar(cast(IO[bytes], data), root, rename)
+            case _:
+                with file.open("rb") as stream:
+                    _extract_tar(stream, root, rename)
+    except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
+        reason = str(error) if isinstance(error, tarfile.FilterError) else "it is not a whole tar or zip file"
+        raise WheelforgeError(f"cannot unpack {file.name}: {reason}. Pin another file.") from error
+
+
+def _extract_tar(stream: IO[bytes], root: Path, rename: Rename) -> None:
+    def choose(member: tarfile.TarInfo, destination: str) -> tarfile.TarInfo | None:
+        if not (name := rename(member.name)):
+            return None
+        link = member.linkname
+        if member.islnk():
+            link = rename(link) or link
+        elif member.issym() and link.startswith("/"):
+            # Left absolute, the link would lead to the host's file.
+            link = os.path.relpath(link, PurePosixPath("/", name).parent)
+        return tarfile.data_filter(member.replace(name=name, linkname=link, deep=False), destination)
+
+    with tarfile.open(fileobj=stream) as archive:
+        archive.extractall(root, filter=choose)
+
+
+def _extract_zip(file: Path, root: Path, rename: Rename) -> None:
+    with zipfile.ZipFile(file) as archive:
+        for member in archive.infolist():
+            if not member.is_dir() and (name := rename(member.filename)):
+                member.filename = name
+                archive.extract(member, root)
+
+
+def _extract_conda(file: Path, root: Path, rename: Rename) -> None:
+    staging = root.with_name(file.name)
+    package_streaming.extract(file, staging)
+    shutil.rmtree(staging / "info")
+    for path in list(staging.rglob("*")):
+        if (path.is_symlink() or path.is_file()) and (name := rename(str(path.relative_to(staging)))):
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            path.replace(root / name)

@@ -1,0 +1,48 @@
+"""Use the pinned tools and target roots directly."""
+
+import os
+import subprocess
+
+import wheelforge
+from wheelforge import catalog
+from wheelforge.cache import Cache
+from wheelforge.execute import Executor
+from wheelforge.prove.emulator import Emulator, library_path
+from wheelforge.unpack import SITE_PACKAGES, Tree
+
+SETTINGS = wheelforge.load_settings()
+
+
+def folder_of(step):
+    """Run a step in the shared cache, if it is not there yet."""
+    cache = Cache(SETTINGS.cache)
+    executor = Executor(cache, SETTINGS, os.cpu_count(), lambda event: None)
+    with cache.in_use():
+        executor.run([step])
+    assert not executor.failures, executor.failures[0]
+    return cache.files(step.key)
+
+
+def run(command, **options):
+    """Run to success, and return standard output."""
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command}: status {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done.stdout
+
+
+def emulate(arch, root, command, *, cpu=None, env=None, qemu_options=()):
+    target = catalog.find_target(arch)
+    qemu = folder_of(Emulator.of(target).qemu) / "usr/bin" / target.qemu
+    env = {"LD_LIBRARY_PATH": library_path(root, target), **(env or {})}
+    return run([qemu, "-cpu", cpu or target.cpu, "-L", root, *qemu_options, *command], env=env)
+
+
+def target_python(arch, python, site, *arguments, **options):
+    """Run the target's Python under QEMU, with NumPy and the folder `site` on its path."""
+    root = folder_of(Tree.named(f"python-root-{python}-{arch}"))
+    env = {
+        "PYTHONHOME": str(root / "usr"),
+        "PYTHONPATH": f"{site}:{root / SITE_PACKAGES}",
+        "PYTHONPYCACHEPREFIX": str(Cache(SETTINGS.cache).bytecode),
+    }
+    return emulate(arch, root, [root / f"usr/bin/python{python}", "-S", *arguments], env=env, **options)
