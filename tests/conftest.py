@@ -1,14 +1,83 @@
 import functools
+import http.server
+import shutil
+import threading
 
 import pytest
 
+import pinned
 import wheelforge
+from helpers import CHECKOUT
+from wheelforge.cache import Cache
+from wheelforge.planning import plan_goals
+from wheelforge.recipe import load_recipe
+from wheelforge.step import Phase, in_order
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    """Each test starts in an empty folder, with an empty cache."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WHEELFORGE_CACHE", str(tmp_path / "cache"))
+    for name in ("OUT", "JOBS", "OFFLINE"):
+        monkeypatch.delenv(f"WHEELFORGE_{name}", raising=False)
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """A copy of the tiny recipe, to edit."""
+    return shutil.copytree(CHECKOUT / "tests/tiny", tmp_path / "tiny")
+
+
+@pytest.fixture
+def fetched():
+    """fetched(arch, python) lends the test's cache the tools that the tiny recipe needs."""
+
+    def lend(arch, python, kinds=("download", "tree")):
+        cache = Cache(wheelforge.load_settings().cache)
+        cache.store.mkdir(parents=True, exist_ok=True)
+        goals, _ = plan_goals(load_recipe(CHECKOUT / "tests/tiny"), arch.split(","), python.split(","))
+        for step in in_order(step for goal in goals for step in goal.steps):
+            if step.phase is Phase.FETCH and step.kind in kinds and not cache.has(step.key):
+                (cache.store / step.key).symlink_to(pinned.folder_of(step).parent)
+
+    return lend
+
+
+@pytest.fixture
+def server():
+    """Serves `server.files` on loopback. A value is bytes, a status, or a list of them to give in turn."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            answer = httpd.files.get(self.path, 404)
+            if isinstance(answer, list):
+                answer = answer.pop(0)
+            if callable(answer):
+                answer(self)
+            elif isinstance(answer, int):
+                self.send_error(answer)
+            else:
+                self.send_response(200)
+                self.send_header("Content-Length", len(answer))
+                self.send_header("Content-Type", "text/html")
+                self.end_headers()
+                self.wfile.write(answer)
+
+        def log_message(self, *arguments):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        httpd.files, httpd.url = {}, f"http://127.0.0.1:{httpd.server_port}"
+        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
+        yield httpd
+        httpd.shutdown()
 
 
 @pytest.fixture(scope="session")
 def shared_cache():
     """The developer's own cache, so that tools are fetched and TFLite is compiled only once."""
-    return wheelforge.load_settings().cache
+    return pinned.SETTINGS.cache
 
 
 @pytest.fixture(scope="session")

@@ -150,8 +150,13 @@ def _cache(settings: Settings | None) -> Cache:
 
 
 def _request(name: str | Path, arch: Names, python: Names) -> tuple[Recipe, list[Goal], list[str]]:
-    def names(value: Names) -> list[str]:
-        return list(split_list(value if isinstance(value, str) else ",".join(map(str, value))))
-
     recipe = load_recipe(name)
-    return recipe, *plan_goals(recipe, names(arch), names(python))
+    return recipe, *plan_goals(recipe, _names("architecture", arch), _names("Python version", python))
+
+
+def _names(what: str, value: Names) -> list[str]:
+    items = [value] if isinstance(value, str) else value
+    names = [name for item in items for name in split_list(str(item))]
+    if items and not names:  # an unset shell variable must not pass for the default
+        raise UsageError(f"The {what} is empty. Give one, or leave the option out.")
+    return names

@@ -7,6 +7,7 @@ from pathlib import Path
 from wheelforge.core import Core
 from wheelforge.licenses import Licenses, copy_licenses
 from wheelforge.step import Facts, Job, Phase, Step
+from wheelforge.toolchain import Toolchain
 from wheelforge.unpack import SITE_PACKAGES, SourceTree, Tree
 
 
@@ -19,6 +20,7 @@ class Bind(Step):
     compiles = True
 
     core: Core
+    toolchain: Toolchain
     project: Path
     sources: dict[str, SourceTree]
     licenses: tuple[Licenses, ...]
@@ -29,17 +31,16 @@ class Bind(Step):
     numpy_headers: Tree
 
     def run(self, job: Job) -> Facts:
-        toolchain = self.core.toolchain
         project = shutil.copytree(self.project, job.work / "project", copy_function=shutil.copyfile)
         project.chmod(0o755)
         (project / "VERSION").write_text(self.core.version, encoding="utf-8")
-        copy_licenses(job, self.core.licenses + self.licenses, project / "third-party")
+        copy_licenses(job, self.licenses, project / "third-party")
 
         folders = {"core": self.core, "python": self.python_headers, "numpy": self.numpy_headers}
         folders |= {f"sources/{name}": tree for name, tree in self.sources.items()}
         headers = job.work / "python/usr/include"
         numpy = next(job.path(self.numpy_headers).rglob("numpy/arrayobject.h")).parents[1]
-        toolchain.prepare(
+        self.toolchain.prepare(
             job,
             {name: job.path(step) for name, step in folders.items()},
             {
@@ -53,7 +54,7 @@ class Bind(Step):
             },
         )
         python = job.path(self.host_python) / f"usr/bin/python{self.python}"
-        environment = toolchain.environment(job) | {
+        environment = self.toolchain.environment(job) | {
             "PYTHONPATH": str(job.path(self.backend) / SITE_PACKAGES),
             "SKBUILD_BUILD_DIR": str(job.work / "build"),
             "SKBUILD_CMAKE_PYTHON_HINTS": "false",  # they would point at the host's headers

@@ -16,6 +16,7 @@ from wheelforge.settings import Settings
 from wheelforge.step import Job, Phase, Step, in_order
 
 _PARALLEL_FETCHES = 8
+_TIDY_SECONDS = 2  # for cancelled steps to remove their files
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,6 @@ class Executor:
                     self.seconds[phase] = round(time.monotonic() - started, 2)
         except StepError as error:
             self.failures.append(error)
-        finally:
-            self._runner.stop()
 
     def _run_phase(self, phase: Phase, steps: list[Step]) -> None:
         width = {Phase.FETCH: _PARALLEL_FETCHES, Phase.CORE: 1}.get(phase, self._jobs)
@@ -71,8 +70,14 @@ class Executor:
             # Daemon threads, so that Ctrl-C never waits for a stalled download or another build's lock.
             arguments = (step, slots, math.ceil(self._jobs / compiling))
             threading.Thread(target=self._attempt, args=arguments, daemon=True).start()
-        for future in wait([self._succeeded[step.key] for step in steps], return_when=FIRST_EXCEPTION).done:
-            future.result()
+        futures = [self._succeeded[step.key] for step in steps]
+        try:
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+        except BaseException:
+            self._runner.stop()
+            wait(futures, timeout=_TIDY_SECONDS)
+            raise
 
     def _attempt(self, step: Step, slots: threading.Semaphore, jobs: int) -> None:
         future = self._succeeded[step.key]
@@ -103,26 +108,32 @@ class Executor:
 
         name = re.sub(r"[^\w.+-]+", "-", step.title)
         work, log = self._cache.work / name, self._cache.logs / f"{name}.log"
-        job = Job(work / "out", work, log, jobs, self._cache, self._settings, self._runner, progress)
+        inputs = {need.key: self._cache.files(need.key) for need in step.needs}
+        job = Job(work / "out", work, log, jobs, inputs, self._cache, self._settings, self._runner, progress)
         with self._cache.lock(name):
             progress(0, 0)
-            started = time.monotonic()
             try:
-                remove(work)
-                log.unlink(missing_ok=True)
-                job.out.mkdir(parents=True)
-                facts = step.run(job)
-                seconds = round(time.monotonic() - started, 2)
-                history = {
-                    key: past for need in step.needs for key, past in self._cache.history(need.key).items()
-                }
-                history[step.key] = {"step": step.kind, "of": step.label, "seconds": seconds, "facts": facts}
-                self._cache.commit(step.key, job.out, history)
-                remove(work)
-            except (WheelforgeError, OSError) as error:
-                if self._runner.stopping.is_set():
-                    raise Cancelled from error
-                if step.phase is Phase.FETCH:  # later steps leave their folder to be looked at
+                _run(step, job)
+            except (WheelforgeError, OSError, Cancelled) as error:
+                cancelled = self._runner.stopping.is_set()
+                if (
+                    cancelled or step.phase is Phase.FETCH
+                ):  # other failures leave their folder to be looked at
                     remove(work)
+                if cancelled:
+                    raise Cancelled from error
                 self._observer(Event(step.phase, step.title, "failed"))
                 raise StepError(step.title, str(error), log if log.exists() else None) from error
+
+
+def _run(step: Step, job: Job) -> None:
+    remove(job.work)
+    job.log.unlink(missing_ok=True)
+    job.out.mkdir(parents=True)
+    started = time.monotonic()
+    facts = step.run(job)
+    seconds = round(time.monotonic() - started, 2)
+    history = {key: past for need in step.needs for key, past in job.cache.history(need.key).items()}
+    history[step.key] = {"step": step.kind, "of": step.label, "seconds": seconds, "facts": facts}
+    job.cache.commit(step.key, job.out, history)
+    remove(job.work)

@@ -13,7 +13,8 @@ from wheelforge.core import Core
 from wheelforge.errors import UsageError, unknown
 from wheelforge.fetch import Download
 from wheelforge.licenses import Licenses
-from wheelforge.prove import Emulator, ProveArchive, ProveWheel
+from wheelforge.prove import ProveArchive, ProveWheel
+from wheelforge.prove.emulator import Emulator
 from wheelforge.recipe import Recipe
 from wheelforge.step import Step
 from wheelforge.toolchain import Toolchain, sysroot
@@ -131,9 +132,11 @@ def _wheel(recipe: Recipe, core: Core, python: str) -> Goal:
     bind = Bind(
         label,
         core=core,
+        toolchain=core.toolchain,
         project=recipe.bind.project,
         sources=sources,
         licenses=(
+            *core.licenses,
             *licenses,
             Licenses("numpy", numpy_headers, ("usr/share/doc/python3-numpy-dev/copyright",)),
         ),

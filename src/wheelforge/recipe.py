@@ -9,7 +9,6 @@ from pydantic import (
     DirectoryPath,
     Field,
     FilePath,
-    NonNegativeFloat,
     NonNegativeInt,
     PositiveInt,
     StringConstraints,
@@ -76,7 +75,7 @@ class BindTable(Document):
 class Model(Document):
     file: _File
     reference: _File
-    tolerance: NonNegativeFloat
+    tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class ProofTable(Document):

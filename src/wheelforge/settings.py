@@ -23,16 +23,31 @@ def _url(value: str) -> str:
     return parts.geturl()
 
 
-_Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+def _expand(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError as error:
+        raise ValueError(f"{path} starts at a home folder that does not exist.") from error
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Give a number.")
+    return value
+
+
+_Folder = Annotated[Path, AfterValidator(_expand)]
 _Url = Annotated[str, AfterValidator(_url)]
 
 
 class Settings(Document):
     """docs/build.md describes each one."""
 
-    cache: _Folder = Field(default_factory=lambda: platformdirs.user_cache_path("wheelforge").resolve())
-    out: Annotated[Path, AfterValidator(Path.expanduser)] = Path("dist")
-    jobs: PositiveInt | None = None
+    cache: Annotated[_Folder, AfterValidator(Path.resolve)] = Field(
+        default_factory=lambda: platformdirs.user_cache_path("wheelforge"), validate_default=True
+    )
+    out: _Folder = Path("dist")
+    jobs: Annotated[PositiveInt, BeforeValidator(_not_boolean)] | None = None
     offline: bool = False
     debian_mirror: Annotated[tuple[_Url, ...], BeforeValidator(split_list)] = ()
     conda_channel: _Url | None = None

@@ -98,13 +98,14 @@ class Job:
     work: Path  # scratch, at the same path on every run so that ccache gets hits
     log: Path
     jobs: int
+    inputs: Mapping[str, Path]  # the outputs of the steps that this one needs, by key
     cache: Cache
     settings: Settings
     runner: LocalRunner
     progress: Progress
 
     def path(self, step: Step) -> Path:
-        return self.cache.files(step.key)
+        return self.inputs[step.key]
 
     def file(self, step: Step) -> Path:
         """The output of a step that makes one file."""

@@ -7,7 +7,7 @@ from wheelforge import keys
 from wheelforge.catalog import Target
 from wheelforge.errors import WheelforgeError
 from wheelforge.step import Facts, Job, Phase, Step
-from wheelforge.toolchain import Sysroot
+from wheelforge.toolchain.sysroot import Sysroot
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,7 +83,7 @@ class Toolchain:
             "CMAKE_STRIP": self.program(job, "llvm-strip"),
             "Python_EXECUTABLE": self.program(job, "python3"),
             # Nothing is ever looked for on the host, nor downloaded.
-            "CMAKE_FIND_ROOT_PATH": job.cache.root,
+            "CMAKE_FIND_ROOT_PATH": [job.cache.root, job.path(self.tools)],
             **{
                 f"CMAKE_FIND_ROOT_PATH_MODE_{kind}": "ONLY"
                 for kind in ("PROGRAM", "LIBRARY", "INCLUDE", "PACKAGE")

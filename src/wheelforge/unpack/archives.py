@@ -10,17 +10,17 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from debian.arfile import ArFile
 from rattler import package_streaming
 
 from wheelforge.errors import WheelforgeError
 
-if sys.version_info < (3, 11, 4):  # Debian 12's Python has no extraction filters
-    from backports import tarfile  # type: ignore[import-not-found, unused-ignore]
-else:
+if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
     import tarfile
+else:  # Debian 12's Python has no extraction filters
+    from backports import tarfile
 
 Rename = Callable[[str], str | None]
 

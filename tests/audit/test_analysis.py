@@ -1,0 +1,85 @@
+"""Each fault is made with the real compiler and linker."""
+
+from pathlib import Path
+
+import pytest
+
+import pinned
+from wheelforge import catalog
+from wheelforge.audit.analysis import analyse
+from wheelforge.elf import read_elf
+from wheelforge.toolchain import Toolchain
+from wheelforge.unpack import Tree
+
+pytestmark = pytest.mark.toolchain
+EXP = "double exp(double); double f(double x) { return exp(x); }"
+CALLS_OTHER = "int other(void); int f(void) { return other(); }"
+
+
+def library(code, *flags, arch="aarch64", name="a.so", sysroot=None):
+    toolchain = Toolchain.of(catalog.find_target(arch))
+    clang = next((pinned.folder_of(toolchain.tools) / "usr/bin").glob("clang-[0-9]*"))
+    sysroot = pinned.folder_of(sysroot or toolchain.sysroot)
+    where = [f"--target={toolchain.target.triple}", f"--sysroot={sysroot}", f"--gcc-toolchain={sysroot}/usr"]
+    Path("code.c").write_text(code)
+    options = [*where, *toolchain.compile_flags, *toolchain.link_flags, "-shared", "-fPIC"]
+    pinned.run([clang, *options, "code.c", "-o", name, "-lm", *flags])
+    with Path(name).open("rb") as stream:
+        return read_elf(stream)
+
+
+def audit(binaries, arch="aarch64", in_python=True):
+    target = catalog.find_target(arch)
+    return analyse(binaries, target, pinned.folder_of(Toolchain.of(target).sysroot), in_python=in_python)
+
+
+@pytest.mark.parametrize(("arch", "machine"), [("aarch64", "aarch64"), ("armhf", "armv7l")])
+def test_the_tag_comes_from_the_symbols(arch, machine):
+    old = audit({"a.so": library(EXP, arch=arch)}, arch)
+    new = audit({"a.so": library(EXP.replace("exp", "expf").replace("double", "float"), arch=arch)}, arch)
+    assert (old.platform, old.faults) == (f"manylinux_2_17_{machine}", [])
+    assert (new.platform, new.faults) == (f"manylinux_2_27_{machine}", [])
+
+
+def test_a_newer_glibc_is_refused():
+    (fault,) = audit({"a.so": library(EXP, sysroot=Tree.named("sysroot-aarch64"))}).faults
+    assert "needs GLIBC_2.29" in fault
+
+
+@pytest.mark.parametrize(
+    ("code", "flags", "arch", "message"),
+    [
+        (EXP, [], "x86_64", "built for EM_X86_64, not aarch64"),
+        (CALLS_OTHER, [], "aarch64", "undefined symbols: other"),
+        (EXP, ["-Wl,-z,max-page-size=4096"], "aarch64", "4K pages"),
+        (EXP, ["-Wl,-z,execstack"], "aarch64", "executable stack"),
+        (EXP, ["-Wl,-rpath,/opt/build"], "aarch64", "/opt/build"),
+    ],
+)
+def test_faults_are_found(code, flags, arch, message):
+    (fault,) = audit({"a.so": library(code, *flags, arch=arch)}).faults
+    assert message in fault
+
+
+def test_soft_float_is_the_wrong_machine():
+    soft = library("int f(void) { return 1; }", "-mfloat-abi=softfp", "-nostdlib", arch="armhf")
+    assert "soft float" in audit({"a.so": soft}, "armhf").faults[0]
+
+
+def test_a_library_must_be_bundled_where_the_loader_finds_it():
+    other = library("int other(void) { return 1; }", "-Wl,-soname,libother.so", name="libother.so")
+    user = library(CALLS_OTHER, "libother.so", "-Wl,-rpath,$ORIGIN/../libs")
+    assert audit({"pkg/a.so": user, "libs/libother.so": other}).faults == []
+    for binaries in ({"pkg/a.so": user}, {"pkg/a.so": user, "elsewhere/libother.so": other}):
+        assert "needs libother.so, which is not bundled" in audit(binaries).faults[0]
+
+
+def test_weak_symbols_may_stay_undefined_and_pythons_only_in_a_wheel():
+    assert audit({"a.so": library("__attribute__((weak)) " + CALLS_OTHER)}).faults == []
+    module = {"a.so": library(CALLS_OTHER.replace("other", "Py_IsInitialized"))}
+    assert audit(module).faults == []
+    assert "Py_IsInitialized" in audit(module, in_python=False).faults[0]
+
+
+def test_a_package_with_no_binary_is_refused():
+    assert "no binary" in audit({}).faults[0]

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from helpers import cli
+
+
+def test_list_recipes():
+    assert "armhf    Python 3.9, 3.11, 3.13, 3.14" in cli("list", "recipes").stdout
+    report = json.loads(cli("list", "recipes", "--json").stdout)
+    assert (report["format"], report["recipes"][0]["name"]) == (1, "tflite")
+
+
+def test_a_dry_run_changes_nothing(tmp_path):
+    assert (
+        "to do   bind tflite armhf 3.9"
+        in cli("build", "tflite", "--arch=armv7", "--python=3.9", "--dry-run").stdout
+    )
+    report = json.loads(cli("build", "tflite", "--python", "3.8", "--dry-run", "--json").stdout)
+    assert report["files"][1] == {"arch": "aarch64", "python": "3.8", "will_prove": False}
+    assert report["download_bytes"] > 1e8
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "nearest"),
+    [
+        ("build tflight", "'tflite'"),
+        ("build tflite --arch aarch46", "'aarch64'"),
+        ("build tflite --python 3.15", "3.14"),
+        ("build tflite --pyton 3.11", "--python"),
+        ("build tflite --jobs 0", ">=1"),
+        ("biuld tflite", "build"),
+        ("list recipe", "recipes"),
+        ("cache prune --days -1", "0 days or more"),
+    ],
+)
+def test_bad_usage_exits_2_before_any_download(tmp_path, arguments, nearest):
+    done = cli(*arguments.split())
+    assert done.returncode == 2
+    assert nearest in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_errors_are_json_too():
+    assert "Did you mean 'tflite'" in json.loads(cli("build", "tflight", "--json").stdout)["error"]
+
+
+def test_offline_names_what_is_missing():
+    done = cli("build", "tflite", "--offline")
+    assert done.returncode == 1
+    assert "is not in the cache" in done.stderr
+
+
+def test_a_bad_output_folder_is_found_before_the_build(tmp_path):
+    (tmp_path / "file").touch()
+    done = cli("build", "tflite", "--out", "file")
+    assert done.returncode == 1
+    assert "--out" in done.stderr
+    assert not (tmp_path / "cache").exists()
+
+
+def test_cache_commands(tmp_path):
+    assert str(tmp_path / "cache") in cli("cache", "info").stdout
+    assert json.loads(cli("cache", "prune", "--all", "--json").stdout)["bytes"] == 0

@@ -1,0 +1,48 @@
+import hashlib
+import io
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[1]
+WHEELFORGE = [sys.executable, "-m", "wheelforge"]
+
+
+def cli(*arguments, **options):
+    done = subprocess.run([*WHEELFORGE, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def edit(file, old, new):
+    text = file.read_text()
+    assert old in text
+    file.write_text(text.replace(old, new))
+
+
+def append(file, text):
+    file.write_text(f"{file.read_text()}\n{text}\n")
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def tarball(members):
+    """Values are a file's bytes, or a link's target as a string."""
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w:gz") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            if isinstance(content, str):
+                member.type, member.linkname, content = tarfile.SYMTYPE, content, b""
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return stream.getvalue()
+
+
+def add_source(recipe, url, data, extra=""):
+    edit(recipe / "recipe.toml", 'project = "core"', 'project = "core"\nsources = ["extra"]')
+    table = f'version = "1"\nfrom = "{url}"\nsha256 = "{sha256(data)}"\nlicenses = ["COPYING"]\n{extra}'
+    append(recipe / "recipe.toml", f"[sources.extra]\n{table}")

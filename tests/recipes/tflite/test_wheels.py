@@ -1,0 +1,119 @@
+import json
+import sys
+import zipfile
+
+import pytest
+
+import pinned
+from wheelforge import catalog
+from wheelforge.prove.install import install
+from wheelforge.recipe import load_recipe
+from wheelforge.unpack import Tree
+
+pytestmark = pytest.mark.tflite
+RECIPE = load_recipe("tflite")
+CPUS = {"aarch64": "cortex-a53", "armhf": "cortex-a9", "x86_64": "Nehalem"}
+IN_CI = [(arch, python) for arch in ("aarch64", "armhf") for python in ("3.9", "3.11", "3.13")]
+EVERY_PAIR = [
+    pytest.param(arch, python, marks=[] if (arch, python) in IN_CI else pytest.mark.slow)
+    for arch, target in catalog.targets().items()
+    for python in catalog.pythons(target)
+]
+
+
+@pytest.mark.parametrize(("arch", "python"), EVERY_PAIR)
+def test_the_wheel_is_proved_and_auditwheel_agrees_with_its_tag(tflite, arch, python):
+    wheel = tflite(arch, python)
+    if (arch, python) == ("aarch64", "3.8"):
+        assert wheel.proof == "not run"
+    else:
+        assert (wheel.proof, wheel.proof_details["cpu"]) == ("passed", CPUS[arch])
+        assert wheel.proof_details["system"]["python"].startswith(f"{python}.")
+        assert len(wheel.proof_details["runs"]) == 4
+    rating = json.loads(pinned.run([sys.executable, "-m", "auditwheel", "show", "--json", wheel.path]))
+    assert rating["overall_tag"] == wheel.platform
+    assert int(wheel.platform.split("_")[2]) <= 28
+    tag = f"cp{python.replace('.', '')}"
+    assert wheel.path.name == f"tflite_runtime-2.14.1-{tag}-{tag}-{wheel.platform}.whl"
+
+
+@pytest.mark.parametrize("arch", ["aarch64", "armhf"])
+def test_the_proofs_span_numpy_1_and_2_and_glibc_241(tflite, arch):
+    old, new = (tflite(arch, python).proof_details["system"] for python in ("3.9", "3.13"))
+    assert (old["numpy"][:2], new["numpy"][:2], new["glibc"]) == ("1.", "2.", "2.41")
+
+
+def test_every_source_is_credited(tflite):
+    with zipfile.ZipFile(tflite("aarch64", "3.11").path) as wheel:
+        credited = {name.split("/")[3] for name in wheel.namelist() if "/licenses/" in name}
+    assert credited == {*RECIPE.core.sources, "pybind11", "numpy", "gcc-runtime", "glibc-startup"} - {
+        "neon2sse"
+    }
+
+
+RUN_MODELS = """
+import runpy, sys, numpy as np
+infer = runpy.run_path(sys.argv[1])["infer"]
+for model in sys.argv[2:]:
+    reference = np.load(model.replace(".tflite", ".npz"))
+    for outputs in infer(model, [reference["in0"]]).values():
+        print(abs(outputs[0] - reference["out0"]).max())
+"""
+
+
+@pytest.mark.parametrize(
+    ("arch", "cpu", "used", "unused"),
+    [
+        ("armhf", "cortex-a8", [], ["vfma"]),
+        ("armhf", "cortex-a7", ["vfma"], ["vsdot"]),
+        ("armhf", "max", ["vsdot"], []),
+        ("aarch64", "cortex-a53", [], ["sdot", "smmla"]),
+        ("aarch64", "cortex-a76", ["sdot"], ["smmla"]),
+        ("aarch64", "neoverse-v1", ["smmla"], []),
+    ],
+)
+def test_newer_instructions_run_only_where_the_cpu_has_them(tflite, tmp_path, arch, cpu, used, unused):
+    install(tflite(arch, "3.11").path, tmp_path / "site")
+    arguments = ["-c", RUN_MODELS, RECIPE.proof.script, *(model.file for model in RECIPE.proof.models)]
+    trace = ["-d", "in_asm", "-D", tmp_path / "trace"]
+    errors = pinned.target_python(arch, "3.11", tmp_path / "site", *arguments, cpu=cpu, qemu_options=trace)
+    tolerances = [model.tolerance for model in RECIPE.proof.models for _ in range(2)]
+    assert all(float(error) <= limit for error, limit in zip(errors.split(), tolerances, strict=True))
+    executed = (tmp_path / "trace").read_text()
+    assert [name for name in used + unused if f" {name}" in executed] == used
+
+
+LOAD_DELEGATE = """
+import sys
+from tflite_runtime.interpreter import Interpreter, load_delegate
+Interpreter(sys.argv[1], experimental_delegates=[load_delegate(sys.argv[2])]).allocate_tensors()
+try:
+    Interpreter(sys.argv[1], experimental_delegates=[load_delegate(sys.argv[2], {"refuse": 1})])
+except RuntimeError as error:
+    print(error)
+"""
+
+
+@pytest.mark.parametrize("arch", ["aarch64", "armhf"])
+def test_load_delegate(tflite, unpacked, tmp_path, request, arch):
+    compiler = f"{catalog.find_target(arch).triple}-gcc"
+    source, plugin = request.path.with_name("delegate.c"), tmp_path / "delegate.so"
+    pinned.run([compiler, "-shared", "-fPIC", f"-I{unpacked(arch)}/include", source, "-o", plugin])
+    install(tflite(arch, "3.11").path, tmp_path / "site")
+    model = RECIPE.proof.models[0].file
+    assert "refused a model of" in pinned.target_python(
+        arch, "3.11", tmp_path / "site", "-c", LOAD_DELEGATE, model, plugin
+    )
+
+
+@pytest.mark.slow
+def test_x86_64_python_headers_hold_for_aarch64():
+    """What building for 3.8 on aarch64 rests on, shown on a version that has both."""
+
+    def macros(arch):
+        headers = pinned.folder_of(Tree.named(f"python-headers-3.9-{arch}", "usr/include/*"))
+        text = (headers / f"usr/include/{arch}-linux-gnu/python3.9/pyconfig.h").read_text()
+        return {line for line in text.splitlines() if line.startswith("#define")}
+
+    differing = {line.split()[1] for line in macros("aarch64") ^ macros("x86_64")}
+    assert differing == {"HAVE_GCC_ASM_FOR_X64", "HAVE_GCC_ASM_FOR_X87"}

@@ -1,0 +1,55 @@
+import re
+
+import pytest
+
+from helpers import CHECKOUT, add_source, edit
+from wheelforge import UsageError
+from wheelforge.recipe import builtin_recipes, load_recipe
+
+
+def test_a_recipe_loads_by_name_folder_or_file(tiny):
+    assert load_recipe("TFLite").name == "tflite"
+    assert load_recipe(tiny) == load_recipe(tiny / "recipe.toml") == load_recipe("tiny")
+
+
+def test_a_bom_crlf_and_other_spellings_change_nothing(tiny):
+    clean = load_recipe(tiny)
+    edit(tiny / "recipe.toml", '"aarch64"', '"ARM64"')
+    edit(tiny / "recipe.toml", "format", "Format")
+    file = tiny / "recipe.toml"
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    assert load_recipe(tiny) == clean
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("format = 1", "format = 2", "Upgrade wheelforge"),
+        ("format = 1", "", "format = 1"),
+        ("tolerance", "tolerence", r"proof.models.0: Unknown key 'tolerence'. Did you mean 'tolerance'"),
+        ("tolerance = 1e-9", "tolerance = nan", "tolerance"),
+        ("tolerance = 1e-9", "tolerance = inf", "tolerance"),
+        ('"model.txt"', '"gone.txt"', "gone.txt"),
+        ('"armhf"', '"armfh"', "Did you mean 'armhf'"),
+        ('name = "tiny"', 'name = "../tiny"', "name"),
+        ('project = "core"', 'project = "core"\nsources = ["eigne"]', "Did you mean 'eigen'"),
+        ('project = "core"', 'project = "core"\ndefines = {"A)" = 1}', "defines"),
+    ],
+)
+def test_mistakes_are_named(tiny, old, new, message):
+    edit(tiny / "recipe.toml", old, new)
+    with pytest.raises(UsageError, match=message):
+        load_recipe(tiny)
+
+
+def test_a_source_needs_a_hash(tiny):
+    add_source(tiny, "https://example.org/a.tar.gz", b"")
+    file = tiny / "recipe.toml"
+    file.write_text(re.sub("sha256 = .*", "", file.read_text()))
+    with pytest.raises(UsageError, match=r"sources\.extra\.sha256"):
+        load_recipe(tiny)
+
+
+def test_the_engine_names_no_runtime():
+    names = re.compile("|".join([*builtin_recipes(), "tensorflow", "xnnpack"]), re.IGNORECASE)
+    assert [file.name for file in (CHECKOUT / "src").rglob("*.py") if names.search(file.read_text())] == []

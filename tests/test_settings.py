@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import pytest
+
+from wheelforge import UsageError, load_settings
+
+
+def test_flag_beats_environment_beats_file(monkeypatch):
+    Path("wheelforge.toml").write_text('jobs = 3\nout = "from-file"\n')
+    assert load_settings().jobs == 3
+    monkeypatch.setenv("WHEELFORGE_JOBS", "4")
+    assert (load_settings().jobs, load_settings().out) == (4, Path("from-file"))
+    assert load_settings(jobs=5).jobs == 5
+    assert load_settings(jobs=None).jobs == 4
+
+
+def test_pyproject_is_read_when_there_is_no_file_of_our_own():
+    Path("pyproject.toml").write_text("[tool.wheelforge]\noffline = true\n")
+    assert load_settings().offline
+    Path("wheelforge.toml").write_text("")
+    assert not load_settings().offline
+
+
+@pytest.mark.parametrize("text", [b"\xef\xbb\xbfjobs = 3\r\n", b"JOBS = 3", b'Jobs = "3"'])
+def test_files_as_people_save_them(text):
+    Path("wheelforge.toml").write_bytes(text)
+    assert load_settings().jobs == 3
+
+
+def test_mirrors_are_a_list(monkeypatch):
+    monkeypatch.setenv("WHEELFORGE_DEBIAN_MIRROR", "http://a.example/debian, http://b.example/debian")
+    assert load_settings().debian_mirror == ("http://a.example/debian", "http://b.example/debian")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b"job = 3", "Did you mean 'jobs'"),
+        (b"jobs = 0", "wheelforge.toml: jobs: .*greater than 0"),
+        (b"jobs = true", "jobs: .*number"),
+        (b"jobs = 1\nJOBS = 2", "given twice"),
+        (b"jobs =", "not valid TOML.*line 1|not valid TOML.*end of document"),
+        ("jobs = 3".encode("utf-16"), "Save it as UTF-8"),
+        (b'debian-mirror = "mirror.example"', "starts with http"),
+        (b'out = "~no-such-user/dist"', "no-such-user"),
+        (b"a = " + b"[" * 5000, "nested too deeply|not valid TOML"),
+        (b"#" * (2 << 20), "limit of 1 MiB"),
+    ],
+    ids=range(10),
+)
+def test_bad_files_name_the_cause(text, message):
+    Path("wheelforge.toml").write_bytes(text)
+    with pytest.raises(UsageError, match=message):
+        load_settings()
+
+
+def test_a_bad_variable_is_named(monkeypatch):
+    monkeypatch.setenv("WHEELFORGE_JOBS", "many")
+    with pytest.raises(UsageError, match=r"WHEELFORGE_JOBS.*'many'"):
+        load_settings()

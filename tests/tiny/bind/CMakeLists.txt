@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.28)
+project(tiny C)
+find_library(core tiny_static REQUIRED)
+add_library(tiny MODULE module.c)
+set_target_properties(tiny PROPERTIES PREFIX "")
+target_include_directories(tiny PRIVATE ${WHEELFORGE_PYTHON_INCLUDE_DIRS})
+target_link_libraries(tiny "${core}" m)
+install(TARGETS tiny DESTINATION .)

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.28)
+project(tiny C)
+add_library(tiny SHARED tiny.c)
+target_link_libraries(tiny m)
+add_library(tiny_static STATIC tiny.c)
+install(TARGETS tiny tiny_static)

@@ -1,0 +1,5 @@
+#include <math.h>
+
+const char* tiny_source = __FILE__;
+
+double tiny_apply(double weight, double value) { return exp(weight * value); }

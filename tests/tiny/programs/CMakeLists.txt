@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.28)
+project(programs C)
+find_library(tiny tiny REQUIRED)
+add_executable(infer infer.c)
+target_link_libraries(infer "${tiny}")
