@@ -117,6 +117,7 @@ def build(
     settings = settings or load_settings()
     loaded, goals, notes = _request(recipe, arch, python)
     host.require_supported_host()
+    host.require_plain_path(settings.cache)
     jobs = settings.jobs or host.job_count(loaded.megabytes_per_job, host.cores(), host.free_megabytes())
     cache = Cache(settings.cache)
     executor = Executor(cache, settings, jobs, observer)

@@ -1,6 +1,5 @@
 """Build the thin extension for one Python, through the recipe's PEP 517 project."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,8 +30,7 @@ class Bind(Step):
     numpy_headers: Tree
 
     def run(self, job: Job) -> Facts:
-        project = shutil.copytree(self.project, job.work / "project", copy_function=shutil.copyfile)
-        project.chmod(0o755)
+        project = job.copy_in(self.project)
         (project / "VERSION").write_text(self.core.version, encoding="utf-8")
         copy_licenses(job, self.licenses, project / "third-party")
 

@@ -1,6 +1,5 @@
 """Build a recipe's native libraries, once for all Pythons."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,14 +25,12 @@ class Core(Step):
     licenses: tuple[Licenses, ...]
 
     def run(self, job: Job) -> Facts:
-        # A copy, so that ccache sees the same paths wherever the recipe is.
-        project = shutil.copytree(self.project, job.work / "project", copy_function=shutil.copyfile)
         self.toolchain.prepare(
             job,
             {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()},
             {"WHEELFORGE_VERSION": self.version, **self.defines},
         )
-        build = self.toolchain.build(job, project)
+        build = self.toolchain.build(job, self.project)
         self.toolchain.cmake(job, "--install", build, "--prefix", job.out, "--strip")
         copy_licenses(job, self.licenses, job.out / "share/licenses")
         return {}

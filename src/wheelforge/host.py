@@ -17,6 +17,15 @@ def require_supported_host() -> None:
         )
 
 
+def require_plain_path(cache: Path) -> None:
+    """CMake, Ninja and search paths give other punctuation a meaning, with no way to escape it."""
+    if found := re.search(r"""[\x00-\x1f"$%*,:;<=>?[\\\]^`{|}]""", str(cache)):
+        raise UsageError(
+            f"Build tools cannot work under {cache}, because of the {found[0]!r} in it. "
+            "Set WHEELFORGE_CACHE to another folder."
+        )
+
+
 def job_count(megabytes_per_job: int, cores: int, megabytes: int) -> int:
     return max(1, min(cores, megabytes // megabytes_per_job))
 

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import shlex
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -111,6 +112,15 @@ class Job:
         """The output of a step that makes one file."""
         (file,) = self.path(step).iterdir()
         return file
+
+    def copy_in(self, project: Path) -> Path:
+        """A writable copy in the scratch folder, so that tools see one path wherever the recipe is."""
+        copy = self.work / "project"
+        for file in project.rglob("*"):
+            if file.is_file():
+                (copy / file.relative_to(project)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy / file.relative_to(project))
+        return copy
 
     def run(
         self, command: Iterable[str | Path], env: Mapping[str, str], cwd: Path | None = None, *, cost: int = 0

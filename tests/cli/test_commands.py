@@ -60,6 +60,13 @@ def test_a_bad_output_folder_is_found_before_the_build(tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
+def test_a_cache_path_that_cmake_cannot_take_is_refused(monkeypatch):
+    monkeypatch.setenv("WHEELFORGE_CACHE", "a;b")
+    done = cli("build", "tflite")
+    assert done.returncode == 2
+    assert "because of the ';'" in done.stderr
+
+
 def test_cache_commands(tmp_path):
     assert str(tmp_path / "cache") in cli("cache", "info").stdout
     assert json.loads(cli("cache", "prune", "--all", "--json").stdout)["bytes"] == 0

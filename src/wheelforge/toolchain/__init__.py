@@ -109,7 +109,7 @@ class Toolchain:
 
     def build(self, job: Job, project: Path) -> Path:
         """Configure and compile a CMake project after `prepare`. Returns the build folder."""
-        folder = job.work / "build"
+        project, folder = job.copy_in(project), job.work / "build"
         self.cmake(
             job, "-S", project, "-B", folder, "-DCMAKE_BUILD_TYPE=Release", "-Wno-dev", "-Wno-deprecated"
         )

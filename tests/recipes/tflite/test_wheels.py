@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import sys
 import zipfile
@@ -6,6 +7,7 @@ import pytest
 
 import pinned
 from wheelforge import catalog
+from wheelforge.planning import plan_goals
 from wheelforge.prove.install import install
 from wheelforge.recipe import load_recipe
 from wheelforge.unpack import Tree
@@ -66,7 +68,7 @@ for model in sys.argv[2:]:
     [
         ("armhf", "cortex-a8", [], ["vfma"]),
         ("armhf", "cortex-a7", ["vfma"], ["vsdot"]),
-        ("armhf", "max", ["vsdot"], []),
+        ("armhf", "max,midr=0x414fd0b1", ["vsdot"], []),
         ("aarch64", "cortex-a53", [], ["sdot", "smmla"]),
         ("aarch64", "cortex-a76", ["sdot"], ["smmla"]),
         ("aarch64", "neoverse-v1", ["smmla"], []),
@@ -107,13 +109,12 @@ def test_load_delegate(tflite, unpacked, tmp_path, request, arch):
 
 
 @pytest.mark.slow
-def test_x86_64_python_headers_hold_for_aarch64():
+def test_x86_64_python_headers_give_the_same_aarch64_wheel():
     """What building for 3.8 on aarch64 rests on, shown on a version that has both."""
-
-    def macros(arch):
-        headers = pinned.folder_of(Tree.named(f"python-headers-3.9-{arch}", "usr/include/*"))
-        text = (headers / f"usr/include/{arch}-linux-gnu/python3.9/pyconfig.h").read_text()
-        return {line for line in text.splitlines() if line.startswith("#define")}
-
-    differing = {line.split()[1] for line in macros("aarch64") ^ macros("x86_64")}
-    assert differing == {"HAVE_GCC_ASM_FOR_X64", "HAVE_GCC_ASM_FOR_X87"}
+    native = plan_goals(RECIPE, ["aarch64"], ["3.10"])[0][-1].audit.subject
+    headers = Tree.named("python-headers-3.10-x86_64", "usr/include/*")
+    modules = []
+    for bind in (native, dataclasses.replace(native, python_headers=headers)):
+        with zipfile.ZipFile(next(pinned.folder_of(bind).iterdir())) as wheel:
+            modules.append(wheel.read("tflite_runtime/_pywrap_tensorflow_interpreter_wrapper.so"))
+    assert modules[0] == modules[1]
