@@ -11,8 +11,8 @@ from pathlib import Path
 from measure import Measurement, measure
 
 from wheelforge import Settings, catalog
-from wheelforge.bind import Bind
 from wheelforge.cache import Cache
+from wheelforge.drivers.cmake.bind import Bind
 from wheelforge.execute import Executor
 from wheelforge.fetch import Download
 from wheelforge.pins import Pin
@@ -32,11 +32,11 @@ FLAGS = {
 
 
 def build(arch: str, python: str, jobs: int, settings: Settings, folder: Path) -> Measurement:
-    bind = plan_goals(load_recipe("tflite"), [arch], [python])[0][-1].audit.subject
+    bind = plan_goals(load_recipe("tflite"), [arch], [python], "x86_64")[0][-1].audit.subject
     assert isinstance(bind, Bind)
-    abseil = SourceTree("abseil", Download.of(Pin.model_validate(ABSEIL)), 1, (), (), None)
+    abseil = SourceTree("abseil", "20240722.0", Download.of(Pin.model_validate(ABSEIL)), 1, (), (), None)
     trees = {**bind.core.sources, **bind.sources, "abseil-cpp": abseil}
-    trees |= {"python": bind.python_headers, "numpy": bind.numpy_headers}
+    trees |= {"python": bind.python.headers, "numpy": bind.python.numpy_headers}
     cache = Cache(settings.cache)
     with cache.in_use():
         Executor(cache, settings, jobs, lambda event: None).run(list(trees.values()))

@@ -36,7 +36,9 @@ def fetched():
     def lend(arch, python, kinds=("download", "tree")):
         cache = Cache(wheelforge.load_settings().cache)
         cache.store.mkdir(parents=True, exist_ok=True)
-        goals, _ = plan_goals(load_recipe(CHECKOUT / "tests/tiny"), arch.split(","), python.split(","))
+        goals, _ = plan_goals(
+            load_recipe(CHECKOUT / "tests/tiny"), arch.split(","), python.split(","), "x86_64"
+        )
         for step in in_order(step for goal in goals for step in goal.steps):
             if step.phase is Phase.FETCH and step.kind in kinds and not cache.has(step.key):
                 (cache.store / step.key).symlink_to(pinned.folder_of(step).parent)

@@ -32,7 +32,7 @@ def run(command, **options):
 
 def emulate(arch, root, command, *, cpu=None, env=None, qemu_options=()):
     target = catalog.find_target(arch)
-    qemu = folder_of(Emulator.of(target).qemu) / "usr/bin" / target.qemu
+    qemu = folder_of(Emulator.of(target, "x86_64").qemu) / "usr/bin" / target.qemu
     env = {"LD_LIBRARY_PATH": library_path(root, target), **(env or {})}
     return run([qemu, "-cpu", cpu or target.cpu, "-L", root, *qemu_options, *command], env=env)
 

@@ -48,7 +48,7 @@ def test_files_records_and_summary(tiny, fetched, tmp_path):
     assert record["inputs"]["recipe"]["core/tiny.c"] == sha256((tiny / "core/tiny.c").read_bytes())
     assert {"core", "bind", "audit", "prove"} < {step["step"] for step in record["steps"]}
     assert "-march=armv8-a" in record["flags"]["compile"]
-    assert "cmake" in record["tools"]["tools"]
+    assert "cmake" in record["tools"]["tools-x86_64"]
     assert str(tmp_path) not in text
     unproved = json.loads(Path(f"dist/{WHEEL.replace('311', '38')}.record.json").read_text())
     assert unproved["proof"]["status"] == "not run"

@@ -8,10 +8,10 @@ from pathlib import Path
 from wheelforge import catalog, deliver, host
 from wheelforge.cache import Cache, CacheUsage
 from wheelforge.deliver import Artifact
-from wheelforge.errors import StepError, UsageError, WheelforgeError
+from wheelforge.errors import StepError, UsageError, WheelforgeError, unknown
 from wheelforge.execute import Executor, Observer
 from wheelforge.fetch import Download
-from wheelforge.planning import Goal, plan_goals
+from wheelforge.planning import DRIVERS, Goal, plan_goals
 from wheelforge.recipe import Recipe, builtin_recipes, load_recipe
 from wheelforge.record import no_proof_reason
 from wheelforge.settings import Settings, load_settings, split_list
@@ -85,11 +85,16 @@ def list_recipes() -> list[RecipeInfo]:
 
 
 def plan(
-    recipe: str | Path, *, arch: Names = (), python: Names = (), settings: Settings | None = None
+    recipe: str | Path,
+    *,
+    arch: Names = (),
+    python: Names = (),
+    builder: str | None = None,
+    settings: Settings | None = None,
 ) -> Plan:
     """Say what `build` would do, and change nothing."""
     cache = _cache(settings)
-    loaded, goals, notes = _request(recipe, arch, python)
+    loaded, goals, notes = _request(recipe, arch, python, builder)
     ends = [step for goal in goals for step in goal.steps]
     missing = in_order(ends, skip=lambda step: cache.has(step.key))
     to_run = {step.key for step in missing}
@@ -109,13 +114,14 @@ def build(
     *,
     arch: Names = (),
     python: Names = (),
+    builder: str | None = None,
     settings: Settings | None = None,
     observer: Observer = lambda event: None,
 ) -> BuildResult:
     """Build, audit, prove and deliver. Raises UsageError before any download, or BuildError."""
     started = time.monotonic()
     settings = settings or load_settings()
-    loaded, goals, notes = _request(recipe, arch, python)
+    loaded, goals, notes = _request(recipe, arch, python, builder)
     host.require_supported_host()
     host.require_plain_path(settings.cache)
     jobs = settings.jobs or host.job_count(loaded.megabytes_per_job, host.cores(), host.free_megabytes())
@@ -150,9 +156,17 @@ def _cache(settings: Settings | None) -> Cache:
     return Cache((settings or load_settings()).cache)
 
 
-def _request(name: str | Path, arch: Names, python: Names) -> tuple[Recipe, list[Goal], list[str]]:
+def _request(
+    name: str | Path, arch: Names, python: Names, builder: str | None
+) -> tuple[Recipe, list[Goal], list[str]]:
     recipe = load_recipe(name)
-    return recipe, *plan_goals(recipe, _names("architecture", arch), _names("Python version", python))
+    if builder is not None:
+        if builder.lower() not in DRIVERS:
+            raise UsageError(unknown("builder", builder, DRIVERS))
+        recipe = recipe.model_copy(update={"builder": builder.lower()})
+    return recipe, *plan_goals(
+        recipe, _names("architecture", arch), _names("Python version", python), "x86_64"
+    )
 
 
 def _names(what: str, value: Names) -> list[str]:

@@ -4,7 +4,6 @@ import gzip
 import tarfile
 from dataclasses import dataclass
 
-from wheelforge.core import Core
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import EPOCH
 
@@ -14,7 +13,7 @@ class Archive(Step):
     phase = Phase.BIND
     kind = "pack"
 
-    core: Core
+    core: Step
     stem: str  # of the file, and the one folder in it
 
     def run(self, job: Job) -> Facts:

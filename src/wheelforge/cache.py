@@ -32,6 +32,7 @@ class Cache:
         self.work = self.root / "work"
         self.logs = self.root / "logs"
         self.ccache = self.root / "ccache"
+        self.bazel = self.root / "bazel"
         self.bytecode = self.root / "bytecode"  # of the pinned Pythons, whose trees stay unchanged
         self._locks = self.root / "locks"
 
@@ -83,7 +84,9 @@ class Cache:
             yield
 
     def usage(self) -> CacheUsage:
-        return self._usage([*self.store.glob("*"), self.work, self.logs, self.bytecode, self.ccache])
+        return self._usage(
+            [*self.store.glob("*"), self.work, self.logs, self.bytecode, self.ccache, self.bazel]
+        )
 
     def prune(self, days: float) -> CacheUsage:
         """Remove scratch folders, logs and whatever no build has used for `days`. Returns what went."""
@@ -94,8 +97,8 @@ class Cache:
                 cutoff = time.time() - days * 86400
                 old = [entry for entry in self.store.glob("*") if entry.stat().st_mtime <= cutoff]
                 folders = [self.work, self.logs, self.bytecode]
-                if len(old) == len(list(self.store.glob("*"))):  # until then ccache limits its own size
-                    folders.append(self.ccache)
+                if len(old) == len(list(self.store.glob("*"))):
+                    folders += [self.ccache, self.bazel]
                 removed = self._usage(old + folders)
                 for entry in old:
                     self.discard(entry.name)

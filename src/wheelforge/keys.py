@@ -46,6 +46,6 @@ def _plain(value: object) -> object:
 
 @functools.cache
 def _code(module: str) -> str:
-    """A module in a subpackage of the engine stands for that whole subpackage."""
+    """A module in a subpackage of the engine stands for all the modules beside it."""
     file = Path(module)
-    return digest(file.parent if file.parent.parent == _ENGINE else file)
+    return digest(sorted(file.parent.glob("*.py")) if _ENGINE in file.parents[1:] else file)

@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -25,6 +25,7 @@ from wheelforge.pins import Pin
 
 FORMAT = 1
 FOLDER = DATA / "recipes"
+Builder = Literal["cmake", "bazel"]
 
 
 def _beside_recipe(value: Any, check: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
@@ -45,60 +46,62 @@ def _inside(path: str) -> str:
     return path
 
 
-_File = Annotated[FilePath, WrapValidator(_beside_recipe)]
-_Project = Annotated[DirectoryPath, WrapValidator(_beside_recipe)]
-_Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$")]
-_Inside = Annotated[str, AfterValidator(_inside)]
+RecipeFile = Annotated[FilePath, WrapValidator(_beside_recipe)]
+RecipeFolder = Annotated[DirectoryPath, WrapValidator(_beside_recipe)]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$")]
+InnerPath = Annotated[str, AfterValidator(_inside)]
 _Architectures = tuple[Annotated[str, AfterValidator(_architecture)], ...]
 
 
 class Source(Pin):
     version: str
-    licenses: Annotated[tuple[_Inside, ...], Field(min_length=1)]
+    licenses: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
     strip: NonNegativeInt = 1
     keep: tuple[str, ...] = ()
-    patches: tuple[_File, ...] = ()
+    patches: tuple[RecipeFile, ...] = ()
     architectures: _Architectures = ()
 
 
 class CoreTable(Document):
-    project: _Project
+    project: RecipeFolder
     sources: tuple[str, ...] = ()
-    defines: dict[_Name, str | bool | int] = Field(default_factory=dict)
+    defines: dict[Name, str | bool | int] = Field(default_factory=dict)
 
 
 class BindTable(Document):
-    project: _Project
+    project: RecipeFolder
     sources: tuple[str, ...] = ()
 
 
 class Model(Document):
-    file: _File
-    reference: _File
+    file: RecipeFile
+    reference: RecipeFile
     tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class ProofTable(Document):
-    script: _File
-    programs: _Project
+    script: RecipeFile
+    programs: RecipeFolder
     models: Annotated[tuple[Model, ...], Field(min_length=1)]
 
 
 class Recipe(Document):
     format: int
-    name: _Name
-    version: _Name
+    name: Name
+    version: Name
     description: str
     architectures: Annotated[_Architectures, Field(min_length=1)]
     megabytes_per_job: PositiveInt = 1000
-    core: CoreTable
-    bind: BindTable
+    builder: Builder = "cmake"
+    core: CoreTable | None = None
+    bind: BindTable | None = None
+    bazel: RecipeFile | None = None
     proof: ProofTable
-    sources: dict[_Name, Source] = Field(default_factory=dict)
+    sources: dict[Name, Source] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _sources_exist(self) -> Self:
-        for name in (*self.core.sources, *self.bind.sources):
+        for name in (name for table in (self.core, self.bind) if table for name in table.sources):
             if name not in self.all_sources():
                 raise ValueError(unknown("source", name, self.all_sources()))
         return self

@@ -24,7 +24,7 @@ def make_record(recipe: Recipe, goal: Goal, history: dict[str, Any]) -> dict[str
     else:
         proof = {"status": "not run", "reason": no_proof_reason(goal)}
     files = sorted({part for step in steps for part in step.parts() if isinstance(part, Path)})
-    toolchain = goal.core.toolchain
+    toolchain = goal.toolchain
     return {
         "format": FORMAT,
         "file": audit["file"],
@@ -39,14 +39,10 @@ def make_record(recipe: Recipe, goal: Goal, history: dict[str, Any]) -> dict[str
             "target": goal.target.triple,
             "compile": toolchain.compile_flags,
             "link": toolchain.link_flags,
-            "cmake": goal.core.defines,
+            recipe.builder: goal.built.options,
         },
         "tools": {step.label: step.versions for step in steps if isinstance(step, Tree)},
-        "sources": {
-            step.label: recipe.all_sources()[step.label].version
-            for step in steps
-            if isinstance(step, SourceTree)
-        },
+        "sources": {step.label: step.version for step in steps if isinstance(step, SourceTree)},
         "inputs": {
             "recipe": {name: sha256 for file in files for name, sha256 in keys.hashes_under(file).items()},
             "downloads": [

@@ -52,6 +52,8 @@ class Settings(Document):
     debian_mirror: Annotated[tuple[_Url, ...], BeforeValidator(split_list)] = ()
     conda_channel: _Url | None = None
     pypi_index: _Url | None = None
+    bazel_disk_cache: Annotated[_Folder, AfterValidator(Path.resolve)] | None = None
+    bazel_remote_cache: str | None = None
 
 
 def load_settings(**arguments: Any) -> Settings:

@@ -17,7 +17,7 @@ CALLS_OTHER = "int other(void); int f(void) { return other(); }"
 
 
 def library(code, *flags, arch="aarch64", name="a.so", sysroot=None):
-    toolchain = Toolchain.of(catalog.find_target(arch))
+    toolchain = Toolchain.of(catalog.find_target(arch), "x86_64")
     clang = next((pinned.folder_of(toolchain.tools) / "usr/bin").glob("clang-[0-9]*"))
     sysroot = pinned.folder_of(sysroot or toolchain.sysroot)
     where = [f"--target={toolchain.target.triple}", f"--sysroot={sysroot}", f"--gcc-toolchain={sysroot}/usr"]
@@ -30,7 +30,9 @@ def library(code, *flags, arch="aarch64", name="a.so", sysroot=None):
 
 def audit(binaries, arch="aarch64", in_python=True):
     target = catalog.find_target(arch)
-    return analyse(binaries, target, pinned.folder_of(Toolchain.of(target).sysroot), in_python=in_python)
+    return analyse(
+        binaries, target, pinned.folder_of(Toolchain.of(target, "x86_64").sysroot), in_python=in_python
+    )
 
 
 @pytest.mark.parametrize(("arch", "machine"), [("aarch64", "aarch64"), ("armhf", "armv7l")])

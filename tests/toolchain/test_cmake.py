@@ -11,7 +11,7 @@ pytestmark = pytest.mark.toolchain
 
 @pytest.fixture(scope="module")
 def cmake():
-    return pinned.folder_of(Tree.named("tools")) / "usr/bin/cmake"
+    return pinned.folder_of(Tree.named("tools-x86_64")) / "usr/bin/cmake"
 
 
 @settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))

@@ -73,17 +73,17 @@ def main() -> None:
 @click.argument("recipe")
 @click.option("--arch", multiple=True, metavar="LIST", help="aarch64, armhf, x86_64. Default: aarch64.")
 @click.option("--python", multiple=True, metavar="LIST", help="Such as 3.9,3.11. Default: 3.11 to 3.13.")
+@click.option("--builder", metavar="cmake|bazel", help="Default: the recipe's choice.")
 @click.option("--out", metavar="DIR", help="Where the files go. Default: dist.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Default: what cores and memory allow.")
 @click.option("--offline/--online", default=None, help="Use only what the cache has.")
 @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
-def build(
-    recipe: str, arch: list[str], python: list[str], dry_run: bool, as_json: bool, **flags: Any
-) -> None:
+def build(recipe: str, dry_run: bool, as_json: bool, **request: Any) -> None:
     """Build RECIPE, a built-in name or a path, into proved wheels and libraries."""
     from wheelforge.cli.progress import progress_display  # slow to import
 
-    request: dict[str, Any] = {"arch": arch, "python": python, "settings": wheelforge.load_settings(**flags)}
+    flags = {name: request.pop(name) for name in wheelforge.Settings.model_fields if name in request}
+    request["settings"] = wheelforge.load_settings(**flags)
     if dry_run:
         _report(as_json, wheelforge.plan(recipe, **request), text.plan)
         return

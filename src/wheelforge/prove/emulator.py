@@ -17,9 +17,10 @@ class Emulator:
     qemu: Tree
 
     @classmethod
-    def of(cls, target: Target) -> Self:
+    def of(cls, target: Target, host: str) -> Self:
         return cls(
-            target, Tree.named("qemu", *(f"usr/bin/{each.qemu}" for each in catalog.targets().values()))
+            target,
+            Tree.named(f"qemu-{host}", *(f"usr/bin/{each.qemu}" for each in catalog.targets().values())),
         )
 
     def run(self, job: Job, root: Path, command: Sequence[str | Path], env: Mapping[str, str]) -> None:

@@ -7,9 +7,10 @@ from typing import Self
 
 from wheelforge import ninja
 from wheelforge.catalog import Target
+from wheelforge.licenses import Licenses
 from wheelforge.step import Job
 from wheelforge.toolchain import cmake
-from wheelforge.toolchain.sysroot import Sysroot
+from wheelforge.toolchain.sysroot import LICENSES, Sysroot
 from wheelforge.unpack import Tree
 
 # 1980-01-01, the first date that a zip file can hold. Every output is dated so.
@@ -19,12 +20,17 @@ EPOCH = 315532800
 @dataclass(frozen=True)
 class Toolchain:
     target: Target
+    host: str  # the architecture that the tools run on
     tools: Tree
     sysroot: Sysroot
 
     @classmethod
-    def of(cls, target: Target) -> Self:
-        return cls(target, Tree.named("tools"), Sysroot.of(target))
+    def of(cls, target: Target, host: str) -> Self:
+        return cls(target, host, Tree.named(f"tools-{host}"), Sysroot.of(target))
+
+    @property
+    def licenses(self) -> tuple[Licenses, ...]:
+        return tuple(Licenses(name, self.sysroot, files) for name, files in LICENSES.items())
 
     @property
     def compile_flags(self) -> list[str]:

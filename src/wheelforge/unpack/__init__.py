@@ -1,6 +1,6 @@
 """Unpack downloads into trees: tools, target roots and sources."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -48,6 +48,7 @@ class SourceTree(Step):
     phase = Phase.FETCH
     kind = "source"
 
+    version: str = field(compare=False)
     archive: Download
     strip: int
     keep: tuple[str, ...]

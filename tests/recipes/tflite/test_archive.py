@@ -49,7 +49,7 @@ def test_the_examples_build_with_pkg_config(unpacked, arch, compiler, source, pa
 
 def test_the_examples_build_with_cmake(unpacked, arch):
     prefix, triple = unpacked(arch), catalog.find_target(arch).triple
-    tools = pinned.folder_of(Tree.named("tools")) / "usr/bin"
+    tools = pinned.folder_of(Tree.named("tools-x86_64")) / "usr/bin"
     defines = {
         "SYSTEM_NAME": "Linux",
         "MAKE_PROGRAM": tools / "ninja",

@@ -111,10 +111,13 @@ def test_load_delegate(tflite, unpacked, tmp_path, request, arch):
 @pytest.mark.slow
 def test_x86_64_python_headers_give_the_same_aarch64_wheel():
     """What building for 3.8 on aarch64 rests on, shown on a version that has both."""
-    native = plan_goals(RECIPE, ["aarch64"], ["3.10"])[0][-1].audit.subject
+    native = plan_goals(RECIPE, ["aarch64"], ["3.10"], "x86_64")[0][-1].audit.subject
     headers = Tree.named("python-headers-3.10-x86_64", "usr/include/*")
     modules = []
-    for bind in (native, dataclasses.replace(native, python_headers=headers)):
+    for bind in (
+        native,
+        dataclasses.replace(native, python=dataclasses.replace(native.python, headers=headers)),
+    ):
         with zipfile.ZipFile(next(pinned.folder_of(bind).iterdir())) as wheel:
             modules.append(wheel.read("tflite_runtime/_pywrap_tensorflow_interpreter_wrapper.so"))
     assert modules[0] == modules[1]

@@ -6,7 +6,6 @@ from pathlib import Path
 from wheelforge.licenses import Licenses, copy_licenses
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import Toolchain
-from wheelforge.unpack import SourceTree
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +19,7 @@ class Core(Step):
     toolchain: Toolchain
     project: Path
     version: str
-    sources: dict[str, SourceTree]
+    sources: dict[str, Step]
     defines: dict[str, str | bool | int]
     licenses: tuple[Licenses, ...]
 

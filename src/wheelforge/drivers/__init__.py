@@ -1,0 +1,38 @@
+"""A driver plans the core and bind steps of one target, with one build system."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from wheelforge.licenses import Licenses
+from wheelforge.recipe import Recipe
+from wheelforge.sources import source_step
+from wheelforge.step import Step
+from wheelforge.toolchain import Toolchain
+
+
+@dataclass(frozen=True)
+class Built:
+    core: Step  # its output is the archive's contents
+    wheels: dict[str, Step]  # by Python; the output of each is one wheel, whose platform tag the audit sets
+    options: dict[str, str | bool | int]  # what the build system was told, for the record
+
+
+@dataclass(frozen=True)
+class Sources:
+    trees: dict[str, Step]
+    licenses: tuple[Licenses, ...]
+
+    @classmethod
+    def of(cls, recipe: Recipe, names: Iterable[str], toolchain: Toolchain) -> Self:
+        target = toolchain.target
+        sources = {name: recipe.all_sources()[name] for name in names}
+        needed = {
+            name: each
+            for name, each in sources.items()
+            if target.name in (each.architectures or [target.name])
+        }
+        trees = {name: source_step(name, source, toolchain.host) for name, source in needed.items()}
+        return cls(
+            trees, tuple(Licenses(name, trees[name], source.licenses) for name, source in needed.items())
+        )
