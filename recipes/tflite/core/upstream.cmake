@@ -31,7 +31,7 @@ get_target_property(sources tensorflow-lite SOURCES)
 list(FILTER sources EXCLUDE REGEX "/core/acceleration/configuration/|/core/tools/verifier[.]")
 set_property(TARGET tensorflow-lite PROPERTY SOURCES ${sources})
 
-# The official wheels come from Bazel, whose defaults upstream's CMake files lack. Without the
-# definitions, quantized models would not use XNNPACK.
+# These are Bazel's defaults, which upstream's CMake files lack. Without the definitions, quantized
+# models would not use XNNPACK, as they do not in the official x86-64 wheel.
 target_compile_definitions(tensorflow-lite PRIVATE XNNPACK_DELEGATE_ENABLE_QS8=1 XNNPACK_DELEGATE_ENABLE_QU8=1)
 target_compile_options(tensorflow-lite PRIVATE -fno-exceptions)
