@@ -1,0 +1,61 @@
+"""run_models.py FOLDER MODES MODEL...: run models on seeded inputs, and write MODEL.MODE.npz to FOLDER."""
+
+import os
+import sys
+import traceback
+from pathlib import Path
+
+import numpy as np
+from tflite_runtime.interpreter import Interpreter, OpResolverType
+
+MODES = {
+    "default": {},
+    "threads": {"num_threads": 3},
+    "resized": {},
+    "builtin": {"experimental_op_resolver_type": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES},
+}
+
+
+def invoke(interpreter, random):
+    for detail in interpreter.get_input_details():
+        if detail["dtype"] == np.float32:
+            values = random.uniform(-1, 1, detail["shape"])
+        else:
+            values = random.randint(0, 256, detail["shape"], np.int32)
+        interpreter.set_tensor(detail["index"], values.astype(detail["dtype"]))
+    interpreter.invoke()
+    return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
+
+
+def run(model, mode):
+    interpreter = Interpreter(str(model), **MODES[mode])
+    interpreter.allocate_tensors()
+    # When the delegate fails, TFLite goes on without it: the numbers are right, but they come slowly.
+    partitions = sum(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details())
+    random = np.random.RandomState(0)
+    outputs = invoke(interpreter, random)
+    if mode == "resized":
+        (detail,) = interpreter.get_input_details()
+        interpreter.resize_tensor_input(detail["index"], detail["shape"] + [2, 0, 0, 0])
+        interpreter.allocate_tensors()
+    # The second call shows state that is wrongly kept or lost.
+    return outputs + invoke(interpreter, random), partitions
+
+
+def main(folder, modes, *models):
+    for model in map(Path, models):
+        for mode in modes.split(","):
+            # A process each, so that a crash costs one result and cannot spoil the next.
+            if os.fork() == 0:
+                try:
+                    outputs, partitions = run(model, mode)
+                    np.savez(Path(folder, f"{model.stem}.{mode}.npz"), *outputs, partitions=partitions)
+                except Exception:
+                    Path(folder, f"{model.stem}.{mode}.error").write_text(traceback.format_exc())
+                os._exit(0)
+            if status := os.wait()[1]:
+                Path(folder, f"{model.stem}.{mode}.error").write_text(f"wait status {status}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
