@@ -10,7 +10,7 @@ from tflite_runtime.interpreter import Interpreter, OpResolverType
 
 MODES = {
     "default": {},
-    "threads": {"num_threads": 3},
+    "threads": {"num_threads": 2},
     "resized": {},
     "builtin": {"experimental_op_resolver_type": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES},
 }
