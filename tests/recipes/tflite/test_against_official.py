@@ -63,7 +63,7 @@ def installed(*requirements, options=("--no-deps",)):
 
 
 def host_python(sites, *arguments):
-    python = folder_of(Tree.named("host-python-3.11")) / "usr/bin/python3.11"
+    python = folder_of(Tree.named("host-python-3.11-x86_64")) / "usr/bin/python3.11"
     env = {
         "PYTHONPATH": ":".join(map(str, sites)),
         "PYTHONPYCACHEPREFIX": str(Cache(SETTINGS.cache).bytecode),
