@@ -13,7 +13,7 @@ from measure import Measurement, measure
 from wheelforge import Settings, catalog
 from wheelforge.cache import Cache
 from wheelforge.drivers.cmake.bind import Bind
-from wheelforge.execute import Executor
+from wheelforge.execute import Executor, Outcome
 from wheelforge.fetch import Download
 from wheelforge.pins import Pin
 from wheelforge.planning import plan_goals
@@ -39,7 +39,7 @@ def build(arch: str, python: str, jobs: int, settings: Settings, folder: Path) -
     trees |= {"python": bind.python.headers, "numpy": bind.python.numpy_headers}
     cache = Cache(settings.cache)
     with cache.in_use():
-        Executor(cache, settings, jobs, lambda event: None).run(list(trees.values()))
+        Executor(settings, jobs, lambda event: None, Outcome()).run(list(trees.values()))
     paths = {name: cache.files(tree.key) for name, tree in trees.items()}
 
     # Upstream's module for Eigen writes into its sources, and its module for ml_dtypes wants two files

@@ -10,6 +10,8 @@ import itertools
 import json
 import lzma
 import re
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,10 +22,11 @@ import tomlkit
 from debian.deb822 import Packages
 from packaging import tags
 from packaging.specifiers import SpecifierSet
-from packaging.utils import parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import Version
 
 from wheelforge import catalog, recipe
-from wheelforge.documents import read_toml
+from wheelforge.documents import DATA, read_toml
 from wheelforge.fetch import download, locate
 from wheelforge.settings import load_settings
 
@@ -53,15 +56,16 @@ def debian_index(suite: str, arch: str) -> dict[str, str]:
 
 def debian_packages(tree: dict[str, Any]) -> Iterator[Package]:
     index = debian_index(tree.get("suite") or SUITE_OF_PYTHON[tree["python"]], tree["arch"])
-    names = list(tree["debian"])
+    names, unwanted = list(tree["debian"]), re.compile(tree.get("without", ""))
     for name in names:
         package = Packages(index[name])
         location = f"debian:{package['Filename']}"
         yield name, package["Version"], pin(location, package["SHA256"], int(package["Size"]))
         if tree.get("depends"):
             for first, *_ in package.relations["depends"] + package.relations["pre-depends"]:
-                if DEBIAN_LIBRARY.fullmatch(first["name"]) and first["name"] not in names:
-                    names.append(first["name"])
+                need = first["name"]
+                if DEBIAN_LIBRARY.fullmatch(need) and not unwanted.fullmatch(need) and need not in names:
+                    names.append(need)
 
 
 def conda_packages(tree: dict[str, Any]) -> Iterator[Package]:
@@ -90,17 +94,21 @@ def pypi_packages(tree: dict[str, Any]) -> Iterator[Package]:
     version = tuple(int(part) for part in tree["python"].split("."))
     platforms = [f"manylinux_2_{minor}_{tree['arch']}" for minor in range(17, 29)]
     abi = f"cp{tree['python'].replace('.', '')}"
-    usable = {*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, abi, ["any"])}
-    for name in tree["pypi"]:
+    usable = {*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, abi, platforms)}
+    for name, _, exactly in (spec.partition(" ==") for spec in tree["pypi"]):
         wheels = {}
         for file in locate.pypi_files(name, SETTINGS):
             if file.package_type == "wheel" and not file.is_yanked:
-                _, release, _, offered = parse_wheel_filename(file.filename)
+                try:
+                    _, release, _, offered = parse_wheel_filename(file.filename)
+                except InvalidWheelFilename:  # some very old ones
+                    continue
                 fits = f"{tree['python']}.99" in SpecifierSet(file.requires_python or "")
                 if fits and offered & usable and not release.is_prerelease:
                     wheels[release] = file
-        file = wheels[max(wheels)]
-        yield name, str(max(wheels)), pin(f"pypi:{name}/{file.filename}", file.digests["sha256"], file.size)
+        release = Version(exactly) if exactly else max(wheels)
+        file = wheels[release]
+        yield name, str(release), pin(f"pypi:{name}/{file.filename}", file.digests["sha256"], file.size)
 
 
 RESOLVERS = {"debian": debian_packages, "conda": conda_packages, "pypi": pypi_packages}
@@ -110,10 +118,23 @@ def asked_for(tree: dict[str, Any]) -> set[str]:
     return {spec.split()[0] for kind in RESOLVERS for spec in tree.get(kind, [])}
 
 
+@functools.cache
+def project_requirements(python: str) -> list[str]:
+    """As pip resolves them."""
+    direct = read_toml(DATA / "pyproject.toml")["project"]["dependencies"]
+    options = ["--dry-run", "--quiet", "--report=-", "--ignore-installed", "--only-binary=:all:"]
+    options += [f"--python-version={python}", "--target=unused"]
+    report = json.loads(subprocess.check_output([sys.executable, "-m", "pip", "install", *options, *direct]))
+    found = (item["metadata"] for item in report["install"])
+    return sorted(f"{canonicalize_name(each['name'])} =={each['version']}" for each in found)
+
+
 def expand(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
     axes = table.get("for", {})
     for values in itertools.product(*axes.values()):
         tree = {"arch": "x86_64"} | table | dict(zip(axes, values, strict=True))
+        if tree.get("project"):
+            tree["pypi"] = project_requirements(tree["python"])
         yield (
             tree
             | {kind: [spec.format(**tree) for spec in tree[kind]] for kind in RESOLVERS if kind in tree}

@@ -1,5 +1,6 @@
 import functools
 import http.server
+import os
 import shutil
 import threading
 
@@ -8,10 +9,6 @@ import pytest
 import pinned
 import wheelforge
 from helpers import CHECKOUT
-from wheelforge.cache import Cache
-from wheelforge.planning import plan_goals
-from wheelforge.recipe import load_recipe
-from wheelforge.step import Phase, in_order
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +16,7 @@ def own_folders(tmp_path, monkeypatch):
     """Each test starts in an empty folder, with an empty cache."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WHEELFORGE_CACHE", str(tmp_path / "cache"))
-    for name in ("OUT", "JOBS", "OFFLINE"):
+    for name in ("OUT", "JOBS", "OFFLINE", "RUNNER"):
         monkeypatch.delenv(f"WHEELFORGE_{name}", raising=False)
 
 
@@ -34,14 +31,9 @@ def fetched():
     """fetched(arch, python) lends the test's cache the tools that the tiny recipe needs."""
 
     def lend(arch, python, kinds=("download", "tree")):
-        cache = Cache(wheelforge.load_settings().cache)
-        cache.store.mkdir(parents=True, exist_ok=True)
-        goals, _ = plan_goals(
-            load_recipe(CHECKOUT / "tests/tiny"), arch.split(","), python.split(","), "x86_64"
+        pinned.lend(
+            CHECKOUT / "tests/tiny", wheelforge.load_settings().cache, arch, python, kinds, os.symlink
         )
-        for step in in_order(step for goal in goals for step in goal.steps):
-            if step.phase is Phase.FETCH and step.kind in kinds and not cache.has(step.key):
-                (cache.store / step.key).symlink_to(pinned.folder_of(step).parent)
 
     return lend
 

@@ -3,6 +3,7 @@ import io
 import subprocess
 import sys
 import tarfile
+import time
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[1]
@@ -27,6 +28,22 @@ def append(file, text):
 
 def sha256(data):
     return hashlib.sha256(data).hexdigest()
+
+
+def delivered(folder="dist"):
+    return {file.name: sha256(file.read_bytes()) for file in Path(folder).iterdir() if file.suffix != ".json"}
+
+
+def add_endless_command(recipe):
+    """It touches `started` in its build folder first."""
+    wait = "COMMAND cmake -E touch started COMMAND cmake -E sleep 600"
+    append(recipe / "core/CMakeLists.txt", f"add_custom_target(wait ALL {wait})")
+
+
+def wait_until_started(build):
+    while not list(Path("cache").glob("*/work/core-*/build/started")):
+        assert build.poll() is None
+        time.sleep(0.05)
 
 
 def tarball(members):

@@ -6,8 +6,11 @@ import subprocess
 import wheelforge
 from wheelforge import catalog
 from wheelforge.cache import Cache
-from wheelforge.execute import Executor
+from wheelforge.execute import Executor, Outcome
+from wheelforge.planning import plan_goals
 from wheelforge.prove.emulator import Emulator, library_path
+from wheelforge.recipe import load_recipe
+from wheelforge.step import in_order
 from wheelforge.unpack import SITE_PACKAGES, Tree
 
 SETTINGS = wheelforge.load_settings()
@@ -16,10 +19,11 @@ SETTINGS = wheelforge.load_settings()
 def folder_of(step):
     """Run a step in the shared cache, if it is not there yet."""
     cache = Cache(SETTINGS.cache)
-    executor = Executor(cache, SETTINGS, os.cpu_count(), lambda event: None)
+    outcome = Outcome()
     with cache.in_use():
-        executor.run([step])
-    assert not executor.failures, executor.failures[0]
+        assert Executor(SETTINGS, os.cpu_count(), lambda event: None, outcome).run([step]), outcome.failures[
+            0
+        ]
     return cache.files(step.key)
 
 
@@ -46,3 +50,13 @@ def target_python(arch, python, site, *arguments, **options):
         "PYTHONPYCACHEPREFIX": str(Cache(SETTINGS.cache).bytecode),
     }
     return emulate(arch, root, [root / f"usr/bin/python{python}", "-S", *arguments], env=env, **options)
+
+
+def lend(recipe, cache, arch, python, kinds, link):
+    """Put what the recipe fetches into another cache, with `link(entry, new_entry)`."""
+    store = Cache(cache).store
+    store.mkdir(parents=True, exist_ok=True)
+    goals, _ = plan_goals(load_recipe(recipe), arch.split(","), python.split(","), "x86_64")
+    for step in in_order(step for goal in goals for step in goal.steps):
+        if step.kind in kinds and not (store / step.key).exists():
+            link(folder_of(step).parent, store / step.key)

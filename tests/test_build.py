@@ -6,14 +6,24 @@ import os
 import signal
 import subprocess
 import tarfile
-import time
 import zipfile
 from pathlib import Path
 
 import pytest
 
 import wheelforge
-from helpers import WHEELFORGE, add_source, append, cli, edit, sha256, tarball
+from helpers import (
+    WHEELFORGE,
+    add_endless_command,
+    add_source,
+    append,
+    cli,
+    delivered,
+    edit,
+    sha256,
+    tarball,
+    wait_until_started,
+)
 from wheelforge.cache import Cache
 
 pytestmark = pytest.mark.toolchain
@@ -25,10 +35,6 @@ ARCHIVE = "tiny-1.0-linux-aarch64.tar.gz"
 def ready(tiny, fetched):
     fetched("aarch64", "3.11")
     return tiny
-
-
-def delivered(folder="dist"):
-    return {file.name: sha256(file.read_bytes()) for file in Path(folder).iterdir() if file.suffix != ".json"}
 
 
 def test_files_records_and_summary(tiny, fetched, tmp_path):
@@ -101,6 +107,28 @@ def test_nothing_is_found_on_the_host(ready):
         endif()
         """,
     )
+    assert len(wheelforge.build(ready, python="3.11").artifacts) == 2
+
+
+def test_a_generator_is_built_for_the_host_and_run(ready, fetched):
+    fetched("x86_64", "3.11")
+    edit(ready / "recipe.toml", '"core"', '"core"\nhost-programs = true\ninclude = ["generator"]')
+    (ready / "generator").mkdir()
+    (ready / "generator/main.c").write_text('#include <stdio.h>\nint main() { puts("#define MADE 1"); }')
+    (ready / "generator/CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.28)\nproject(generator C)\nadd_executable(generator main.c)"
+    )
+    append(
+        ready / "core/CMakeLists.txt",
+        """
+        execute_process(COMMAND cmake -S "${WHEELFORGE_RECIPE}/generator" -B host
+          --toolchain "${WHEELFORGE_HOST_TOOLCHAIN_FILE}")
+        execute_process(COMMAND cmake --build host)
+        execute_process(COMMAND host/generator OUTPUT_FILE "${CMAKE_BINARY_DIR}/made.h")
+        include_directories("${CMAKE_BINARY_DIR}")
+        """,
+    )
+    append(ready / "core/tiny.c", '#include "made.h"\n_Static_assert(MADE, "");')
     assert len(wheelforge.build(ready, python="3.11").artifacts) == 2
 
 
@@ -186,14 +214,11 @@ def processes_in(folder):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_stops_every_child(ready, tmp_path, number):
-    wait = f'COMMAND cmake -E touch "{tmp_path}/started" COMMAND cmake -E sleep 600'
-    append(ready / "core/CMakeLists.txt", f"add_custom_target(wait ALL {wait})")
+    add_endless_command(ready)
     with subprocess.Popen(
         [*WHEELFORGE, "build", ready, "--python=3.11"], stderr=subprocess.PIPE, text=True
     ) as build:
-        while not (tmp_path / "started").exists():
-            assert build.poll() is None
-            time.sleep(0.05)
+        wait_until_started(build)
         assert processes_in(tmp_path / "cache")
         build.send_signal(number)
         assert "Interrupted." in build.communicate(timeout=60)[1]

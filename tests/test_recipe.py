@@ -50,6 +50,17 @@ def test_a_source_needs_a_hash(tiny):
         load_recipe(tiny)
 
 
+def test_another_version_replaces_whole_tables(tiny):
+    (tiny / "versions").mkdir()
+    (tiny / "versions/1.10.toml").write_text('version = "1.10"\nbuilt = false\n[core]\nproject = "bind"\n')
+    (tiny / "versions/1.9.toml").write_text('version = "1.9"\n')
+    other = load_recipe(tiny, "v1.10")
+    assert (other.version, other.built, other.core.project.name, other.bind) == ("1.10", False, "bind", None)
+    assert other.proof == load_recipe(tiny).proof
+    with pytest.raises(UsageError, match=r"Unknown tiny version '2'.*Choose from: 1\.0, 1\.9, 1\.10\."):
+        load_recipe(tiny, "2")
+
+
 def test_the_engine_names_no_runtime():
     names = re.compile("|".join([*builtin_recipes(), "tensorflow", "xnnpack"]), re.IGNORECASE)
     assert [file.name for file in (CHECKOUT / "src").rglob("*.py") if names.search(file.read_text())] == []

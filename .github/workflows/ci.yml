@@ -16,4 +16,5 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: .ci/run
+      # The tests start a Docker engine of their own, and make a Debian image.
+      - run: sudo .ci/run

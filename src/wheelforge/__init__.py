@@ -6,6 +6,7 @@ from wheelforge.api import (
     Plan,
     RecipeInfo,
     build,
+    build_image,
     cache_info,
     cache_prune,
     list_recipes,
@@ -17,6 +18,7 @@ from wheelforge.errors import StepError, UsageError, WheelforgeError
 from wheelforge.execute import Event
 from wheelforge.settings import Settings, load_settings
 
+__version__ = "0.1.0"
 __all__ = [
     "Artifact",
     "BuildError",
@@ -30,6 +32,7 @@ __all__ = [
     "UsageError",
     "WheelforgeError",
     "build",
+    "build_image",
     "cache_info",
     "cache_prune",
     "list_recipes",

@@ -1,3 +1,3 @@
 from wheelforge.cli import main
 
-main()
+main(prog_name="wheelforge")

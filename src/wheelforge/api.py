@@ -1,31 +1,31 @@
 """The operations behind the commands. Nothing here prints."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
 from wheelforge import catalog, deliver, host
 from wheelforge.cache import Cache, CacheUsage
 from wheelforge.deliver import Artifact
-from wheelforge.errors import StepError, UsageError, WheelforgeError, unknown
-from wheelforge.execute import Executor, Observer
+from wheelforge.errors import StepError, UsageError, WheelforgeError
+from wheelforge.execute import Executor, Observer, Outcome
 from wheelforge.fetch import Download
-from wheelforge.planning import DRIVERS, Goal, plan_goals
-from wheelforge.recipe import Recipe, builtin_recipes, load_recipe
+from wheelforge.recipe import builtin_recipes, load_recipe, recipe_versions
 from wheelforge.record import no_proof_reason
-from wheelforge.settings import Settings, load_settings, split_list
+from wheelforge.request import Options, Request
+from wheelforge.runners import choose_runner
+from wheelforge.settings import Settings, load_settings
 from wheelforge.step import Phase, in_order
-
-Names = str | Sequence[str]  # a list, or one string with commas
 
 
 @dataclass(frozen=True)
 class RecipeInfo:
     name: str
-    version: str
+    version: str  # the default
     description: str
     pythons: dict[str, list[str]]  # by architecture
+    versions: dict[str, bool]  # each pinned release, and whether it has ever been built
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class PlannedFile:
 class Plan:
     recipe: str
     version: str
+    runner: str
     files: list[PlannedFile]
     steps: list[PlannedStep]
     download_bytes: int
@@ -59,7 +60,7 @@ class BuildResult:
     version: str
     artifacts: list[Artifact]
     notes: list[str]
-    jobs: int
+    jobs: int | None  # None if no container had to start
     seconds: dict[str, float]  # wall time of each phase that had work, and the total
 
 
@@ -79,99 +80,85 @@ def list_recipes() -> list[RecipeInfo]:
             recipe.version,
             recipe.description,
             {arch: catalog.pythons(catalog.find_target(arch)) for arch in recipe.architectures},
+            {version: load_recipe(recipe.name, version).built for version in recipe_versions(recipe.name)},
         )
         for recipe in map(load_recipe, builtin_recipes())
     ]
 
 
-def plan(
-    recipe: str | Path,
-    *,
-    arch: Names = (),
-    python: Names = (),
-    builder: str | None = None,
-    settings: Settings | None = None,
-) -> Plan:
+def plan(recipe: str | Path, *, settings: Settings | None = None, **options: Unpack[Options]) -> Plan:
     """Say what `build` would do, and change nothing."""
-    cache = _cache(settings)
-    loaded, goals, notes = _request(recipe, arch, python, builder)
-    ends = [step for goal in goals for step in goal.steps]
-    missing = in_order(ends, skip=lambda step: cache.has(step.key))
+    settings = settings or load_settings()
+    cache = Cache(settings.cache)
+    planned = Request(recipe, settings, **options).plan(host.architecture())
+    missing = in_order(planned.steps, skip=lambda step: cache.has(step.key))
     to_run = {step.key for step in missing}
-    steps = [PlannedStep(step.phase, step.title, step.key, step.key in to_run) for step in in_order(ends)]
+    steps = [
+        PlannedStep(step.phase, step.title, step.key, step.key in to_run) for step in in_order(planned.steps)
+    ]
+    unproved = [f"The proof is not run: {no_proof_reason(goal)}." for goal in planned.goals if not goal.proof]
     return Plan(
-        loaded.name,
-        loaded.version,
-        files=[PlannedFile(goal.target.name, goal.python, goal.proof is not None) for goal in goals],
+        planned.recipe.name,
+        planned.recipe.version,
+        runner=host.runner_name(settings.runner),
+        files=[PlannedFile(goal.target.name, goal.python, goal.proof is not None) for goal in planned.goals],
         steps=sorted(steps, key=lambda step: list(Phase).index(step.phase)),
         download_bytes=sum(step.pin.size for step in missing if isinstance(step, Download)),
-        notes=notes + [f"The proof is not run: {no_proof_reason(goal)}." for goal in goals if not goal.proof],
+        notes=planned.notes + unproved,
     )
 
 
 def build(
     recipe: str | Path,
     *,
-    arch: Names = (),
-    python: Names = (),
-    builder: str | None = None,
     settings: Settings | None = None,
     observer: Observer = lambda event: None,
+    **options: Unpack[Options],
 ) -> BuildResult:
-    """Build, audit, prove and deliver. Raises UsageError before any download, or BuildError."""
+    """Build, audit, prove and deliver. Raises UsageError for a bad request, or BuildError."""
     started = time.monotonic()
     settings = settings or load_settings()
-    loaded, goals, notes = _request(recipe, arch, python, builder)
-    host.require_supported_host()
-    host.require_plain_path(settings.cache)
-    jobs = settings.jobs or host.job_count(loaded.megabytes_per_job, host.cores(), host.free_megabytes())
-    cache = Cache(settings.cache)
-    executor = Executor(cache, settings, jobs, observer)
+    cache, outcome = Cache(settings.cache), Outcome()
+    request = Request(recipe, settings, **options)
+    planned = request.plan(host.architecture())  # a bad request is refused before anything starts
+    runner = choose_runner(settings, planned.recipe, observer)
     deliver.prepare(settings.out)
+    artifacts = []
     with cache.in_use():
-        for goal in goals:
-            deliver.discard_if_damaged(goal, cache)
-        executor.run([step for goal in goals for step in goal.steps])
-        finished = [goal for goal in goals if all(cache.has(step.key) for step in goal.steps)]
-        artifacts = [deliver.deliver(loaded, goal, cache, settings.out) for goal in finished]
-    seconds = executor.seconds | {"total": round(time.monotonic() - started, 2)}
-    result = BuildResult(loaded.name, loaded.version, artifacts, notes, jobs, seconds)
-    if executor.failures:
-        raise BuildError(executor.failures, result)
+        if not request.probe or Executor(settings, 1, observer, outcome).run([request.probe]):
+            if request.probe or runner.architecture != host.architecture():
+                planned = request.plan(runner.architecture)
+            for goal in planned.goals:
+                deliver.discard_if_damaged(goal, cache)
+            runner.run(planned.steps, planned.recipe.megabytes_per_job, outcome)
+            finished = [goal for goal in planned.goals if all(cache.has(step.key) for step in goal.steps)]
+            artifacts = [deliver.deliver(planned.recipe, goal, cache, settings.out) for goal in finished]
+    outcome.spend("total", time.monotonic() - started)
+    name, version = planned.recipe.name, planned.recipe.version
+    result = BuildResult(name, version, artifacts, planned.notes, outcome.jobs, outcome.seconds)
+    if outcome.failures:
+        raise BuildError(outcome.failures, result)
     return result
 
 
+def build_image(*, settings: Settings | None = None, observer: Observer = lambda event: None) -> str:
+    """Build the toolchain image unless Docker has it, and return its tag."""
+    from wheelforge.docker import DockerRunner  # slow to import
+
+    settings, outcome = settings or load_settings(), Outcome()
+    runner = DockerRunner(settings, observer)
+    with Cache(settings.cache).in_use():
+        if tag := runner.image(outcome):
+            return tag
+    raise outcome.failures[0]
+
+
 def cache_info(*, settings: Settings | None = None) -> CacheUsage:
-    return _cache(settings).usage()
+    return Cache((settings or load_settings()).cache).usage()
 
 
 def cache_prune(*, days: float = 30, settings: Settings | None = None) -> CacheUsage:
     """Remove what no build has used for `days`; 0 removes everything. Returns what was removed."""
     if not days >= 0:
         raise UsageError(f"The age must be 0 days or more, not {days}.")
-    return _cache(settings).prune(days)
-
-
-def _cache(settings: Settings | None) -> Cache:
-    return Cache((settings or load_settings()).cache)
-
-
-def _request(
-    name: str | Path, arch: Names, python: Names, builder: str | None
-) -> tuple[Recipe, list[Goal], list[str]]:
-    recipe = load_recipe(name)
-    if builder is not None:
-        if builder.lower() not in DRIVERS:
-            raise UsageError(unknown("builder", builder, DRIVERS))
-        recipe = recipe.model_copy(update={"builder": builder.lower()})
-    return recipe, *plan_goals(
-        recipe, _names("architecture", arch), _names("Python version", python), "x86_64"
-    )
-
-
-def _names(what: str, value: Names) -> list[str]:
-    items = [value] if isinstance(value, str) else value
-    names = [name for item in items for name in split_list(str(item))]
-    if items and not names:  # an unset shell variable must not pass for the default
-        raise UsageError(f"The {what} is empty. Give one, or leave the option out.")
-    return names
+    return Cache((settings or load_settings()).cache).prune(days)

@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,9 +56,10 @@ class Cache:
         self.discard(key)
         entry.rename(self.store / key)
 
-    def touch(self, key: str) -> None:
-        with contextlib.suppress(FileNotFoundError):
-            os.utime(self.store / key)
+    def touch(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            with contextlib.suppress(FileNotFoundError):
+                os.utime(self.store / key)
 
     def discard(self, key: str) -> None:
         # The history goes first, so that a half-removed entry counts as absent.

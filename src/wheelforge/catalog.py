@@ -64,6 +64,8 @@ def has_tree(name: str) -> bool:
 
 
 def tree(name: str) -> Tree:
+    if not has_tree(name):
+        raise UsageError(f"This build needs {name}, which has no pin. Build on an x86-64 machine instead.")
     return validate(Tree, _lock()[name], FOLDER / "pins.json", FOLDER)
 
 

@@ -12,7 +12,7 @@ MAX_BYTES = 1 << 20
 DocumentT = TypeVar("DocumentT", bound="Document")
 
 _PACKAGED = Path(__file__).parent / "data"
-# Holds recipes/ and toolchains/. An editable install finds them at the top of the checkout.
+# Holds recipes/, toolchains/ and docker/. An editable install finds them at the top of the checkout.
 DATA = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2]
 
 

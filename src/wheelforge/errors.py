@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from pathlib import Path
 
+_MAX_CHOICES = 30
+
 
 class WheelforgeError(Exception):
     """The work could not be done."""
@@ -31,5 +33,12 @@ def unknown(what: str, value: str, known: Iterable[str]) -> str:
     """The message for a wrong name, with the nearest right one."""
     names = list(known)
     nearest = difflib.get_close_matches(value.lower(), names, n=1, cutoff=0.4)
+    choices = ", ".join(names[:_MAX_CHOICES]) + (", ..." if names[_MAX_CHOICES:] else ".")
     guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return f"Unknown {what} {value!r}.{guess} Choose from: {', '.join(names)}."
+    return f"Unknown {what} {value!r}.{guess} Choose from: {choices}"
+
+
+def root_cause(error: BaseException) -> BaseException:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return error

@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
 
 from wheelforge.cache import Cache, remove
 from wheelforge.errors import StepError, WheelforgeError
-from wheelforge.runner import Cancelled, LocalRunner
+from wheelforge.processes import Cancelled, Processes
 from wheelforge.settings import Settings
 from wheelforge.step import Job, Phase, Step, in_order
 
@@ -34,21 +35,42 @@ class Event:
 Observer = Callable[[Event], None]
 
 
+@dataclass
+class Outcome:
+    failures: list[StepError] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)  # wall time of each phase that had work
+    jobs: int | None = None
+
+    def spend(self, phase: str, seconds: float) -> None:
+        self.seconds[phase] = round(self.seconds.get(phase, 0) + seconds, 2)
+
+    def as_json(self) -> dict[str, Any]:
+        failures = [[each.step, each.cause, each.log and each.log.name] for each in self.failures]
+        return {"failures": failures, "seconds": self.seconds, "jobs": self.jobs}
+
+    def absorb(self, other: dict[str, Any], logs: Path) -> None:
+        """Add what `as_json` gave in a container."""
+        self.failures += [
+            StepError(step, cause, log and logs / log) for step, cause, log in other["failures"]
+        ]
+        self.jobs = other["jobs"]
+        for phase, seconds in other["seconds"].items():
+            self.spend(phase, seconds)
+
+
 class Executor:
-    def __init__(self, cache: Cache, settings: Settings, jobs: int, observer: Observer) -> None:
-        self.failures: list[StepError] = []
-        self.seconds: dict[str, float] = {}  # wall time of each phase that had work
-        self._cache = cache
+    def __init__(self, settings: Settings, jobs: int, observer: Observer, outcome: Outcome) -> None:
+        self._cache = Cache(settings.cache)
         self._settings = settings
         self._jobs = jobs
         self._observer = observer
-        self._runner = LocalRunner()
+        self._outcome = outcome
+        self._processes = Processes()
         self._succeeded: dict[str, Future[bool]] = {}
 
-    def run(self, goals: Sequence[Step]) -> None:
-        """A failed fetch ends the build. Any other failure stops only the steps that need it."""
-        for step in in_order(goals):
-            self._cache.touch(step.key)
+    def run(self, goals: Sequence[Step]) -> bool:
+        """Whether all went well. A failed fetch ends the run; other failures stop only what needs them."""
+        self._cache.touch(step.key for step in in_order(goals))
         missing = in_order(goals, skip=lambda step: self._cache.has(step.key))
         self._succeeded = {step.key: Future() for step in missing}
         try:
@@ -56,9 +78,10 @@ class Executor:
                 if steps := [step for step in missing if step.phase is phase]:
                     started = time.monotonic()
                     self._run_phase(phase, steps)
-                    self.seconds[phase] = round(time.monotonic() - started, 2)
+                    self._outcome.spend(phase, time.monotonic() - started)
         except StepError as error:
-            self.failures.append(error)
+            self._outcome.failures.append(error)
+        return not self._outcome.failures
 
     def _run_phase(self, phase: Phase, steps: list[Step]) -> None:
         width = {Phase.FETCH: _PARALLEL_FETCHES, Phase.CORE: 1}.get(phase, self._jobs)
@@ -75,7 +98,7 @@ class Executor:
             for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                 future.result()
         except BaseException:
-            self._runner.stop()
+            self._processes.stop()
             wait(futures, timeout=_TIDY_SECONDS)
             raise
 
@@ -95,27 +118,29 @@ class Executor:
             future.set_result(False)
         except BaseException as error:
             if isinstance(error, StepError) and step.phase is not Phase.FETCH:
-                self.failures.append(error)
+                self._outcome.failures.append(error)
                 future.set_result(False)
             else:
                 future.set_exception(error)
 
     def _make(self, step: Step, jobs: int) -> None:
         def progress(done: int, total: int, share: float = 0) -> None:
-            if self._runner.stopping.is_set():
+            if self._processes.stopping.is_set():
                 raise Cancelled
             self._observer(Event(step.phase, step.title, "running", done, total, share))
 
-        name = re.sub(r"[^\w.+-]+", "-", step.title)
+        name = re.sub(r"[^\w.+-]+", "-", step.title)[:200]
         work, log = self._cache.work / name, self._cache.logs / f"{name}.log"
         inputs = {need.key: self._cache.files(need.key) for need in step.needs}
-        job = Job(work / "out", work, log, jobs, inputs, self._cache, self._settings, self._runner, progress)
+        job = Job(
+            work / "out", work, log, jobs, inputs, self._cache, self._settings, self._processes, progress
+        )
         with self._cache.lock(name):
             progress(0, 0)
             try:
                 _run(step, job)
             except (WheelforgeError, OSError, Cancelled) as error:
-                cancelled = self._runner.stopping.is_set()
+                cancelled = self._processes.stopping.is_set()
                 if (
                     cancelled or step.phase is Phase.FETCH
                 ):  # other failures leave their folder to be looked at

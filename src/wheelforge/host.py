@@ -5,25 +5,48 @@ import platform
 import re
 from pathlib import Path
 
+from packaging.version import Version
+
 from wheelforge.errors import UsageError
+
+# The oldest glibc that the tools pinned for each architecture run on.
+_GLIBC = {"x86_64": "2.28", "aarch64": "2.41"}
+
+
+def architecture() -> str:
+    """Whose pinned tools fit this machine or its containers. A machine with none plans as a PC would."""
+    return "aarch64" if platform.machine().lower() in ("aarch64", "arm64") else "x86_64"
+
+
+def runs_pinned_tools() -> bool:
+    libc, version = platform.libc_ver()
+    needed = _GLIBC.get(platform.machine())
+    return bool(
+        platform.system() == "Linux" and libc == "glibc" and needed and Version(version) >= Version(needed)
+    )
+
+
+def runner_name(setting: str) -> str:
+    return setting if setting != "auto" else "local" if runs_pinned_tools() else "docker"
 
 
 def require_supported_host() -> None:
-    system = (platform.system(), platform.machine(), platform.libc_ver()[0])
-    if system != ("Linux", "x86_64", "glibc"):
-        raise UsageError(
-            f"The pinned tools run on x86-64 Linux with glibc, and this is {' '.join(system).strip()}. "
-            "Build on a Debian or Ubuntu PC, virtual machine or CI runner."
-        )
+    if not runs_pinned_tools():
+        hosts = " or ".join(f"{machine} with glibc {glibc}" for machine, glibc in _GLIBC.items())
+        raise UsageError(f"The pinned tools need Linux on {hosts}, or later. Use --runner docker.")
 
 
 def require_plain_path(cache: Path) -> None:
     """CMake, Ninja and search paths give other punctuation a meaning, with no way to escape it."""
-    if found := re.search(r"""[\x00-\x1f"$%*,:;<=>?[\\\]^`{|}]""", str(cache)):
+    if found := re.search(r"""[\x00-\x1f"$%*,:;<=>?[\\\]^`{|}]""", cache.as_posix()):
         raise UsageError(
             f"Build tools cannot work under {cache}, because of the {found[0]!r} in it. "
             "Set WHEELFORGE_CACHE to another folder."
         )
+
+
+def default_jobs(megabytes_per_job: int) -> int:
+    return job_count(megabytes_per_job, cores(), free_megabytes())
 
 
 def job_count(megabytes_per_job: int, cores: int, megabytes: int) -> int:

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import inspect
 import json
+import shutil
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -18,11 +19,24 @@ def sha256_of(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def files_under(path: Path) -> dict[str, Path]:
+    """A file, or each file in a folder, by a name that starts with `path`'s own."""
+    names = {file.relative_to(path.parent): file for file in [path, *path.rglob("*")] if file.is_file()}
+    return dict(
+        sorted((name.as_posix(), file) for name, file in names.items() if not _LITTER & {*name.parts})
+    )
+
+
 def hashes_under(path: Path) -> dict[str, str]:
-    """The sha256 of a file, or of each file in a folder, by a name that does not say where `path` is."""
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    names = {file.relative_to(path.parent): file for file in files if file.is_file()}
-    return {name.as_posix(): sha256_of(file) for name, file in names.items() if not _LITTER & {*name.parts}}
+    return {name: sha256_of(file) for name, file in files_under(path).items()}
+
+
+def copy_files(path: Path, folder: Path) -> Path:
+    """Put into `folder` a writable copy of just what a key covers of `path`."""
+    for name, file in files_under(path).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, folder / name)
+    return folder / path.name
 
 
 def digest(value: object) -> str:

@@ -32,4 +32,4 @@ class Pin(Document):
 
 def without_secrets(text: str) -> str:
     """Drop the password and the query of each URL, so that they reach no message or record."""
-    return re.sub(r"(?<=://)[^/\s]*@|(?<=\w)\?\S+", "", text)
+    return re.sub(r"(://)(?:[^/\s]*@)?([^\s?]*)(?:\?[^\s'\"]*)?", r"\1\2", text)

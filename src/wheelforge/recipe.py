@@ -1,9 +1,12 @@
 """The recipe format. docs/recipes.md describes each key."""
 
 import functools
+import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from packaging.version import Version
 from pydantic import (
     AfterValidator,
     DirectoryPath,
@@ -19,18 +22,20 @@ from pydantic import (
 from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
 from wheelforge import catalog
-from wheelforge.documents import DATA, Document, read_toml, validate
+from wheelforge.documents import DATA, Document, field_name, read_toml, validate
 from wheelforge.errors import UsageError, unknown
 from wheelforge.pins import Pin
 
 FORMAT = 1
 FOLDER = DATA / "recipes"
+# Another version inherits none of these.
+_PER_VERSION = ("version", "built", "core", "bind", "bazel", "sources")
 Builder = Literal["cmake", "bazel"]
 
 
 def _beside_recipe(value: Any, check: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
     assert isinstance(info.context, Path)
-    return check(str(info.context / value) if isinstance(value, str) else value)
+    return check(os.path.normpath(info.context / value) if isinstance(value, str) else value)
 
 
 def _architecture(spelling: str) -> str:
@@ -65,12 +70,20 @@ class Source(Pin):
 class CoreTable(Document):
     project: RecipeFolder
     sources: tuple[str, ...] = ()
+    include: tuple[RecipeFolder, ...] = ()
+    host_programs: bool = False
     defines: dict[Name, str | bool | int] = Field(default_factory=dict)
 
 
 class BindTable(Document):
     project: RecipeFolder
     sources: tuple[str, ...] = ()
+    include: tuple[RecipeFolder, ...] = ()
+
+
+class MainSource(Document):
+    name: str
+    version_patterns: Annotated[dict[InnerPath, re.Pattern[str]], Field(min_length=1)]
 
 
 class Model(Document):
@@ -88,7 +101,8 @@ class ProofTable(Document):
 class Recipe(Document):
     format: int
     name: Name
-    version: Name
+    version: Annotated[str, AfterValidator(lambda text: str(Version(text)))]
+    built: bool = True
     description: str
     architectures: Annotated[_Architectures, Field(min_length=1)]
     megabytes_per_job: PositiveInt = 1000
@@ -97,11 +111,13 @@ class Recipe(Document):
     bind: BindTable | None = None
     bazel: RecipeFile | None = None
     proof: ProofTable
+    main_source: MainSource | None = None
     sources: dict[Name, Source] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _sources_exist(self) -> Self:
-        for name in (name for table in (self.core, self.bind) if table for name in table.sources):
+        names = [name for table in (self.core, self.bind) if table for name in table.sources]
+        for name in names + ([self.main_source.name] if self.main_source else []):
             if name not in self.all_sources():
                 raise ValueError(unknown("source", name, self.all_sources()))
         return self
@@ -121,18 +137,38 @@ def builtin_recipes() -> list[str]:
     return sorted(file.parent.name for file in FOLDER.glob("*/recipe.toml"))
 
 
-def load_recipe(name: str | Path) -> Recipe:
+def load_recipe(name: str | Path, version: str | None = None) -> Recipe:
     """`name` is a built-in recipe, or the path of a recipe's folder or file."""
-    if isinstance(name, str) and name.lower() in builtin_recipes():
-        file = FOLDER / name.lower() / "recipe.toml"
-    elif (path := Path(name)).exists() or len(path.parts) > 1:
-        file = path / "recipe.toml" if path.is_dir() else path
-    else:
-        raise UsageError(unknown("recipe", str(name), builtin_recipes()) + " A recipe's path works too.")
+    file = _recipe_file(name)
     table = read_toml(file)
     # Checked first, because a later format may have keys that this release does not know.
     if (found := next((value for key, value in table.items() if key.lower() == "format"), None)) != FORMAT:
         if isinstance(found, int) and found > FORMAT:
             raise UsageError(f"{file} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
         raise UsageError(f"{file} must start with the line `format = {FORMAT}`.")
-    return validate(Recipe, table, file, file.parent.resolve())
+    recipe = validate(Recipe, table, file, file.parent.resolve())
+    if version is None or (wanted := version.strip().lower().removeprefix("v")) == recipe.version:
+        return recipe
+    if wanted not in (known := recipe_versions(name)):
+        raise UsageError(unknown(f"{recipe.name} version", version, known) + " --source takes any other.")
+    other = file.parent / f"versions/{wanted}.toml"
+    own = read_toml(other)
+    replaced = {*map(field_name, own), *_PER_VERSION}
+    table = {key: value for key, value in table.items() if field_name(key) not in replaced}
+    return validate(Recipe, table | own, other, file.parent.resolve())
+
+
+def recipe_versions(name: str | Path) -> list[str]:
+    """The pinned releases, oldest first."""
+    others = [file.stem for file in _recipe_file(name).parent.glob("versions/[0-9]*.toml")]
+    return sorted(
+        {load_recipe(name).version, *others}, key=lambda text: [*map(int, re.findall(r"\d+", text))]
+    )
+
+
+def _recipe_file(name: str | Path) -> Path:
+    if isinstance(name, str) and name.lower() in builtin_recipes():
+        return FOLDER / name.lower() / "recipe.toml"
+    if (path := Path(name)).exists() or len(path.parts) > 1:
+        return path / "recipe.toml" if path.is_dir() else path
+    raise UsageError(unknown("recipe", str(name), builtin_recipes()) + " A recipe's path works too.")

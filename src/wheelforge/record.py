@@ -45,6 +45,11 @@ def make_record(recipe: Recipe, goal: Goal, history: dict[str, Any]) -> dict[str
         "sources": {step.label: step.version for step in steps if isinstance(step, SourceTree)},
         "inputs": {
             "recipe": {name: sha256 for file in files for name, sha256 in keys.hashes_under(file).items()},
+            "own": [
+                history[step.key]["facts"]
+                for step in steps
+                if step.on_host and not isinstance(step, Download)
+            ],
             "downloads": [
                 {"from": [without_secrets(place) for place in step.pin.locations], "sha256": step.pin.sha256}
                 for step in steps

@@ -9,6 +9,7 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from wheelforge.documents import Document, read_toml, validate
+from wheelforge.errors import unknown
 
 
 def split_list(value: Any) -> Any:
@@ -30,6 +31,12 @@ def _expand(path: Path) -> Path:
         raise ValueError(f"{path} starts at a home folder that does not exist.") from error
 
 
+def _runner(name: str) -> str:
+    if name.lower() not in (known := ("auto", "local", "docker")):
+        raise ValueError(unknown("runner", name, known))
+    return name.lower()
+
+
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("Give a number.")
@@ -49,6 +56,9 @@ class Settings(Document):
     out: _Folder = Path("dist")
     jobs: Annotated[PositiveInt, BeforeValidator(_not_boolean)] | None = None
     offline: bool = False
+    runner: Annotated[str, AfterValidator(_runner)] = "auto"
+    base_image: str = "debian:trixie-slim"
+    docker_network: str | None = None
     debian_mirror: Annotated[tuple[_Url, ...], BeforeValidator(split_list)] = ()
     conda_channel: _Url | None = None
     pypi_index: _Url | None = None

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import shlex
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,7 +13,8 @@ from typing import Any, ClassVar, Protocol
 from wheelforge import keys, logs, ninja
 from wheelforge.cache import Cache
 from wheelforge.errors import WheelforgeError
-from wheelforge.runner import LocalRunner
+from wheelforge.pins import without_secrets
+from wheelforge.processes import Processes
 from wheelforge.settings import Settings
 
 Facts = dict[str, Any]
@@ -28,6 +28,7 @@ class Progress(Protocol):
 class Phase(StrEnum):
     """In order. A phase starts when the one before it has ended."""
 
+    IMAGE = "image"
     FETCH = "fetch"
     CORE = "core"
     BIND = "bind"
@@ -42,6 +43,7 @@ class Step(ABC):
     phase: ClassVar[Phase]
     kind: ClassVar[str]
     compiles: ClassVar[bool] = False
+    on_host: ClassVar[bool] = False  # needs the network or the user's files, so never runs in a container
 
     label: str
 
@@ -102,7 +104,7 @@ class Job:
     inputs: Mapping[str, Path]  # the outputs of the steps that this one needs, by key
     cache: Cache
     settings: Settings
-    runner: LocalRunner
+    processes: Processes
     progress: Progress
 
     def path(self, step: Step) -> Path:
@@ -115,12 +117,7 @@ class Job:
 
     def copy_in(self, project: Path) -> Path:
         """A writable copy in the scratch folder, so that tools see one path wherever the recipe is."""
-        copy = self.work / "project"
-        for file in project.rglob("*"):
-            if file.is_file():
-                (copy / file.relative_to(project)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, copy / file.relative_to(project))
-        return copy
+        return keys.copy_files(project, self.work / "recipe")
 
     def run(
         self, command: Iterable[str | Path], env: Mapping[str, str], cwd: Path | None = None, *, cost: int = 0
@@ -134,17 +131,18 @@ class Job:
         lines: list[str] = []
         spent = 0
         with self.log.open("a", encoding="utf-8", errors="replace", buffering=1) as log:
-            log.write(f"$ {shlex.join(words)}\n")
+            log.write(f"$ {without_secrets(shlex.join(words))}\n")
 
             def on_line(line: str) -> None:
                 nonlocal spent
+                line = without_secrets(line)
                 log.write(line)
                 lines.append(line)
                 if (finished := ninja.parse(line)) and cost:
                     spent += finished[2]
                     self.progress(finished[0], finished[1], spent / cost)
 
-            status = self.runner.run(words, env, cwd or self.work, on_line)
+            status = self.processes.run(words, env, cwd or self.work, on_line)
         if status:
             raise WheelforgeError(logs.explain(Path(words[0]).name, status, lines))
         return lines

@@ -5,6 +5,7 @@ import json
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import click
 
 import wheelforge
 from wheelforge.cli import text
+from wheelforge.execute import Observer
 
 JSON_FORMAT = 1
 _INTERRUPTED = 130
@@ -29,6 +31,16 @@ def _report(as_json: bool, result: Any, describe: Callable[[Any], str]) -> None:
         _print_json(**vars(result))
     else:
         click.echo(describe(result))
+
+
+def _running() -> AbstractContextManager[Observer]:
+    """Show progress, and have other signals stop the children as Ctrl-C does, unless nohup ignores them."""
+    from wheelforge.cli.progress import progress_display  # slow to import
+
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    return progress_display()
 
 
 class _Command(click.Command):
@@ -64,7 +76,7 @@ class _Group(click.Group):
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="wheelforge")
+@click.version_option(wheelforge.__version__)
 def main() -> None:
     """Cross-compile inference runtimes into ARM wheels and libraries, proved under QEMU."""
 
@@ -73,6 +85,9 @@ def main() -> None:
 @click.argument("recipe")
 @click.option("--arch", multiple=True, metavar="LIST", help="aarch64, armhf, x86_64. Default: aarch64.")
 @click.option("--python", multiple=True, metavar="LIST", help="Such as 3.9,3.11. Default: 3.11 to 3.13.")
+@click.option("--version", metavar="V", help="A pinned release; `list recipes` shows them.")
+@click.option("--source", metavar="PATH_OR_URL", help="Your own tree: a folder, an archive or GIT_URL@REF.")
+@click.option("--runner", metavar="auto|local|docker", help="Default: local where the pinned tools run.")
 @click.option("--builder", metavar="cmake|bazel", help="Default: the recipe's choice.")
 @click.option("--out", metavar="DIR", help="Where the files go. Default: dist.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Default: what cores and memory allow.")
@@ -80,19 +95,25 @@ def main() -> None:
 @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
 def build(recipe: str, dry_run: bool, as_json: bool, **request: Any) -> None:
     """Build RECIPE, a built-in name or a path, into proved wheels and libraries."""
-    from wheelforge.cli.progress import progress_display  # slow to import
-
     flags = {name: request.pop(name) for name in wheelforge.Settings.model_fields if name in request}
     request["settings"] = wheelforge.load_settings(**flags)
     if dry_run:
         _report(as_json, wheelforge.plan(recipe, **request), text.plan)
         return
-    for number in (signal.SIGTERM, signal.SIGHUP):  # stop the children as Ctrl-C does, but honour nohup
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
-    with progress_display() as observer:
+    with _running() as observer:
         result = wheelforge.build(recipe, **request, observer=observer)
     _report(as_json, result, text.summary)
+
+
+@main.command()
+def image(as_json: bool) -> None:
+    """Build the Docker toolchain image, and print its tag."""
+    with _running() as observer:
+        tag = wheelforge.build_image(observer=observer)
+    if as_json:
+        _print_json(image=tag)
+    else:
+        click.echo(tag)
 
 
 @main.group("list")

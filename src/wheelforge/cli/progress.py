@@ -46,7 +46,10 @@ class _Tracker:
     def __rich__(self) -> Text:
         tasks = list(self._tasks.items())
         return Text(
-            "\n".join(task.describe(name, "items" if name == "fetch" else "files") for name, task in tasks)
+            "\n".join(
+                task.describe(name, "steps" if name.startswith(("fetch", "image")) else "files")
+                for name, task in tasks
+            )
         )
 
     def __call__(self, event: Event) -> None:

@@ -16,6 +16,8 @@ def recipes(found: list[RecipeInfo]) -> str:
     for recipe in found:
         lines.append(f"{recipe.name} {recipe.version}  {recipe.description}")
         lines += [f"  {arch:8} Python {', '.join(pythons)}" for arch, pythons in recipe.pythons.items()]
+        versions = [version + " (not yet built)" * (not built) for version, built in recipe.versions.items()]
+        lines.append(f"  versions {', '.join(versions)}")
     return "\n".join(lines)
 
 
@@ -30,7 +32,7 @@ def cache_pruned(removed: CacheUsage) -> str:
 
 def plan(planned: Plan) -> str:
     fetches = sum(step.will_run for step in planned.steps if step.phase is Phase.FETCH)
-    lines = [f"Plan for {planned.recipe} {planned.version}:"]
+    lines = [f"Plan for {planned.recipe} {planned.version}, with the {planned.runner} runner:"]
     if fetches:
         lines.append(f"  to do   fetch {decimal(planned.download_bytes)} and unpack it, in {fetches} steps")
     for step in planned.steps:

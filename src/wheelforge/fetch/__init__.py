@@ -13,6 +13,7 @@ from wheelforge.step import Facts, Job, Phase, Step
 class Download(Step):
     phase = Phase.FETCH
     kind = "download"
+    on_host = True
 
     pin: Pin
 

@@ -7,7 +7,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from wheelforge import catalog
+
 _UBUNTU_TEMPLATE = Path("/usr/share/python-apt/templates/Debian.info")
+
+
+def all_mirrors() -> list[str]:
+    return mirrors() + snapshots(catalog.pinned_on())
 
 
 def mirrors_in(index_targets: str) -> list[str]:

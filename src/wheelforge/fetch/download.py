@@ -7,7 +7,7 @@ import requests
 import urllib3
 
 from wheelforge import catalog
-from wheelforge.errors import WheelforgeError
+from wheelforge.errors import WheelforgeError, root_cause
 from wheelforge.fetch import locate
 from wheelforge.pins import Pin, without_secrets
 from wheelforge.settings import Settings
@@ -65,10 +65,7 @@ def _reason(error: Exception) -> str:
     if isinstance(error, requests.HTTPError):
         return f"HTTP {error.response.status_code} {error.response.reason}"
     if isinstance(error, requests.RequestException):
-        root: BaseException = error
-        while cause := root.__cause__ or root.__context__:
-            root = cause
-        return f"no answer ({root})"
+        return f"no answer ({root_cause(error)})"
     return str(error)
 
 

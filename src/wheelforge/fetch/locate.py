@@ -8,7 +8,6 @@ import rattler
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
-from wheelforge import catalog
 from wheelforge.errors import WheelforgeError
 from wheelforge.fetch import apt
 from wheelforge.settings import Settings
@@ -32,7 +31,7 @@ def session() -> requests.Session:
 
 
 def debian_mirrors(settings: Settings) -> list[str]:
-    mirrors = list(settings.debian_mirror) or apt.mirrors() + apt.snapshots(catalog.pinned_on())
+    mirrors = list(settings.debian_mirror) or apt.all_mirrors()
     if not mirrors:
         raise WheelforgeError("apt knows no Debian mirror here. Set WHEELFORGE_DEBIAN_MIRROR to one's URL.")
     return mirrors

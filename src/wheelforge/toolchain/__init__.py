@@ -55,6 +55,7 @@ class Toolchain:
     def environment(self, job: Job) -> dict[str, str]:
         return {
             "PATH": str(job.path(self.tools) / "usr/bin"),
+            "LD_LIBRARY_PATH": str(job.path(self.tools) / f"usr/lib/{self.host}-linux-gnu"),  # Debian's tools
             "SOURCE_DATE_EPOCH": str(EPOCH),
             "PYTHONHASHSEED": "0",
             "PYTHONPYCACHEPREFIX": str(job.cache.bytecode),
@@ -69,12 +70,14 @@ class Toolchain:
             "CCACHE_SLOPPINESS": "pch_defines,time_macros",  # what ccache asks for precompiled headers
         }
 
-    def prepare(self, job: Job, folders: Mapping[str, Path], variables: Mapping[str, cmake.Value]) -> None:
-        """Write the CMake toolchain file. Each of `folders` appears at `job.work / name`."""
-        for name, folder in {"sysroot": job.path(self.sysroot), **folders}.items():
+    def prepare(
+        self, job: Job, folders: Mapping[str, Path], variables: Mapping[str, cmake.Value], prefix: str = ""
+    ) -> Path:
+        """Write the CMake toolchain file, and return it. Each of `folders` appears at `job.work / name`."""
+        sysroot, file = job.work / f"{prefix}sysroot", job.work / f"{prefix}toolchain.cmake"
+        for name, folder in {sysroot.name: job.path(self.sysroot), **folders}.items():
             (job.work / name).parent.mkdir(exist_ok=True)
             (job.work / name).symlink_to(folder)
-        sysroot = job.work / "sysroot"
         flags = [
             *self.compile_flags,
             f"--gcc-toolchain={sysroot}/usr",
@@ -100,6 +103,7 @@ class Toolchain:
             "CMAKE_CXX_SCAN_FOR_MODULES": False,
             "CMAKE_INSTALL_LIBDIR": "lib",
             "WHEELFORGE_ARCH": self.target.name,
+            "WHEELFORGE_RECIPE": job.work / "recipe",
             "WHEELFORGE_SOURCES": job.work / "sources",
         }
         for language, compiler in {"C": "clang", "CXX": "clang++", "ASM": "clang"}.items():
@@ -109,9 +113,8 @@ class Toolchain:
             settings[f"CMAKE_{language}_FLAGS_INIT"] = cmake.command_line(flags)
         for kind in ("EXE", "SHARED", "MODULE"):
             settings[f"CMAKE_{kind}_LINKER_FLAGS_INIT"] = cmake.command_line(self.link_flags)
-        (job.work / "toolchain.cmake").write_text(
-            cmake.cache_script(settings | dict(variables)), encoding="utf-8"
-        )
+        file.write_text(cmake.cache_script(settings | dict(variables)), encoding="utf-8")
+        return file
 
     def build(self, job: Job, project: Path) -> Path:
         """Configure and compile a CMake project after `prepare`. Returns the build folder."""

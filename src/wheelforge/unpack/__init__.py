@@ -1,5 +1,9 @@
 """Unpack downloads into trees: tools, target roots and sources."""
 
+import contextlib
+import fnmatch
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -12,6 +16,11 @@ from wheelforge.step import Facts, Job, Phase, Step
 SITE_PACKAGES = "usr/lib/python3/dist-packages"
 # Each kind of package goes where Debian would put its files, so that all trees have one layout.
 _PREFIXES = {".deb": "", ".conda": "usr", ".bz2": "usr", ".whl": SITE_PACKAGES}
+
+
+def matcher(keep: tuple[str, ...]) -> Callable[[str], object]:
+    """Tells whether a path is kept. With no patterns, all are."""
+    return re.compile("|".join(fnmatch.translate(pattern) for pattern in keep)).match
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +58,8 @@ class SourceTree(Step):
     kind = "source"
 
     version: str = field(compare=False)
-    archive: Download
-    strip: int
+    archive: Step
+    strip: int | None  # None: the top folder, if there is just one
     keep: tuple[str, ...]
     patches: tuple[Path, ...]
     patch_tool: Tree | None
@@ -62,8 +71,12 @@ class SourceTree(Step):
         for patch in self.patches:
             assert self.patch_tool
             tool = job.path(self.patch_tool) / "usr/bin/patch"
+            command: list[str | Path] = [tool, "-p1", "--force", "--no-backup-if-mismatch", "--input", patch]
+            with contextlib.suppress(WheelforgeError):  # a user's tree may have this patch already
+                job.run([*command, "--reverse", "--dry-run", "--fuzz=0"], {}, job.out)
+                continue
             try:
-                job.run([tool, "-p1", "--force", "--no-backup-if-mismatch", "--input", patch], {}, job.out)
+                job.run(command, {}, job.out)
             except WheelforgeError as error:
                 raise WheelforgeError(
                     f"{patch.name} does not apply; make it again from this source. {error}"

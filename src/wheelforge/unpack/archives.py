@@ -1,9 +1,7 @@
 """Extract tar, zip, Debian and conda files, never outside the given folder."""
 
-import fnmatch
 import lzma
 import os
-import re
 import shutil
 import sys
 import zipfile
@@ -16,6 +14,7 @@ from debian.arfile import ArFile
 from rattler import package_streaming
 
 from wheelforge.errors import WheelforgeError
+from wheelforge.unpack import matcher
 
 if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
     import tarfile
@@ -25,17 +24,21 @@ else:  # Debian 12's Python has no extraction filters
 Rename = Callable[[str], str | None]
 
 
-def extract(file: Path, root: Path, *, prefix: str = "", strip: int = 0, keep: tuple[str, ...] = ()) -> None:
+def extract(
+    file: Path, root: Path, *, prefix: str = "", strip: int | None = 0, keep: tuple[str, ...] = ()
+) -> None:
     """Drop `strip` folders from each name and add `prefix`. Given `keep` patterns, take only matches."""
-    wanted = re.compile("|".join(fnmatch.translate(pattern) for pattern in keep))
+    wanted = matcher(keep)
 
     def rename(name: str) -> str | None:
         parts = PurePosixPath(name).parts[strip:]
         path = str(PurePosixPath(prefix, *parts))
-        return path if parts and wanted.match(path) else None
+        return path if parts and wanted(path) else None
 
     try:
-        match file.suffix:
+        if strip is None:
+            strip = _top_folders(file)
+        match file.suffix.lower():
             case ".conda":
                 _extract_conda(file, root, rename)
             case ".whl" | ".zip":
@@ -49,7 +52,19 @@ def extract(file: Path, root: Path, *, prefix: str = "", strip: int = 0, keep: t
                     _extract_tar(stream, root, rename)
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
         reason = str(error) if isinstance(error, tarfile.FilterError) else "it is not a whole tar or zip file"
-        raise WheelforgeError(f"cannot unpack {file.name}: {reason}. Pin another file.") from error
+        raise WheelforgeError(f"cannot unpack {file.name}: {reason}. Use another file.") from error
+
+
+def _top_folders(file: Path) -> int:
+    """1 if everything is in one folder, and otherwise 0."""
+    if file.suffix.lower() == ".zip":
+        with zipfile.ZipFile(file) as zipped:
+            names = zipped.namelist()
+    else:
+        with tarfile.open(file) as archive:
+            names = archive.getnames()
+    tops = {top for name in names for top in PurePosixPath(name).parts[:1]}
+    return int(len({top for top in tops if not top.startswith(("__MACOSX", "._"))}) == 1)
 
 
 def _extract_tar(stream: IO[bytes], root: Path, rename: Rename) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pinned import SETTINGS, folder_of, run, target_python
 
+from pinned import SETTINGS, folder_of, run, target_python
 from wheelforge.cache import Cache
 from wheelforge.unpack import Tree
 

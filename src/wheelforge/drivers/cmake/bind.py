@@ -19,11 +19,14 @@ class Bind(Step):
     core: Core
     toolchain: Toolchain
     project: Path
+    include: tuple[Path, ...]
     sources: dict[str, Step]
     licenses: tuple[Licenses, ...]
     python: Python
 
     def run(self, job: Job) -> Facts:
+        for folder in self.include:
+            job.copy_in(folder)
         project = job.copy_in(self.project)
         (project / "VERSION").write_text(self.core.version, encoding="utf-8")
         copy_licenses(job, self.licenses, project / "third-party")

@@ -6,6 +6,7 @@ from pathlib import Path
 from wheelforge.licenses import Licenses, copy_licenses
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import Toolchain
+from wheelforge.toolchain.cmake import Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,17 +18,24 @@ class Core(Step):
     compiles = True
 
     toolchain: Toolchain
+    host_toolchain: Toolchain | None  # for generators that the build runs
     project: Path
+    include: tuple[Path, ...]
     version: str
     sources: dict[str, Step]
     defines: dict[str, str | bool | int]
     licenses: tuple[Licenses, ...]
 
     def run(self, job: Job) -> Facts:
+        variables: dict[str, Value] = {"WHEELFORGE_VERSION": self.version, **self.defines}
+        if self.host_toolchain:
+            variables["WHEELFORGE_HOST_TOOLCHAIN_FILE"] = self.host_toolchain.prepare(job, {}, {}, "host-")
+        for folder in self.include:
+            job.copy_in(folder)
         self.toolchain.prepare(
             job,
             {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()},
-            {"WHEELFORGE_VERSION": self.version, **self.defines},
+            variables,
         )
         build = self.toolchain.build(job, self.project)
         self.toolchain.cmake(job, "--install", build, "--prefix", job.out, "--strip")

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +17,7 @@ class Cancelled(Exception):
     """The build is stopping."""
 
 
-class LocalRunner:
+class Processes:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self._children: set[subprocess.Popen[str]] = set()
@@ -64,6 +65,10 @@ class LocalRunner:
 
 def _end(children: list[subprocess.Popen[str]]) -> None:
     """SIGTERM comes first because Ninja must pass it on: its compilers are in groups of their own."""
+    if sys.platform == "win32":  # no groups there, and git is the only child
+        for child in children:
+            child.kill()
+        return
     living = _signal(children, signal.SIGTERM)
     deadline = time.monotonic() + _GRACE_SECONDS
     while living and time.monotonic() < deadline:

@@ -1,0 +1,130 @@
+"""What the user asked for, checked, and the recipe that it comes to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from packaging.version import Version
+
+from wheelforge import keys
+from wheelforge.cache import Cache
+from wheelforge.errors import UsageError, unknown
+from wheelforge.planning import DRIVERS, Goal, plan_goals
+from wheelforge.recipe import MainSource, Recipe, load_recipe, recipe_versions
+from wheelforge.settings import Settings, split_list
+from wheelforge.sources import OwnSource
+from wheelforge.sources.origin import Origin, find_origin
+from wheelforge.step import Step
+from wheelforge.unpack import SourceTree
+
+
+class Options(TypedDict, total=False):
+    arch: str | Sequence[str]  # a list, or one string with commas
+    python: str | Sequence[str]
+    builder: str | None
+    version: str | None
+    source: str | Path | None
+
+
+@dataclass(frozen=True)
+class Planned:
+    recipe: Recipe
+    goals: list[Goal]
+    notes: list[str]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for goal in self.goals for step in goal.steps]
+
+
+class Request:
+    def __init__(self, name: str | Path, settings: Settings, **options: Unpack[Options]) -> None:
+        if wrong := options.keys() - Options.__optional_keys__:
+            raise TypeError(unknown("argument", min(wrong), sorted(Options.__optional_keys__)))
+        self._name = name
+        self._cache = Cache(settings.cache)
+        self._arches = _names("architecture", options.get("arch", ()))
+        self._pythons = _names("Python version", options.get("python", ()))
+        self._builder = options.get("builder")
+        if self._builder is not None and self._builder.lower() not in DRIVERS:
+            raise UsageError(unknown("builder", self._builder, DRIVERS))
+        self._recipe = load_recipe(name, options.get("version"))
+        self._origin: Origin | None = None
+        if (source := options.get("source")) is not None:
+            if options.get("version") is not None:
+                raise UsageError("Give --version or --source, not both: a source tree says its own version.")
+            if not self._recipe.main_source:
+                raise UsageError(
+                    f"{self._recipe.name} has no [main-source] for --source to replace. Add one."
+                )
+            self._origin = find_origin(source, offline=settings.offline)
+
+    @property
+    def probe(self) -> Step | None:
+        """A step that must run before the user's source can say its version."""
+        if not self._origin or self._origin.folder:
+            return None
+        files = tuple(self._main.version_patterns)
+        return SourceTree("version", "", self._origin.archive(files), self._origin.strip, files, (), None)
+
+    def plan(self, host: str) -> Planned:
+        recipe, notes = self._with_own_source(self._origin) if self._origin else (self._recipe, [])
+        if not recipe.built:
+            notes.append(
+                f"{recipe.name} {Version(recipe.version).public} is pinned but not yet built, so it may fail."
+            )
+        if self._builder:
+            recipe = recipe.model_copy(update={"builder": self._builder.lower()})
+        goals, left_out = plan_goals(recipe, self._arches, self._pythons, host)
+        return Planned(recipe, goals, notes + left_out)
+
+    @property
+    def _main(self) -> MainSource:
+        assert self._recipe.main_source
+        return self._recipe.main_source
+
+    def _with_own_source(self, origin: Origin) -> tuple[Recipe, list[str]]:
+        """The dependencies and patches are those of the newest pinned release that is not newer."""
+        recipe, version, notes = self._recipe, self._version_of(origin), []
+        if version is None:
+            version = recipe.version
+            notes.append(f"The source is not fetched yet, so this plan takes it for {version}.")
+        else:
+            known = recipe_versions(self._name)
+            older = [each for each in known if Version(each).release[:2] <= Version(version).release[:2]]
+            recipe = load_recipe(self._name, (older or known[:1])[-1])
+            if Version(recipe.version).release[:2] != Version(version).release[:2]:
+                notes.append(
+                    f"The source is {version}, and gets the dependencies and patches of {recipe.version}."
+                )
+        pinned = recipe.all_sources()[self._main.name]
+        # So that its files never pass for those of the release, or of another edit.
+        version += f"+src.{keys.digest(origin.archive(pinned.keep))[:8]}"
+        own = OwnSource.model_construct(None, **dict(pinned) | {"version": version, "origin": origin})
+        update = {"version": str(Version(version)), "sources": recipe.sources | {self._main.name: own}}
+        return recipe.model_copy(update=update), notes
+
+    def _version_of(self, origin: Origin) -> str | None:
+        if (probe := self.probe) and not self._cache.has(probe.key):
+            return None
+        folder = self._cache.files(probe.key) if probe else origin.folder
+        assert folder
+        for name, pattern in self._main.version_patterns.items():
+            if (folder / name).is_file() and (
+                match := re.search(pattern, (folder / name).read_text("latin-1"))
+            ):
+                return ".".join(match.groups())
+        raise UsageError(
+            f"{origin.name} is not the source of {self._main.name}: it has no version in "
+            f"{' or '.join(self._main.version_patterns)}. Give the top of the tree."
+        )
+
+
+def _names(what: str, value: str | Sequence[str]) -> list[str]:
+    items = [value] if isinstance(value, str) else value
+    names = [name for item in items for name in split_list(str(item))]
+    if items and not names:  # an unset shell variable must not pass for the default
+        raise UsageError(f"The {what} is empty. Give one, or leave the option out.")
+    return names

@@ -1,0 +1,25 @@
+"""The step that lays out one of a recipe's sources: the pinned one, or the user's own."""
+
+from typing import Any
+
+from wheelforge.fetch import Download
+from wheelforge.recipe import Source
+from wheelforge.sources.origin import Origin
+from wheelforge.step import Step
+from wheelforge.unpack import SourceTree, Tree
+
+
+class OwnSource(Source):
+    """A source whose files come from `origin`. Its patches and licence list stay the recipe's."""
+
+    origin: Any
+
+
+def source_step(name: str, source: Source, host: str) -> Step:
+    patch_tool = Tree.named(f"patch-{host}") if source.patches else None
+    if isinstance(source, OwnSource):
+        origin: Origin = source.origin
+        archive, strip = origin.archive(source.keep), origin.strip
+    else:
+        archive, strip = Download.of(source), source.strip
+    return SourceTree(name, source.version, archive, strip, source.keep, source.patches, patch_tool)

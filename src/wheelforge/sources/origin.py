@@ -1,0 +1,55 @@
+"""Make sense of what the user gave as --source."""
+
+import functools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge import keys
+from wheelforge.documents import validate
+from wheelforge.errors import UsageError
+from wheelforge.fetch import Download
+from wheelforge.pins import Pin, without_secrets
+from wheelforge.sources import git
+from wheelforge.sources.local import ArchiveCopy, FolderSnapshot
+from wheelforge.step import Step
+
+_ARCHIVE = re.compile(r"\.(tar(\.(gz|bz2|xz))?|tgz|zip)$", re.IGNORECASE)
+_URL = re.compile(r"[a-z+]+://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str  # for messages and the record, so with no path of this machine and no password
+    archive: Callable[[tuple[str, ...]], Step]  # given `keep` patterns, the step that makes one archive
+    strip: int | None  # None: the top folder, if there is just one
+    folder: Path | None = None  # where the files can be read at once
+
+
+def find_origin(source: str | Path, *, offline: bool) -> Origin:
+    text = str(source).strip()
+    if isinstance(source, str) and _URL.match(text):
+        url, _, fragment = text.partition("#")
+        if text.startswith(("http://", "https://")) and _ARCHIVE.search(url.partition("?")[0]):
+            return _download(url, fragment)
+        checkout = git.resolve(text, offline=offline)
+        return Origin(checkout.label, lambda keep: checkout, 0)
+    path = Path(text).expanduser().resolve()
+    if text and path.is_dir():
+        return Origin(path.name, functools.cache(functools.partial(FolderSnapshot.of, path)), 0, path)
+    if not path.is_file():
+        raise UsageError(f"--source {text!r} does not exist. Give a folder, an archive or a git URL.")
+    if not _ARCHIVE.search(path.name):
+        raise UsageError(
+            f"--source {text!r} is not a .tar, .tar.gz, .tar.bz2, .tar.xz or .zip file. Unpack it."
+        )
+    copy = ArchiveCopy(path.name, keys.sha256_of(path), str(path))
+    return Origin(path.name, lambda keep: copy, None)
+
+
+def _download(url: str, fragment: str) -> Origin:
+    if not fragment.lower().startswith("sha256="):
+        raise UsageError("Nothing is downloaded without a hash. End the --source URL with #sha256=HASH.")
+    pin = validate(Pin, {"from": url, "sha256": fragment.partition("=")[2]}, "--source", Path())
+    return Origin(without_secrets(url), lambda keep: Download.of(pin), None)
