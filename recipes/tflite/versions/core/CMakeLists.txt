@@ -1,0 +1,21 @@
+# Wraps the CMake project of TensorFlow 2.18 and later, and packages it as for 2.14. Not yet built.
+cmake_minimum_required(VERSION 3.28)
+project(tflite LANGUAGES C CXX ASM)
+
+set(tensorflow "${WHEELFORGE_SOURCES}/tensorflow")
+set(lite "${tensorflow}/tensorflow/lite")
+set(CMAKE_CXX_STANDARD 17)
+# Warnings in upstream's code are nothing that a user of this recipe can act on.
+# Some of XNNPACK's kernels mix pointer types, which new compilers refuse even with -w.
+add_compile_options(-w $<$<COMPILE_LANGUAGE:C>:-Wno-incompatible-pointer-types>)
+
+include(flatc.cmake)
+include(upstream.cmake)
+
+# package.cmake looks for its other files in the project's folder, which is a private copy.
+foreach(name headers.cmake library.pc.in tensorflow-liteConfig.cmake.in)
+  file(COPY_FILE "${WHEELFORGE_RECIPE}/core/${name}" "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
+endforeach()
+include("${WHEELFORGE_RECIPE}/core/package.cmake")
+# The Python wrapper and some of TFLite's headers include abseil's.
+install(DIRECTORY "${WHEELFORGE_SOURCES}/abseil/absl" DESTINATION include/third_party FILES_MATCHING REGEX "[.](h|inc)$")
