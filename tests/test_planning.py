@@ -50,6 +50,13 @@ def test_one_core_serves_all_pythons_and_planning_touches_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("version", ["2.18.1", "2.21.0"])
+def test_releases_that_are_not_yet_built_say_so(version):
+    plan = wheelforge.plan("tflite", version=version, arch="aarch64,armhf,x86_64")
+    assert plan.notes[0] == f"tflite {version} is pinned but not yet built, so it may fail."
+    assert f"download v{version}.tar.gz" in [step.step for step in plan.steps]
+
+
 def test_keys_do_not_depend_on_where_the_recipe_is(tiny, tmp_path):
     assert keys(tiny) == keys(shutil.copytree(tiny, tmp_path / "else where"))
 

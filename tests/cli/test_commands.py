@@ -7,6 +7,7 @@ from helpers import cli
 
 def test_list_recipes():
     assert "armhf    Python 3.9, 3.11, 3.13, 3.14" in cli("list", "recipes").stdout
+    assert "2.14.1, 2.18.1 (not yet built), 2.21.0 (not yet built)" in cli("list", "recipes").stdout
     report = json.loads(cli("list", "recipes", "--json").stdout)
     assert (report["format"], report["recipes"][0]["name"]) == (1, "tflite")
 
@@ -30,6 +31,9 @@ def test_a_dry_run_changes_nothing(tmp_path):
         ("build tflite --python 3.15", "3.14"),
         ("build tflite --pyton 3.11", "--python"),
         ("build tflite --jobs 0", ">=1"),
+        ("build tflite --version 2.18.0", "Did you mean '2.18.1'? Choose from: 2.14.1, 2.18.1, 2.21.0."),
+        ("build tflite --runner doker", "'docker'"),
+        ("build tflite --builder basel", "'bazel'"),
         ("biuld tflite", "build"),
         ("list recipe", "recipes"),
         ("cache prune --days -1", "0 days or more"),

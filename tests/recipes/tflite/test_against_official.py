@@ -156,6 +156,15 @@ def test_real_models_with_a_resized_batch(compare, real_models):
     compare([real_models[name] for name in ("face_landmark", "hand_landmark_lite")], ["resized"])
 
 
+@pytest.mark.parametrize(("cpu", "fused"), [("cortex-a7", True), ("cortex-a9", False)])
+def test_vfpv4_is_used_only_where_the_cpu_has_it(ours, real_models, tmp_path, cpu, fused):
+    script = [HERE / "run_models.py", tmp_path, "default", real_models["face_detection_short_range"]]
+    trace = ["-d", "in_asm", "-D", tmp_path / "trace"]
+    target_python("armhf", "3.11", ours("armhf"), *script, cpu=cpu, qemu_options=trace)
+    assert list(tmp_path.glob("*.npz"))
+    assert (" vfma" in (tmp_path / "trace").read_text()) == fused
+
+
 def cut_before(model, position):
     """The model up to that operator, whose input becomes the output. The slots are schema.fbs's."""
     data = bytearray(model.read_bytes())

@@ -67,7 +67,8 @@ for model in sys.argv[2:]:
     ("arch", "cpu", "used", "unused"),
     [
         ("armhf", "cortex-a8", [], ["vfma"]),
-        ("armhf", "cortex-a7", ["vfma"], ["vsdot"]),
+        ("armhf", "cortex-a7", [], ["vsdot"]),
+        # On 32-bit systems, XNNPACK goes by the CPU's model number: this is a Cortex-A76's.
         ("armhf", "max,midr=0x414fd0b1", ["vsdot"], []),
         ("aarch64", "cortex-a53", [], ["sdot", "smmla"]),
         ("aarch64", "cortex-a76", ["sdot"], ["smmla"]),
