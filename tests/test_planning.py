@@ -34,7 +34,7 @@ def test_spellings_and_repeats():
         ({"arch": ","}, "architecture is empty"),
         ({"python": "3.1"}, r"nearest is 3\.10"),
         ({"python": "3.7"}, r"nearest is 3\.8"),
-        ({"python": "3.13t"}, r"Did you mean '3\.13'"),
+        ({"python": "3.13t"}, r"nearest is 3\.13"),
         ({"python": "3.12", "arch": "aarch64,armhf"}, r"No headers can be had for Python 3\.12 on armhf"),
     ],
 )

@@ -1,7 +1,8 @@
 """One family of errors. Each message names the cause and the next step."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 _MAX_CHOICES = 30
@@ -36,6 +37,17 @@ def unknown(what: str, value: str, known: Iterable[str]) -> str:
     choices = ", ".join(names[:_MAX_CHOICES]) + (", ..." if names[_MAX_CHOICES:] else ".")
     guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"Unknown {what} {value!r}.{guess} Choose from: {choices}"
+
+
+def other_versions(version: str, known: Sequence[str]) -> str:
+    """The way out of a version that cannot be had."""
+
+    def distance(other: str) -> list[int]:
+        pairs = zip(re.findall(r"\d{1,9}", version), re.findall(r"\d+", other), strict=False)
+        # YAML and spreadsheets turn 3.10 into 3.1.
+        return [] if other == f"{version}0" else [abs(int(asked) - int(had)) for asked, had in pairs]
+
+    return f"The nearest is {min(reversed(known), key=distance)}. Choose from: {', '.join(known)}."
 
 
 def root_cause(error: BaseException) -> BaseException:

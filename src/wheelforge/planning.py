@@ -10,7 +10,7 @@ from wheelforge.audit import Audit
 from wheelforge.catalog import Target
 from wheelforge.drivers import Built, bazel, cmake
 from wheelforge.drivers.python import Python
-from wheelforge.errors import UsageError, unknown
+from wheelforge.errors import UsageError, other_versions
 from wheelforge.prove import ProveArchive, ProveWheel
 from wheelforge.prove.emulator import Emulator
 from wheelforge.recipe import Recipe
@@ -61,7 +61,7 @@ def plan_goals(
                 continue
             problem = f"No headers can be had for Python {version} on {target.name}"
             if asked:
-                raise UsageError(f"{problem}. {_choices(version, catalog.pythons(target))}")
+                raise UsageError(f"{problem}. {other_versions(version, catalog.pythons(target))}")
             notes.append(f"{problem}, so that wheel is left out.")
         built = DRIVERS[recipe.builder](recipe, toolchain, possible)
         goals.append(_archive(recipe, toolchain, built))
@@ -73,19 +73,9 @@ def _python_version(spelling: str) -> str:
     """Takes 3.11, 3.11.2, 311, cp311 and python3.11."""
     known = max((catalog.pythons(target) for target in catalog.targets().values()), key=len)
     match = re.fullmatch(r"(?:cp|py|c?python)?(\d)\.?(\d{1,3})(?:\.\d+)?", spelling.lower())
-    if not match:
-        raise UsageError(unknown("Python version", spelling, known))
-    if (version := f"{match[1]}.{match[2]}") not in known:
-        raise UsageError(f"Unknown Python version {spelling!r}. {_choices(version, known)}")
+    if (version := f"{match[1]}.{match[2]}" if match else spelling) not in known:
+        raise UsageError(f"Unknown Python version {spelling!r}. {other_versions(version, known)}")
     return version
-
-
-def _choices(version: str, known: Sequence[str]) -> str:
-    def distance(other: str) -> int:
-        # YAML and spreadsheets turn 3.10 into 3.1.
-        return 0 if other == f"{version}0" else abs(int(other[2:]) - int(version[2:]))
-
-    return f"The nearest is {min(known, key=distance)}. Choose from: {', '.join(known)}."
 
 
 def _archive(recipe: Recipe, toolchain: Toolchain, built: Built) -> Goal:

@@ -23,7 +23,7 @@ from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
 from wheelforge import catalog
 from wheelforge.documents import DATA, Document, field_name, read_toml, validate
-from wheelforge.errors import UsageError, unknown
+from wheelforge.errors import UsageError, other_versions, unknown
 from wheelforge.pins import Pin
 
 FORMAT = 1
@@ -150,7 +150,7 @@ def load_recipe(name: str | Path, version: str | None = None) -> Recipe:
     if version is None or (wanted := version.strip().lower().removeprefix("v")) == recipe.version:
         return recipe
     if wanted not in (known := recipe_versions(name)):
-        raise UsageError(unknown(f"{recipe.name} version", version, known) + " --source takes any other.")
+        raise UsageError(f"Unknown {recipe.name} version {version!r}. {other_versions(wanted, known)}")
     other = file.parent / f"versions/{wanted}.toml"
     own = read_toml(other)
     replaced = {*map(field_name, own), *_PER_VERSION}
