@@ -95,6 +95,23 @@ def test_another_cache_path_umask_and_environment_give_the_same_bytes(ready, fet
     assert delivered("é out") == delivered()
 
 
+def test_an_edit_during_the_build_never_enters_the_cache(ready):
+    def edit_once_planned(event):
+        if (event.step, event.state) == ("core tiny aarch64", "waiting"):
+            append(ready / "core/tiny.c", "int later;")
+
+    with pytest.raises(wheelforge.BuildError, match="changed during the build"):
+        wheelforge.build(ready, python="3.11", observer=edit_once_planned)
+    assert not list(Cache(Path("cache")).store.glob("core-*"))
+
+
+def test_a_proof_cannot_read_files_outside_its_key(ready):
+    (ready / "beside.txt").touch()
+    append(ready / "infer.py", 'Path(__file__).with_name("beside.txt").read_text()')
+    with pytest.raises(wheelforge.BuildError, match=r"FileNotFoundError.*beside\.txt"):
+        wheelforge.build(ready, python="3.11")
+
+
 def test_nothing_is_found_on_the_host(ready):
     append(
         ready / "core/CMakeLists.txt",

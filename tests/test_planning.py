@@ -57,6 +57,16 @@ def test_releases_that_are_not_yet_built_say_so(version):
     assert f"download v{version}.tar.gz" in [step.step for step in plan.steps]
 
 
+def test_a_linked_folder_in_a_project_counts(tiny):
+    (tiny / "core/linked").symlink_to("../programs")
+    before = keys(tiny)["core tiny aarch64"]
+    append(tiny / "programs/infer.c", "//")
+    assert keys(tiny)["core tiny aarch64"] != before
+    (tiny / "core/loop").symlink_to(".")
+    with pytest.raises(wheelforge.UsageError, match="link to a folder that holds it"):
+        keys(tiny)
+
+
 def test_keys_do_not_depend_on_where_the_recipe_is(tiny, tmp_path):
     assert keys(tiny) == keys(shutil.copytree(tiny, tmp_path / "else where"))
 

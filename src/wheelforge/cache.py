@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -37,7 +38,10 @@ class Cache:
         self._locks = self.root / "locks"
 
     def has(self, key: str) -> bool:
-        return self._history_file(key).exists()
+        try:
+            return self._history_file(key).stat().st_size > 0  # a power cut can leave it empty
+        except FileNotFoundError:
+            return False
 
     def files(self, key: str) -> Path:
         return self.store / key / "files"
@@ -86,7 +90,7 @@ class Cache:
 
     def usage(self) -> CacheUsage:
         return self._usage(
-            [*self.store.glob("*"), self.work, self.logs, self.bytecode, self.ccache, self.bazel]
+            [*self.store.glob("*-*"), self.work, self.logs, self.bytecode, self.ccache, self.bazel]
         )
 
     def prune(self, days: float) -> CacheUsage:
@@ -96,9 +100,9 @@ class Cache:
         try:
             with contextlib.closing(self._users()) as users, users.write_lock(timeout=1):
                 cutoff = time.time() - days * 86400
-                old = [entry for entry in self.store.glob("*") if entry.stat().st_mtime <= cutoff]
+                old = [entry for entry in self.store.glob("*-*") if entry.stat().st_mtime <= cutoff]
                 folders = [self.work, self.logs, self.bytecode]
-                if len(old) == len(list(self.store.glob("*"))):
+                if len(old) == len(list(self.store.glob("*-*"))):
                     folders += [self.ccache, self.bazel]
                 removed = self._usage(old + folders)
                 for entry in old:
@@ -127,4 +131,7 @@ class Cache:
 
 def remove(folder: Path) -> None:
     if folder.exists():
+        if sys.platform == "win32":  # where git's read-only files cannot be removed
+            for file in folder.glob("git/objects/*/*"):
+                file.chmod(0o666)
         shutil.rmtree(folder)

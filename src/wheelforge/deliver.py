@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from wheelforge import keys, record
 from wheelforge.cache import Cache
-from wheelforge.errors import WheelforgeError
+from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.planning import Goal
 from wheelforge.recipe import Recipe
 
@@ -30,7 +30,7 @@ class Artifact:
 
 def prepare(out: Path) -> None:
     """Find out before the build, not after it, whether files can go there."""
-    with _writing_to(out):
+    with _writing_to(out, UsageError):
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
 
@@ -38,6 +38,8 @@ def prepare(out: Path) -> None:
 def discard_if_damaged(goal: Goal, cache: Cache) -> None:
     """Have the audit and the proof run again unless the cache holds the very bytes that they passed."""
     for step in goal.steps:
+        if not cache.has(step.key):
+            continue
         with cache.lock(step.key):
             try:
                 facts = cache.history(step.key)[goal.audit.key]["facts"]
@@ -78,10 +80,8 @@ def _replace(file: Path, data: bytes) -> None:
 
 
 @contextlib.contextmanager
-def _writing_to(out: Path) -> Iterator[None]:
+def _writing_to(out: Path, kind: type[WheelforgeError] = WheelforgeError) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise WheelforgeError(
-            f"Cannot write to {out}: {error.strerror}. Give another folder with --out."
-        ) from error
+        raise kind(f"Cannot write to {out}: {error.strerror}. Give another folder with --out.") from error

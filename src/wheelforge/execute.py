@@ -1,10 +1,11 @@
 """Run the steps that the cache lacks, phase by phase and in parallel."""
 
+import contextlib
 import math
 import re
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,11 +23,14 @@ _TIDY_SECONDS = 2  # for cancelled steps to remove their files
 
 @dataclass(frozen=True)
 class Event:
-    """Sent from any thread. `done` and `total` count files, or bytes in a download."""
+    """Sent from any thread. `done` and `total` count files, or bytes in a download.
+
+    A step is "blocked" while another build is running it.
+    """
 
     phase: Phase
     step: str
-    state: Literal["waiting", "running", "done", "failed"]
+    state: Literal["waiting", "blocked", "running", "done", "failed"]
     done: int = 0
     total: int = 0
     share: float = 0  # the estimated part of the step's time that has passed, or 0
@@ -109,7 +113,7 @@ class Executor:
                 self._succeeded[need.key].result() for need in step.needs if need.key in self._succeeded
             )
             if ready:
-                with slots, self._cache.lock(step.key):
+                with slots, self._locked(step.key, step):
                     if not self._cache.has(step.key):  # another build may have made it meanwhile
                         self._make(step, jobs)
             self._observer(Event(step.phase, step.title, "done" if ready else "failed"))
@@ -123,6 +127,19 @@ class Executor:
             else:
                 future.set_exception(error)
 
+    @contextlib.contextmanager
+    def _locked(self, name: str, step: Step) -> Iterator[None]:
+        lock = self._cache.lock(name)
+        try:
+            lock.acquire(blocking=False)
+        except TimeoutError:
+            self._observer(Event(step.phase, step.title, "blocked"))
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
     def _make(self, step: Step, jobs: int) -> None:
         def progress(done: int, total: int, share: float = 0) -> None:
             if self._processes.stopping.is_set():
@@ -135,7 +152,7 @@ class Executor:
         job = Job(
             work / "out", work, log, jobs, inputs, self._cache, self._settings, self._processes, progress
         )
-        with self._cache.lock(name):
+        with self._locked(name, step):
             progress(0, 0)
             try:
                 _run(step, job)
@@ -156,9 +173,11 @@ def _run(step: Step, job: Job) -> None:
     job.log.unlink(missing_ok=True)
     job.out.mkdir(parents=True)
     started = time.monotonic()
+    step.checked_files()
     facts = step.run(job)
     seconds = round(time.monotonic() - started, 2)
     history = {key: past for need in step.needs for key, past in job.cache.history(need.key).items()}
-    history[step.key] = {"step": step.kind, "of": step.label, "seconds": seconds, "facts": facts}
+    history[step.key] = {"step": step.kind, "of": step.label, "seconds": seconds}
+    history[step.key] |= {"facts": facts, "files": step.checked_files()}
     job.cache.commit(step.key, job.out, history)
     remove(job.work)

@@ -10,8 +10,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from wheelforge.errors import UsageError
+
 _ENGINE = Path(__file__).parent
-_LITTER = {"__pycache__", ".git"}
+_LITTER = {"__pycache__", ".git", ".DS_Store"}
+_SHARED = ("elf.py", "keys.py", "licenses.py")  # steps of several packages use these
 
 
 def sha256_of(file: Path) -> str:
@@ -21,10 +24,17 @@ def sha256_of(file: Path) -> str:
 
 def files_under(path: Path) -> dict[str, Path]:
     """A file, or each file in a folder, by a name that starts with `path`'s own."""
-    names = {file.relative_to(path.parent): file for file in [path, *path.rglob("*")] if file.is_file()}
-    return dict(
-        sorted((name.as_posix(), file) for name, file in names.items() if not _LITTER & {*name.parts})
-    )
+    if path.name in _LITTER:
+        return {}
+    if not path.is_dir():
+        return {path.name: path} if path.is_file() else {}
+    if path.is_symlink() and path.resolve() in (path.parent.resolve() / path.name).parents:
+        raise UsageError(f"{path} is a link to a folder that holds it. Remove the link.")
+    return {
+        f"{path.name}/{name}": file
+        for child in sorted(path.iterdir())
+        for name, file in files_under(child).items()
+    }
 
 
 def hashes_under(path: Path) -> dict[str, str]:
@@ -47,7 +57,12 @@ def describe(instance: object) -> list[object]:
     """The code and the fields of a dataclass. Fields with `compare=False` change no output and stay out."""
     assert dataclasses.is_dataclass(instance)
     fields = [getattr(instance, field.name) for field in dataclasses.fields(instance) if field.compare]
-    return [_code(inspect.getfile(type(instance))), fields]
+    classes = [each for each in type(instance).__mro__ if dataclasses.is_dataclass(each)]
+    return [
+        [_code(str(_ENGINE / name)) for name in _SHARED],
+        [_code(inspect.getfile(each)) for each in classes],
+        fields,
+    ]
 
 
 def _plain(value: object) -> object:

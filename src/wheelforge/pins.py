@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Str
 
 from wheelforge.documents import Document
 
-_LOCATION = re.compile(r"(debian:|conda:|pypi:|https?://)\S+/[^/\s]*\w")
+_LOCATION = re.compile(r"(debian:|conda:|pypi:|https?://)[^\s?]+/[^/\s?]*\w(\?\S*)?")
 
 
 def _location(value: str) -> str:
@@ -27,7 +27,7 @@ class Pin(Document):
 
     @property
     def filename(self) -> str:
-        return self.locations[0].rpartition("/")[2].partition("?")[0]
+        return self.locations[0].partition("?")[0].rpartition("/")[2]
 
 
 def without_secrets(text: str) -> str:

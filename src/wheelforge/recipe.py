@@ -14,6 +14,9 @@ from pydantic import (
     FilePath,
     NonNegativeInt,
     PositiveInt,
+    StrictBool,
+    StrictInt,
+    StrictStr,
     StringConstraints,
     ValidationInfo,
     WrapValidator,
@@ -72,7 +75,7 @@ class CoreTable(Document):
     sources: tuple[str, ...] = ()
     include: tuple[RecipeFolder, ...] = ()
     host_programs: bool = False
-    defines: dict[Name, str | bool | int] = Field(default_factory=dict)
+    defines: dict[Name, StrictStr | StrictBool | StrictInt] = Field(default_factory=dict)
 
 
 class BindTable(Document):
@@ -115,11 +118,15 @@ class Recipe(Document):
     sources: dict[Name, Source] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _sources_exist(self) -> Self:
+    def _names_fit(self) -> Self:
         names = [name for table in (self.core, self.bind) if table for name in table.sources]
         for name in names + ([self.main_source.name] if self.main_source else []):
             if name not in self.all_sources():
                 raise ValueError(unknown("source", name, self.all_sources()))
+        for table in (self.core, self.bind):
+            folders = [folder.name for folder in (table.project, *table.include)] if table else []
+            if len(set(folders)) < len(folders):
+                raise ValueError(f"A project and its `include` need different folder names, not {folders}.")
         return self
 
     def all_sources(self) -> dict[str, Source]:

@@ -1,13 +1,12 @@
 """The build record that goes beside each delivered file. docs/outputs.md describes it."""
 
-from pathlib import Path
 from typing import Any
 
-from wheelforge import keys
 from wheelforge.fetch import Download
 from wheelforge.pins import without_secrets
 from wheelforge.planning import Goal
 from wheelforge.recipe import Recipe
+from wheelforge.sources.local import OwnFiles
 from wheelforge.step import in_order
 from wheelforge.unpack import SourceTree, Tree
 
@@ -23,7 +22,6 @@ def make_record(recipe: Recipe, goal: Goal, history: dict[str, Any]) -> dict[str
         proof = {"status": "passed", **history[goal.proof.key]["facts"]}
     else:
         proof = {"status": "not run", "reason": no_proof_reason(goal)}
-    files = sorted({part for step in steps for part in step.parts() if isinstance(part, Path)})
     toolchain = goal.toolchain
     return {
         "format": FORMAT,
@@ -44,12 +42,10 @@ def make_record(recipe: Recipe, goal: Goal, history: dict[str, Any]) -> dict[str
         "tools": {step.label: step.versions for step in steps if isinstance(step, Tree)},
         "sources": {step.label: step.version for step in steps if isinstance(step, SourceTree)},
         "inputs": {
-            "recipe": {name: sha256 for file in files for name, sha256 in keys.hashes_under(file).items()},
-            "own": [
-                history[step.key]["facts"]
-                for step in steps
-                if step.on_host and not isinstance(step, Download)
-            ],
+            "recipe": {
+                name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()
+            },
+            "own": [step.describe() for step in steps if isinstance(step, OwnFiles)],
             "downloads": [
                 {"from": [without_secrets(place) for place in step.pin.locations], "sha256": step.pin.sha256}
                 for step in steps

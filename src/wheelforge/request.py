@@ -1,12 +1,13 @@
 """What the user asked for, checked, and the recipe that it comes to."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from wheelforge import keys
 from wheelforge.cache import Cache
@@ -115,7 +116,8 @@ class Request:
             if (folder / name).is_file() and (
                 match := re.search(pattern, (folder / name).read_text("latin-1"))
             ):
-                return ".".join(match.groups())
+                with contextlib.suppress(InvalidVersion):
+                    return Version(".".join(filter(None, match.groups()))).public
         raise UsageError(
             f"{origin.name} is not the source of {self._main.name}: it has no version in "
             f"{' or '.join(self._main.version_patterns)}. Give the top of the tree."

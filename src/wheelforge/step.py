@@ -53,7 +53,17 @@ class Step(ABC):
 
     @functools.cached_property
     def key(self) -> str:
+        return self._key_now()
+
+    def _key_now(self) -> str:
         return f"{self.kind}-{keys.digest(keys.describe(self))}"
+
+    def checked_files(self) -> dict[str, str]:
+        """The hashes of the files in the fields, which must be as they were when the key was made."""
+        paths = [part for part in self.parts() if isinstance(part, Path)]
+        if paths and self._key_now() != self.key:
+            raise WheelforgeError("the recipe's files changed during the build. Run it again.")
+        return {name: sha256 for path in paths for name, sha256 in keys.hashes_under(path).items()}
 
     @functools.cached_property
     def needs(self) -> list["Step"]:
@@ -115,9 +125,9 @@ class Job:
         (file,) = self.path(step).iterdir()
         return file
 
-    def copy_in(self, project: Path) -> Path:
-        """A writable copy in the scratch folder, so that tools see one path wherever the recipe is."""
-        return keys.copy_files(project, self.work / "recipe")
+    def copy_in(self, path: Path, folder: str = "recipe") -> Path:
+        """A copy in the scratch folder: at one path wherever the recipe is, and away from unkeyed files."""
+        return keys.copy_files(path, self.work / folder)
 
     def run(
         self, command: Iterable[str | Path], env: Mapping[str, str], cwd: Path | None = None, *, cost: int = 0

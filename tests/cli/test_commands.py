@@ -59,7 +59,7 @@ def test_offline_names_what_is_missing():
 def test_a_bad_output_folder_is_found_before_the_build(tmp_path):
     (tmp_path / "file").touch()
     done = cli("build", "tflite", "--out", "file")
-    assert done.returncode == 1
+    assert done.returncode == 2
     assert "--out" in done.stderr
     assert not (tmp_path / "cache").exists()
 

@@ -105,8 +105,8 @@ def test_each_kind_of_source(recipe, fetched, request, server, kind):
     fetched("aarch64", "3.11")
     data = tarball({f"fork-1/{name}": content for name, content in FILES.items()})
     if kind == "url":
-        server.files = {"/fork.tar.gz": data}
-        source = f"{server.url}/fork.tar.gz#sha256={sha256(data)}"
+        server.files = {"/fork.tar.gz?token=a/hunter2": data}
+        source = f"{server.url}/fork.tar.gz?token=a/hunter2#sha256={sha256(data)}"
     elif kind == "git":
         source = f"git+{request.getfixturevalue('repository').as_uri()}@v1"
     elif kind == "zip without":
@@ -120,7 +120,20 @@ def test_each_kind_of_source(recipe, fetched, request, server, kind):
         (source := Path("fork.tar.gz")).write_bytes(data)
     record, library = build(recipe, source)
     assert record["proof"]["status"] == "passed"
+    assert "hunter2" not in json.dumps(record)
     assert b"\0patched" in library
+
+
+@pytest.mark.toolchain
+def test_a_new_header_that_hides_an_old_one_is_noticed(recipe, folder, fetched):
+    fetched("aarch64", "3.11")
+    append(recipe / "core/CMakeLists.txt", 'include_directories("${WHEELFORGE_SOURCES}/extra/include")')
+    (folder / "two.c").write_text('#include "word.h"\nconst char* two = WORD;')
+    (folder / "include").mkdir()
+    (folder / "include/word.h").write_text('#define WORD "farther"')
+    assert b"farther" in build(recipe, folder)[1]
+    (folder / "word.h").write_text('#define WORD "nearer"')
+    assert b"nearer" in build(recipe, folder)[1]
 
 
 def test_a_git_ref_stands_for_its_commit(recipe, repository):
@@ -157,6 +170,8 @@ def test_a_patch_that_does_not_fit_the_tree_names_itself_and_the_file(recipe, fo
     ("arguments", "message"),
     [
         (["--source", "nowhere"], "does not exist"),
+        (["--source", "~src/tree"], "does not exist"),
+        (["--source", "https://me:a/hunter2@127.0.0.1:1/fork.git"], "%2F"),
         (["--source", ""], "does not exist"),
         (["--source", "tiny"], "is not the source of extra: it has no version in VERSION"),
         (["--source", "tiny/model.txt"], "is not a .tar"),

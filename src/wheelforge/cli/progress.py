@@ -56,7 +56,9 @@ class _Tracker:
         with self._lock:
             name = "fetch" if event.phase is Phase.FETCH else event.step
             ended = self._count_fetch(event) if event.phase is Phase.FETCH else self._count(event)
-            if ended and (task := self._tasks.pop(name, None)):
+            if event.state == "blocked" and event.phase is not Phase.FETCH:
+                self._console.print(Text(f"{name}: waiting for another build that uses this cache"))
+            elif ended and (task := self._tasks.pop(name, None)):
                 self._console.print(Text(f"{name}: {event.state} in {time.monotonic() - task.started:.1f} s"))
             elif not self._console.is_terminal and time.monotonic() - self._logged > _LOG_EVERY_SECONDS:
                 self._logged = time.monotonic()

@@ -37,9 +37,11 @@ class DockerRunner:
     def image(self, outcome: Outcome) -> str | None:
         """Build the toolchain image unless the engine has it. Returns its tag, or None on a failure."""
         with engine.errors_explained():
+            self._require_online(unless=self._settings.base_image)
             tag = image.tag(self._client, self._settings.base_image, self.architecture)
             if image.exists(self._client, tag):
                 return tag
+            self._require_online(unless=tag)
             runtime = image.runtime(self.architecture)
             if not Executor(self._settings, 1, self._observer, outcome).run(runtime):
                 return None
@@ -65,6 +67,10 @@ class DockerRunner:
                 settings = settings.model_copy(update={"debian_mirror": tuple(mirrors)})
             if Executor(settings, 1, self._observer, outcome).run(downloads):
                 self._run_inside(tag, goals, megabytes_per_job, outcome)
+
+    def _require_online(self, unless: str) -> None:
+        if self._settings.offline and not image.exists(self._client, unless):
+            raise WheelforgeError(f"Docker lacks the image {unless}. Run `wheelforge image` once online.")
 
     def _run_inside(self, tag: str, goals: Sequence[Step], megabytes_per_job: int, outcome: Outcome) -> None:
         cache = Cache(self._inside(self._cache.path, "/cache"))

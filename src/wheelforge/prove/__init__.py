@@ -39,8 +39,11 @@ class ProveWheel(Step):
         request = {
             "wheel": job.file(self.wheel).name,
             "site": str(site),
-            "script": str(self.script),
-            "models": [[str(model.file), str(model.reference)] for model in self.models],
+            "script": str(job.copy_in(self.script)),
+            "models": [
+                [str(job.copy_in(model.file, f"model-{n}")), str(model.reference)]
+                for n, model in enumerate(self.models)
+            ],
         }
         references = [Reference.of(model) for model in self.models]
         (job.work / "request.json").write_text(json.dumps(request), encoding="utf-8")
@@ -95,14 +98,12 @@ class ProveArchive(Step):
             raise WheelforgeError(f"{self.programs} builds no program. Add one with add_executable.")
         runs = []
         inputs, outputs = job.work / "inputs.bin", job.work / "outputs.bin"
-        for model in self.models:
-            reference = Reference.of(model)
+        for number, model in enumerate(self.models):
+            reference, file = Reference.of(model), job.copy_in(model.file, f"model-{number}")
             inputs.write_bytes(reference.raw_inputs())
             for program in programs:
                 outputs.write_bytes(b"")
-                self.emulator.run(
-                    job, job.path(self.toolchain.sysroot), [program, model.file, inputs, outputs], {}
-                )
+                self.emulator.run(job, job.path(self.toolchain.sysroot), [program, file, inputs, outputs], {})
                 runs.append(reference.hold_raw(program.name, outputs.read_bytes()))
         return {
             "cpu": self.emulator.target.cpu,

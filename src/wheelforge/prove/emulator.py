@@ -26,8 +26,19 @@ class Emulator:
     def run(self, job: Job, root: Path, command: Sequence[str | Path], env: Mapping[str, str]) -> None:
         qemu = job.path(self.qemu) / "usr/bin" / self.target.qemu
         # QEMU's default CPU has every extension, and would prove nothing.
-        options: list[str | Path] = ["-cpu", self.target.cpu, "-L", root]
+        options: list[str | Path] = ["-cpu", self.target.cpu, "-L", _view(root, job.work / "root")]
         job.run([qemu, *options, *command], {"LD_LIBRARY_PATH": library_path(root, self.target), **env})
+
+
+def _view(root: Path, folder: Path) -> Path:
+    """`root` with a list of CPUs of its own. Runtimes read one, and the host's /sys may be missing."""
+    if not folder.exists():
+        (cpus := folder / "sys/devices/system/cpu").mkdir(parents=True)
+        for name in ("kernel_max", "possible", "present", "online"):
+            (cpus / name).write_text("0\n")
+        for name in ("lib", "lib64", "usr"):
+            (folder / name).symlink_to(root / name)
+    return folder
 
 
 def library_path(root: Path, target: Target) -> str:

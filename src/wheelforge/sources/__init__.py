@@ -22,4 +22,13 @@ def source_step(name: str, source: Source, host: str) -> Step:
         archive, strip = origin.archive(source.keep), origin.strip
     else:
         archive, strip = Download.of(source), source.strip
-    return SourceTree(name, source.version, archive, strip, source.keep, source.patches, patch_tool)
+    return SourceTree(
+        name,
+        source.version,
+        archive,
+        strip,
+        source.keep,
+        source.patches,
+        patch_tool,
+        isinstance(source, OwnSource),
+    )

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from wheelforge.errors import UsageError, unknown
 from wheelforge.pins import without_secrets
-from wheelforge.step import Facts, Job, Phase, Step
+from wheelforge.sources.local import OwnFiles
+from wheelforge.step import Facts, Job
 
 # The host, the path, then the ref after an @ or a #.
 _URL = re.compile(
@@ -18,23 +19,26 @@ _TIMEOUT_SECONDS = 60
 
 
 @dataclass(frozen=True, eq=False)
-class GitArchive(Step):
-    phase = Phase.FETCH
-    kind = "clone"
-    on_host = True
+class GitArchive(OwnFiles):
+    """Its digest is the commit."""
 
-    commit: str
+    kind = "clone"
+
     url: str = field(compare=False)
 
     def run(self, job: Job) -> Facts:
         git, env = [_git(), "--git-dir", str(job.work / "git")], _environment()
         job.run([*git, "init", "--quiet", "--bare"], env)
-        job.run([*git, "fetch", "--quiet", "--depth=1", "--", self.url, self.commit], env)
+        job.run([*git, "fetch", "--quiet", "--depth=1", "--", self.url, self.digest], env)
         # Every file, as it was committed.
         (job.work / "git/info").mkdir(exist_ok=True)
         (job.work / "git/info/attributes").write_text("* -export-ignore -export-subst -text -filter\n")
-        job.run([*git, "archive", "--output", job.out / "commit.tar", self.commit], env)
-        return {"source": _public(self.url), "commit": self.commit}
+        job.run([*git, "archive", "--output", job.out / "commit.tar", self.digest], env)
+        return {}
+
+    def describe(self) -> Facts:
+        local = self.url.startswith("file:")
+        return {"source": "a local repository" if local else without_secrets(self.url), "commit": self.digest}
 
 
 def resolve(text: str, *, offline: bool) -> GitArchive:
@@ -84,8 +88,5 @@ def _git() -> str:
 
 
 def _environment() -> dict[str, str]:
-    return {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
-
-
-def _public(url: str) -> str:
-    return "a local repository" if url.startswith("file:") else without_secrets(url)
+    """The user's own, so that git finds their credentials. Windows has no HOME."""
+    return {"HOME": os.environ.get("USERPROFILE", ""), **os.environ, "GIT_TERMINAL_PROMPT": "0"}

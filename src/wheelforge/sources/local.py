@@ -17,27 +17,32 @@ from wheelforge.unpack import matcher
 
 
 @dataclass(frozen=True, eq=False)
-class ArchiveCopy(Step):
+class OwnFiles(Step):
+    """Makes one archive of the user's files."""
+
     phase = Phase.FETCH
     kind = "copy"
     on_host = True
 
-    sha256: str
+    digest: str
+
+    def describe(self) -> Facts:
+        """For the record."""
+        return {"source": self.label, "sha256": self.digest}
+
+
+@dataclass(frozen=True, eq=False)
+class ArchiveCopy(OwnFiles):
     path: str = field(compare=False)
 
     def run(self, job: Job) -> Facts:
         copy = shutil.copyfile(self.path, job.out / self.label.lower())
-        _require_unchanged(self.path, keys.sha256_of(copy), self.sha256)
-        return {"source": self.label, "sha256": self.sha256}
+        _require_unchanged(self.path, keys.sha256_of(copy), self.digest)
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
-class FolderSnapshot(Step):
-    phase = Phase.FETCH
-    kind = "copy"
-    on_host = True
-
-    sha256: str
+class FolderSnapshot(OwnFiles):
     keep: tuple[str, ...]
     path: str = field(compare=False)
 
@@ -47,8 +52,8 @@ class FolderSnapshot(Step):
 
     def run(self, job: Job) -> Facts:
         with tarfile.open(job.out / "folder.tar", "w") as archive:
-            _require_unchanged(self.path, _read(self.path, self.keep, archive), self.sha256)
-        return {"source": "folder", "sha256": self.sha256}
+            _require_unchanged(self.path, _read(self.path, self.keep, archive), self.digest)
+        return {}
 
 
 def _read(folder: str, keep: tuple[str, ...], archive: tarfile.TarFile | None) -> str:

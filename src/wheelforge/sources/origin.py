@@ -1,6 +1,7 @@
 """Make sense of what the user gave as --source."""
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,12 +31,14 @@ class Origin:
 def find_origin(source: str | Path, *, offline: bool) -> Origin:
     text = str(source).strip()
     if isinstance(source, str) and _URL.match(text):
+        if re.match(r"[^/]+//[^/@]*:(?!\d*(/|$))[^/@]*/", text):  # so no message can hide the password
+            raise UsageError("The --source URL has a bad port, or a '/' in its password. Write that as %2F.")
         url, _, fragment = text.partition("#")
         if text.startswith(("http://", "https://")) and _ARCHIVE.search(url.partition("?")[0]):
             return _download(url, fragment)
         checkout = git.resolve(text, offline=offline)
         return Origin(checkout.label, lambda keep: checkout, 0)
-    path = Path(text).expanduser().resolve()
+    path = Path(os.path.expanduser(text)).resolve()  # noqa: PTH111 (it leaves an unknown ~name alone)
     if text and path.is_dir():
         return Origin(path.name, functools.cache(functools.partial(FolderSnapshot.of, path)), 0, path)
     if not path.is_file():

@@ -1,11 +1,13 @@
 """The cross toolchain of one target: pinned host tools, a sysroot and flags."""
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from wheelforge import ninja
+from wheelforge import keys, ninja
 from wheelforge.catalog import Target
 from wheelforge.licenses import Licenses
 from wheelforge.step import Job
@@ -15,6 +17,7 @@ from wheelforge.unpack import Tree
 
 # 1980-01-01, the first date that a zip file can hold. Every output is dated so.
 EPOCH = 315532800
+_HEADER = re.compile(r"[^.]+|.+\.(h|hh|hpp|hxx|inc|inl|def)")
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Toolchain:
             "CCACHE_DIR": str(job.cache.ccache),
             "CCACHE_CONFIGPATH": "/dev/null",
             "CCACHE_TEMPDIR": str(job.cache.ccache / "tmp"),
+            "CCACHE_NAMESPACE": _header_names(job),
             "CCACHE_MAXSIZE": "2G",
             "CCACHE_DEPEND": "1",  # so that a miss costs no extra run of the preprocessor
             "CCACHE_SLOPPINESS": "pch_defines,time_macros",  # what ccache asks for precompiled headers
@@ -130,3 +134,12 @@ class Toolchain:
 
     def cmake(self, job: Job, *arguments: str | Path) -> None:
         job.run([self.program(job, "cmake"), *arguments], self.environment(job))
+
+
+def _header_names(job: Job) -> str:
+    """ccache does not notice a new header that hides an old one, so each set of names has its own cache."""
+    names = []
+    for top in [*sorted(job.work.glob("sources/*")), job.work / "recipe", job.work / "core"]:
+        for folder, _, files in os.walk(top):
+            names += [f"{folder}/{name}" for name in files if _HEADER.fullmatch(name)]
+    return keys.digest(sorted(names))

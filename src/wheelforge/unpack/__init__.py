@@ -63,22 +63,34 @@ class SourceTree(Step):
     keep: tuple[str, ...]
     patches: tuple[Path, ...]
     patch_tool: Tree | None
+    may_be_patched: bool = False
 
     def run(self, job: Job) -> Facts:
         from wheelforge.unpack.archives import extract
 
         extract(job.file(self.archive), job.out, strip=self.strip, keep=self.keep)
-        for patch in self.patches:
-            assert self.patch_tool
-            tool = job.path(self.patch_tool) / "usr/bin/patch"
-            command: list[str | Path] = [tool, "-p1", "--force", "--no-backup-if-mismatch", "--input", patch]
-            with contextlib.suppress(WheelforgeError):  # a user's tree may have this patch already
-                job.run([*command, "--reverse", "--dry-run", "--fuzz=0"], {}, job.out)
-                continue
-            try:
-                job.run(command, {}, job.out)
-            except WheelforgeError as error:
-                raise WheelforgeError(
-                    f"{patch.name} does not apply; make it again from this source. {error}"
-                ) from error
-        return {}
+        skipped = [patch.name for patch in self.patches if not self._apply(job, patch)]
+        return {"had_already": skipped}
+
+    def _apply(self, job: Job, patch: Path) -> bool:
+        """False if the tree has the patch already."""
+        assert self.patch_tool
+        tool = job.path(self.patch_tool) / "usr/bin/patch"
+        command: list[str | Path] = [tool, "-p1", "--force", "--no-backup-if-mismatch", "--input", patch]
+
+        def fits(*options: str) -> bool:
+            with contextlib.suppress(WheelforgeError):
+                return bool(job.run([*command, "--dry-run", "--fuzz=0", *options], {}, job.out))
+            return False
+
+        if self.may_be_patched and not fits() and fits("--reverse"):
+            return False
+        try:
+            job.run(command, {}, job.out)
+        except WheelforgeError as error:
+            crlf = "different line endings" in str(error)
+            advice = (
+                "Check the source out with LF line endings." if crlf else "Make it again from this source."
+            )
+            raise WheelforgeError(f"{patch.name} does not apply: {error}\n{advice}") from error
+        return True

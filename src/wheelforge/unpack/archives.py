@@ -50,6 +50,8 @@ def extract(
             case _:
                 with file.open("rb") as stream:
                     _extract_tar(stream, root, rename)
+    except RuntimeError as error:  # zipfile's, for encryption and for methods such as Deflate64
+        raise WheelforgeError(f"cannot unpack {file.name}: {error}. Use a folder or a tar file.") from error
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
         reason = str(error) if isinstance(error, tarfile.FilterError) else "it is not a whole tar or zip file"
         raise WheelforgeError(f"cannot unpack {file.name}: {reason}. Use another file.") from error
