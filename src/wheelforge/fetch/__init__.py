@@ -19,7 +19,10 @@ class Download(Step):
 
     @classmethod
     def of(cls, pin: Pin) -> "Download":
-        return cls(pin.filename, pin)
+        # Just the pin: a source's patches are no input of its download.
+        return cls(
+            pin.filename, Pin.model_construct(None, sha256=pin.sha256, locations=pin.locations, size=pin.size)
+        )
 
     @functools.cached_property
     def key(self) -> str:
