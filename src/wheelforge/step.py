@@ -123,11 +123,17 @@ class Job:
         return copy
 
     def run(
-        self, command: Iterable[str | Path], env: Mapping[str, str], cwd: Path | None = None, *, cost: int = 0
+        self,
+        command: Iterable[str | Path],
+        env: Mapping[str, str],
+        cwd: Path | None = None,
+        *,
+        cost: int = 0,
+        follow: Callable[[str], None] = lambda line: None,
     ) -> list[str]:
         """Run with `env` and nothing of the user's environment, and return the output's lines.
 
-        `cost` is that of all the files that Ninja will build, if known.
+        `cost` is that of all the files that Ninja will build, if known. `follow` sees each line as it comes.
         """
         words = [str(word) for word in command]
         env = {"HOME": str(self.work), "TMPDIR": str(self.work), "LC_ALL": "C.UTF-8", "TZ": "UTC", **env}
@@ -140,6 +146,7 @@ class Job:
                 nonlocal spent
                 log.write(line)
                 lines.append(line)
+                follow(line)
                 if (finished := ninja.parse(line)) and cost:
                     spent += finished[2]
                     self.progress(finished[0], finished[1], spent / cost)
