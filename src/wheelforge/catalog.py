@@ -67,7 +67,16 @@ def tree(name: str) -> Tree:
     return validate(Tree, _lock()[name], FOLDER / "pins.json", FOLDER)
 
 
+def bazels(host: str) -> list[str]:
+    """The Bazel versions that are pinned for `host`."""
+    return _versions("bazel", host)
+
+
 def pythons(target: Target) -> list[str]:
     """The CPython versions for which the target's headers are pinned."""
-    found = (re.fullmatch(rf"python-headers-([\d.]+)-{target.name}", name) for name in _lock())
+    return _versions("python-headers", target.name)
+
+
+def _versions(kind: str, arch: str) -> list[str]:
+    found = (re.fullmatch(rf"{kind}-([\d.]+)-{arch}", name) for name in _lock())
     return sorted((match[1] for match in found if match), key=Version)
