@@ -23,3 +23,11 @@ def test_with_no_error_line_the_end_is_shown():
     assert message.startswith("python was killed by SIGILL")
     assert message.endswith("line 99")
     assert "line 50" not in message
+
+
+def test_of_bazels_errors_the_cause_is_shown():
+    failed = "ERROR: BUILD:1:11: Compiling a.cc failed: (Exit 1): clang failed: error executing command"
+    ending = ["ERROR: Build did NOT complete successfully", *["INFO: more"] * 10]
+    for cause in ("a.cc:1:1: error: unknown type", "Error in fail: no such option"):
+        assert explain("bazel", 1, [failed, cause, *ending]).splitlines()[1:] == [f"  {cause}"]
+    assert explain("bazel", 1, [failed, *ending]).splitlines()[1:] == [f"  {failed}"]

@@ -7,7 +7,11 @@ from collections.abc import Sequence
 
 from wheelforge import ninja
 
-_ERROR = re.compile(r"\berror:|^CMake Error|^\w+Error\b|^qemu:|Killed|No space left")
+_ERRORS = (
+    re.compile(r"\berror:|^CMake Error|^\w+Error\b|^Error( in \w+)?:|^qemu:|Killed|No space left"),
+    # Bazel's own. They come second, because it says that a command failed before the command says why.
+    re.compile(r"^(ERROR|FATAL):"),
+)
 _MAX_LINES = 8
 
 
@@ -15,7 +19,8 @@ def explain(program: str, status: int, lines: Sequence[str]) -> str:
     """How the program ended, then the first real error with its indented details, or else the last lines."""
     ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
     lines = [line.rstrip()[:500] for line in lines if line.strip() and not ninja.parse(line)]
-    first = next((number for number, line in enumerate(lines) if _ERROR.search(line)), None)
+    found = (number for error in _ERRORS for number, line in enumerate(lines) if error.search(line))
+    first = next(found, None)
     if first is None:
         shown = lines[-_MAX_LINES:]
     else:
