@@ -58,3 +58,13 @@ def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("WHEELFORGE_JOBS", "many")
     with pytest.raises(UsageError, match=r"WHEELFORGE_JOBS.*'many'"):
         load_settings()
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["me:secret@cache.example", "http://me:secret/1@cache.example", "http://me:secret%201@cache.example"],
+)
+def test_a_bad_remote_cache_is_refused_without_showing_its_password(url):
+    with pytest.raises(UsageError, match="bazel-remote-cache") as caught:
+        load_settings(bazel_remote_cache=url)
+    assert "secret" not in str(caught.value)

@@ -1,9 +1,10 @@
 """Settings, strongest first: argument, WHEELFORGE_<NAME>, wheelforge.toml or [tool.wheelforge], default."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
@@ -20,6 +21,15 @@ def _url(value: str) -> str:
     parts = urlsplit(value.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("Give a URL that starts with http:// or https://.")
+    return parts.geturl()
+
+
+def _cache_url(value: str) -> str:
+    parts = urlsplit(value.strip())
+    if parts.scheme not in ("http", "https", "grpc", "grpcs") or not parts.hostname:
+        raise ValueError("Give a URL that starts with http://, https://, grpc:// or grpcs://.")
+    if "@" in parts.path + parts.query + parts.fragment or re.search(r"\s", unquote(parts.netloc)):
+        raise ValueError("In a password, write / ? and # as %2F %3F and %23. Bazel can take no space there.")
     return parts.geturl()
 
 
@@ -53,7 +63,7 @@ class Settings(Document):
     conda_channel: _Url | None = None
     pypi_index: _Url | None = None
     bazel_disk_cache: Annotated[_Folder, AfterValidator(Path.resolve)] | None = None
-    bazel_remote_cache: str | None = None
+    bazel_remote_cache: Annotated[str, AfterValidator(_cache_url)] | None = None
 
 
 def load_settings(**arguments: Any) -> Settings:
