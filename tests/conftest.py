@@ -31,13 +31,13 @@ def tiny(tmp_path):
 
 @pytest.fixture
 def fetched():
-    """fetched(arch, python) lends the test's cache the tools that the tiny recipe needs."""
+    """fetched(arch, python) lends the test's cache the tools that a tiny recipe needs."""
 
-    def lend(arch, python, kinds=("download", "tree")):
+    def lend(arch, python, kinds=("download", "tree"), recipe="tiny"):
         cache = Cache(wheelforge.load_settings().cache)
         cache.store.mkdir(parents=True, exist_ok=True)
         goals, _ = plan_goals(
-            load_recipe(CHECKOUT / "tests/tiny"), arch.split(","), python.split(","), "x86_64"
+            load_recipe(CHECKOUT / "tests" / recipe), arch.split(","), python.split(","), "x86_64"
         )
         for step in in_order(step for goal in goals for step in goal.steps):
             if step.phase is Phase.FETCH and step.kind in kinds and not cache.has(step.key):

@@ -1,3 +1,4 @@
+import contextlib
 import hashlib
 import io
 import subprocess
@@ -46,3 +47,16 @@ def add_source(recipe, url, data, extra=""):
     edit(recipe / "recipe.toml", 'project = "core"', 'project = "core"\nsources = ["extra"]')
     table = f'version = "1"\nfrom = "{url}"\nsha256 = "{sha256(data)}"\nlicenses = ["COPYING"]\n{extra}'
     append(recipe / "recipe.toml", f"[sources.extra]\n{table}")
+
+
+def delivered(folder="dist"):
+    return {file.name: sha256(file.read_bytes()) for file in Path(folder).iterdir() if file.suffix != ".json"}
+
+
+def processes_in(folder):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # gone by now, or not ours
+            if (process / "cwd").readlink().is_relative_to(folder):
+                found.append(process.name)
+    return found

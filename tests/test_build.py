@@ -1,6 +1,5 @@
 """The whole way through, on a recipe that builds in seconds."""
 
-import contextlib
 import json
 import os
 import signal
@@ -13,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import wheelforge
-from helpers import WHEELFORGE, add_source, append, cli, edit, sha256, tarball
+from helpers import WHEELFORGE, add_source, append, cli, delivered, edit, processes_in, sha256, tarball
 from wheelforge.cache import Cache
 
 pytestmark = pytest.mark.toolchain
@@ -25,10 +24,6 @@ ARCHIVE = "tiny-1.0-linux-aarch64.tar.gz"
 def ready(tiny, fetched):
     fetched("aarch64", "3.11")
     return tiny
-
-
-def delivered(folder="dist"):
-    return {file.name: sha256(file.read_bytes()) for file in Path(folder).iterdir() if file.suffix != ".json"}
 
 
 def test_files_records_and_summary(tiny, fetched, tmp_path):
@@ -173,15 +168,6 @@ def test_a_wrong_hash_names_the_file_and_leaves_the_cache_clean(ready, server):
     cache = Cache(Path("cache"))
     assert [entry for entry in cache.store.iterdir() if not entry.is_symlink()] == []
     assert list(cache.work.iterdir()) == []
-
-
-def processes_in(folder):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):  # gone by now, or not ours
-            if (process / "cwd").readlink().is_relative_to(folder):
-                found.append(process.name)
-    return found
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
