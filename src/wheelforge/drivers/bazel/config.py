@@ -1,0 +1,50 @@
+"""The format of a recipe's Bazel file. docs/bazel.md describes each key."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from wheelforge.documents import Document, read_toml, validate
+from wheelforge.errors import UsageError, unknown
+from wheelforge.recipe import InnerPath, Recipe, RecipeFile, RecipeFolder
+
+_RepositoryName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_.-]*$")]
+
+
+class Repository(Document):
+    """Layers, from the bottom up. Each may be left out."""
+
+    source: str | None = None
+    patches: tuple[RecipeFile, ...] = ()
+    folder: RecipeFolder | None = None
+    borrow: dict[InnerPath, InnerPath] = Field(default_factory=dict)
+    write: dict[InnerPath, str] = Field(default_factory=dict)
+    linked: bool = True
+
+
+class Stage(Document):
+    targets: Annotated[tuple[str, ...], Field(min_length=1)]
+    outputs: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
+    project: RecipeFolder
+    repositories: dict[_RepositoryName, Repository] = Field(default_factory=dict)
+
+
+class Config(Document):
+    version: Annotated[str, StringConstraints(pattern=r"^\d+\.\d+\.\d+$")]
+    options: tuple[Annotated[str, StringConstraints(pattern="^-")], ...] = ()
+    workspace: Repository
+    core: Stage
+    bind: Stage
+
+    @property
+    def repositories(self) -> list[Repository]:
+        return [self.workspace, *self.core.repositories.values(), *self.bind.repositories.values()]
+
+
+def load_config(recipe: Recipe, file: Path) -> Config:
+    config = validate(Config, read_toml(file), file, file.parent)
+    for each in config.repositories:
+        if each.source and each.source not in recipe.all_sources():
+            raise UsageError(f"{file}: {unknown('source', each.source, recipe.all_sources())}")
+    return config

@@ -1,0 +1,3 @@
+import sys
+
+print("#define", sys.argv[1], input())
