@@ -1,13 +1,6 @@
 # Installs the headers of the code that is in the libraries, and all that those include.
 
-get_target_property(headers tensorflow-lite SOURCES)
-list(FILTER headers INCLUDE REGEX "[.]h$")
-list(FILTER headers EXCLUDE REGEX "/acceleration/") # their code is left out
-set(pending "")
-foreach(header IN LISTS headers)
-  cmake_path(RELATIVE_PATH header BASE_DIRECTORY "${tensorflow}")
-  list(APPEND pending ${header})
-endforeach()
+set(pending ${public_headers})
 set(installed "")
 while(pending)
   list(POP_FRONT pending header)
