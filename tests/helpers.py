@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 import tarfile
+import time
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[1]
@@ -30,6 +31,22 @@ def sha256(data):
     return hashlib.sha256(data).hexdigest()
 
 
+def delivered(folder="dist"):
+    return {file.name: sha256(file.read_bytes()) for file in Path(folder).iterdir() if file.suffix != ".json"}
+
+
+def add_endless_command(recipe):
+    """It touches `started` in its build folder first."""
+    wait = "COMMAND cmake -E touch started COMMAND cmake -E sleep 600"
+    append(recipe / "core/CMakeLists.txt", f"add_custom_target(wait ALL {wait})")
+
+
+def wait_until_started(build):
+    while not list(Path("cache").glob("*/work/core-*/build/started")):
+        assert build.poll() is None
+        time.sleep(0.05)
+
+
 def tarball(members):
     """Values are a file's bytes, or a link's target as a string."""
     stream = io.BytesIO()
@@ -47,10 +64,6 @@ def add_source(recipe, url, data, extra=""):
     edit(recipe / "recipe.toml", 'project = "core"', 'project = "core"\nsources = ["extra"]')
     table = f'version = "1"\nfrom = "{url}"\nsha256 = "{sha256(data)}"\nlicenses = ["COPYING"]\n{extra}'
     append(recipe / "recipe.toml", f"[sources.extra]\n{table}")
-
-
-def delivered(folder="dist"):
-    return {file.name: sha256(file.read_bytes()) for file in Path(folder).iterdir() if file.suffix != ".json"}
 
 
 def processes_in(folder):

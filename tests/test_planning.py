@@ -34,7 +34,7 @@ def test_spellings_and_repeats():
         ({"arch": ","}, "architecture is empty"),
         ({"python": "3.1"}, r"nearest is 3\.10"),
         ({"python": "3.7"}, r"nearest is 3\.8"),
-        ({"python": "3.13t"}, r"Did you mean '3\.13'"),
+        ({"python": "3.13t"}, r"nearest is 3\.13"),
         ({"python": "3.12", "arch": "aarch64,armhf"}, r"No headers can be had for Python 3\.12 on armhf"),
     ],
 )
@@ -48,6 +48,13 @@ def test_one_core_serves_all_pythons_and_planning_touches_nothing(tmp_path):
     assert [step.step for step in plan.steps if step.phase == "core"] == ["core tflite aarch64"]
     assert [file.python for file in plan.files if not file.will_prove] == ["3.8"]
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("version", ["2.18.1", "2.21.0"])
+def test_releases_that_are_not_yet_built_say_so(version):
+    plan = wheelforge.plan("tflite", version=version, arch="aarch64,armhf,x86_64")
+    assert plan.notes[0] == f"tflite {version} is pinned but not yet built, so it may fail."
+    assert f"download v{version}.tar.gz" in [step.step for step in plan.steps]
 
 
 def test_keys_do_not_depend_on_where_the_recipe_is(tiny, tmp_path):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import pinned
 import wheelforge
 from helpers import WHEELFORGE, append, cli, delivered, edit, processes_in, sha256, tarball
 from wheelforge.cache import Cache
@@ -21,8 +22,14 @@ pytestmark = pytest.mark.toolchain
 
 
 @pytest.fixture
-def lend(fetched):
-    return lambda arch="aarch64": fetched(arch, "3.11", ("download", "tree", "source"), "tiny-bazel")
+def lend(recipe):
+    """lend(arch) gives the test's cache all that the recipe fetches."""
+
+    def lend(arch="aarch64"):
+        cache = wheelforge.load_settings().cache
+        pinned.lend(recipe, cache, arch, "3.11", ("download", "tree", "source"), os.symlink)
+
+    return lend
 
 
 def log(step):

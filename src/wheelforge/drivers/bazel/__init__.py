@@ -52,7 +52,9 @@ def plan(recipe: Recipe, toolchain: Toolchain, pythons: Sequence[Python]) -> Bui
     core = Core(
         label,
         toolchain=toolchain,
+        host_toolchain=None,
         project=config.core.project,
+        include=(),
         version=recipe.version,
         sources=native.trees | {_OUTPUTS: libraries},
         defines={},
@@ -69,6 +71,7 @@ def plan(recipe: Recipe, toolchain: Toolchain, pythons: Sequence[Python]) -> Bui
             core=core,
             toolchain=toolchain,
             project=stage.project,
+            include=(),
             sources=binding.trees | {_OUTPUTS: extension},
             licenses=binding.licenses + toolchain.licenses + python.licenses,
             python=python,

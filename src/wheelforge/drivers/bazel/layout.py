@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from wheelforge import keys
 from wheelforge.drivers.bazel.config import Repository
 from wheelforge.errors import WheelforgeError
 from wheelforge.step import Job, Step
@@ -28,9 +29,8 @@ class Layout:
         if self.tree:
             _link_entries(job.path(self.tree), root)
         if self.folder:
-            for file in self.folder.rglob("*"):
-                if file.is_file():
-                    put(root, file.relative_to(self.folder), file.read_bytes())
+            for file in keys.files_under(self.folder).values():
+                put(root, file.relative_to(self.folder), file.read_bytes())
         for name, origin in self.borrow.items():
             if not (workspace / origin).is_file():
                 raise WheelforgeError(f"The workspace has no file {origin}. Correct the `borrow` table.")
