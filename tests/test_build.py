@@ -1,6 +1,5 @@
 """The whole way through, on a recipe that builds in seconds."""
 
-import contextlib
 import json
 import os
 import signal
@@ -20,6 +19,7 @@ from helpers import (
     cli,
     delivered,
     edit,
+    processes_in,
     sha256,
     tarball,
     wait_until_started,
@@ -218,15 +218,6 @@ def test_a_wrong_hash_names_the_file_and_leaves_the_cache_clean(ready, server):
     cache = Cache(Path("cache"))
     assert [entry for entry in cache.store.iterdir() if not entry.is_symlink()] == []
     assert list(cache.work.iterdir()) == []
-
-
-def processes_in(folder):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):  # gone by now, or not ours
-            if (process / "cwd").readlink().is_relative_to(folder):
-                found.append(process.name)
-    return found
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -1,13 +1,16 @@
-# Wraps upstream's own CMake project, and installs what goes into the archive.
+# Wraps upstream's own CMake project, or takes Bazel's outputs, and installs what goes into the archive.
 cmake_minimum_required(VERSION 3.28)
 project(tflite LANGUAGES C CXX ASM)
 
 set(tensorflow "${WHEELFORGE_SOURCES}/tensorflow")
 set(lite "${tensorflow}/tensorflow/lite")
-set(CMAKE_CXX_STANDARD 17)
-# Warnings in upstream's code are nothing that a user of this recipe can act on.
-add_compile_options(-w)
+set(bazel_bin "${WHEELFORGE_SOURCES}/bazel-bin")
 
-include(upstream.cmake)
-include(speed.cmake)
+if(NOT EXISTS "${bazel_bin}")
+  set(CMAKE_CXX_STANDARD 17)
+  # Warnings in upstream's code are nothing that a user of this recipe can act on.
+  add_compile_options(-w)
+  include(upstream.cmake)
+  include(speed.cmake)
+endif()
 include(package.cmake)
