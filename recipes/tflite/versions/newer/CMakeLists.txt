@@ -12,10 +12,6 @@ add_compile_options(-w $<$<COMPILE_LANGUAGE:C>:-Wno-incompatible-pointer-types>)
 include(flatc.cmake)
 include(upstream.cmake)
 
-# package.cmake looks for its other files in the project's folder, which is a private copy.
-foreach(name headers.cmake library.pc.in tensorflow-liteConfig.cmake.in)
-  file(COPY_FILE "${WHEELFORGE_RECIPE}/core/${name}" "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
-endforeach()
 include("${WHEELFORGE_RECIPE}/core/package.cmake")
 # The Python wrapper and some of TFLite's headers include abseil's.
 install(DIRECTORY "${WHEELFORGE_SOURCES}/abseil/absl" DESTINATION include/third_party FILES_MATCHING REGEX "[.](h|inc)$")
