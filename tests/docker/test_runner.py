@@ -11,7 +11,7 @@ from docker.types import Mount
 
 import pinned
 import wheelforge
-from helpers import WHEELFORGE, add_endless_command, append, cli, delivered, wait_until_started
+from helpers import CHECKOUT, WHEELFORGE, add_endless_command, append, cli, delivered, wait_until_started
 from wheelforge.fetch import apt
 
 pytestmark = [pytest.mark.docker, pytest.mark.toolchain]
@@ -141,6 +141,17 @@ def test_the_image_works_by_itself(engine, tiny, tmp_path):
     output = engine.containers.run(wheelforge.build_image(), "build ./tiny --python 3.11 --json", **options)
     assert [artifact["proof"] for artifact in json.loads(output)["artifacts"]] == ["passed"] * 2
     assert b"tflite" in engine.containers.run(wheelforge.build_image(), "list recipes", **options)
+
+
+@pytest.mark.slow
+def test_bazel_runs_in_the_image(engine, tmp_path, monkeypatch):
+    recipe = CHECKOUT / "tests/tiny-bazel"
+    copy_fetched(recipe, tmp_path / "cache")
+    monkeypatch.setenv("WHEELFORGE_BAZEL_DISK_CACHE", str(tmp_path / "disk"))
+    done = cli("build", recipe, *IN_DOCKER)
+    assert done.returncode == 0, done.stderr
+    assert len(delivered()) == 2
+    assert list((tmp_path / "disk/cas").iterdir())
 
 
 @pytest.mark.slow
