@@ -36,11 +36,14 @@ def require_supported_host() -> None:
         raise UsageError(f"The pinned tools need Linux on {hosts}, or later. Use --runner docker.")
 
 
-def require_plain_path(cache: Path) -> None:
+def require_plain_path(cache: Path, builder: str) -> None:
     """CMake, Ninja and search paths give other punctuation a meaning, with no way to escape it."""
-    if found := re.search(r"""[\x00-\x1f"$%*,:;<=>?[\\\]^`{|}]""", cache.as_posix()):
+    refused = r"""[\x00-\x1f"$%*,:;<=>?[\\\]^`{|}]"""
+    if builder == "bazel":
+        refused += "|[^!-~]"  # spaces, and all that is not ASCII
+    if found := re.search(refused, cache.as_posix()):
         raise UsageError(
-            f"Build tools cannot work under {cache}, because of the {found[0]!r} in it. "
+            f"{builder} cannot work under {cache}, because of the {found[0]!r} in it. "
             "Set WHEELFORGE_CACHE to another folder."
         )
 

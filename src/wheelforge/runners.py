@@ -1,5 +1,6 @@
 """A runner makes planned steps appear in the cache, on this machine or in a container."""
 
+import sys
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -20,7 +21,6 @@ class Runner(Protocol):
 class LocalRunner:
     def __init__(self, settings: Settings, observer: Observer) -> None:
         host.require_supported_host()
-        host.require_plain_path(settings.cache)
         self.architecture = host.architecture()
         self._settings = settings
         self._observer = observer
@@ -31,6 +31,8 @@ class LocalRunner:
 
 
 def choose_runner(settings: Settings, recipe: Recipe, observer: Observer) -> Runner:
+    if sys.platform != "win32":  # there, a container sees the cache at a path of our choosing
+        host.require_plain_path(settings.cache, recipe.builder)
     if host.runner_name(settings.runner) == "local":
         return LocalRunner(settings, observer)
     if recipe.builder == "bazel" and settings.bazel_remote_cache:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from docker.types import Mount
 
-from wheelforge import catalog, host
+from wheelforge import catalog
 from wheelforge.cache import Cache, remove
 from wheelforge.docker import engine, image, parcel
 from wheelforge.errors import StepError, WheelforgeError
@@ -32,7 +32,6 @@ class DockerRunner:
         # A rootless engine maps its root to the calling user, and any other user to a stranger.
         rootless = "name=rootless" in info.get("SecurityOptions", ())
         self._user = None if rootless or sys.platform == "win32" else f"{os.getuid()}:{os.getgid()}"
-        host.require_plain_path(self._inside(settings.cache, "/cache"))
 
     def image(self, outcome: Outcome) -> str | None:
         """Build the toolchain image unless the engine has it. Returns its tag, or None on a failure."""

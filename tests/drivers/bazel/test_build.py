@@ -147,10 +147,10 @@ def test_the_sources_own_bazelversion_is_checked(recipe, lend):
 
 
 @pytest.mark.parametrize("character", " ë")
-def test_a_cache_path_that_bazel_cannot_take_is_named(recipe, lend, tmp_path, monkeypatch, character):
+def test_a_cache_path_that_bazel_cannot_take_is_refused(recipe, tmp_path, monkeypatch, character):
     monkeypatch.setenv("WHEELFORGE_CACHE", str(tmp_path / f"a{character}b"))
-    lend()
-    assert f"because of the {character!r} in it" in failure(recipe)
+    with pytest.raises(wheelforge.UsageError, match=f"because of the {character!r} in it"):
+        wheelforge.build(recipe)
 
 
 def test_an_interrupt_stops_bazel_and_its_commands(recipe, lend, tmp_path):

@@ -49,11 +49,6 @@ def install(job: Job, bazel: Tree) -> list[str | Path]:
     Bazel calls its installation corrupt unless every file is dated over nine years ahead. The package's
     dates fall short as it ages, and a copied cache may lose them, so each run dates a copy of its own.
     """
-    if found := re.search(r"[^!-~]", str(job.work)):  # spaces, and all that is not ASCII
-        raise WheelforgeError(
-            f"Bazel cannot work under {job.cache.path}, because of the {found[0]!r} in it. "
-            "Set WHEELFORGE_CACHE to another folder."
-        )
     prefix, copy = job.path(bazel) / "usr", job.work / "bazel"
     (packaged,) = (prefix / "share/bazel/install").iterdir()
     base = shutil.copytree(packaged, copy / packaged.relative_to(prefix))
