@@ -156,15 +156,6 @@ def test_real_models_with_a_resized_batch(compare, real_models):
     compare([real_models[name] for name in ("face_landmark", "hand_landmark_lite")], ["resized"])
 
 
-@pytest.mark.parametrize(("cpu", "fused"), [("cortex-a7", True), ("cortex-a9", False)])
-def test_vfpv4_is_used_only_where_the_cpu_has_it(ours, real_models, tmp_path, cpu, fused):
-    script = [HERE / "run_models.py", tmp_path, "default", real_models["face_detection_short_range"]]
-    trace = ["-d", "in_asm", "-D", tmp_path / "trace"]
-    target_python("armhf", "3.11", ours("armhf"), *script, cpu=cpu, qemu_options=trace)
-    assert list(tmp_path.glob("*.npz"))
-    assert (" vfma" in (tmp_path / "trace").read_text()) == fused
-
-
 def cut_before(model, position):
     """The model up to that operator, whose input becomes the output. The slots are schema.fbs's."""
     data = bytearray(model.read_bytes())
@@ -230,3 +221,15 @@ def test_operators(compare, operator_models):
 )
 def test_operators_on_emulated_cpus(compare, operator_models, arch, cpu):
     compare(operator_models, ["default", "builtin"], arch, cpu)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("cpu", "fused"), [("cortex-a7", True), ("cortex-a9", False)])
+def test_vfpv4_is_used_only_where_the_cpu_has_it(ours, operator_models, tmp_path, cpu, fused):
+    """ELU is the one operator for which XNNPACK has a 32-bit kernel with fused multiply-add."""
+    script = [HERE / "run_models.py", tmp_path, "default", operator_models[0].with_name("elu.float.tflite")]
+    trace = ["-d", "in_asm", "-D", tmp_path / "trace"]
+    target_python("armhf", "3.11", ours("armhf"), *script, cpu=cpu, qemu_options=trace)
+    assert list(tmp_path.glob("*.npz"))
+    used = " vfma" in (tmp_path / "trace").read_text()
+    assert used == fused
