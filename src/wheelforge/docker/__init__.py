@@ -81,10 +81,11 @@ class DockerRunner:
             mounts.append(Mount(inside, str(disk_cache), type="bind"))
         name = f"container-{uuid.uuid4().hex}"
         command = [*_INSIDE, "run", (cache.work / name).as_posix()]
+        lines = engine.run(self._client, tag, command, mounts=mounts, user=self._user)
         other_lines, finished = [], False
         try:
             parcel.pack((list(goals), settings, megabytes_per_job), self._cache.work / name)
-            for line in engine.run(self._client, tag, command, mounts=mounts, user=self._user):
+            for line in lines:
                 if not line.startswith('{"'):
                     other_lines.append(line.strip())
                 elif "state" in (message := json.loads(line)):
@@ -93,6 +94,7 @@ class DockerRunner:
                     finished = True
                     outcome.absorb(message, self._cache.logs)
         finally:
+            lines.close()  # removes the container
             remove(self._cache.work / name)
         if not finished:
             raise WheelforgeError(

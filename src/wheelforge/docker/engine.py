@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 import requests
@@ -47,7 +47,7 @@ def run(
     *,
     mounts: Sequence[Mount] = (),
     user: str | None = None,
-) -> Iterator[str]:
+) -> Generator[str]:
     """The container's output, a line at a time as it comes. However this ends, the container is gone."""
     name = f"wheelforge-{uuid.uuid4().hex[:12]}"  # known beforehand, as Ctrl-C may come during `create`
     try:
