@@ -158,7 +158,9 @@ def test_bazel_runs_in_the_image(engine, tmp_path, monkeypatch):
 @pytest.mark.tflite
 def test_tflite_is_the_same_from_both_runners(engine, tmp_path):
     for runner in ("docker", "local"):
-        settings = wheelforge.load_settings(runner=runner, out=runner, cache=tmp_path / f"{runner}'s cäche")
+        settings = wheelforge.load_settings(
+            runner=runner, out=runner, cache=tmp_path / f"jesse's {runner} cäche"
+        )
         wheelforge.build("tflite", python="3.11", settings=settings)
     assert len(delivered("local")) == 2
     assert delivered("docker") == delivered("local")

@@ -53,7 +53,7 @@ install(FILES "${CMAKE_CURRENT_BINARY_DIR}/libtensorflowlite.a" "${CMAKE_CURRENT
 
 get_target_property(headers tensorflow-lite SOURCES)
 list(FILTER headers INCLUDE REGEX "[.]h$")
-list(FILTER headers EXCLUDE REGEX "/acceleration/") # their code is left out
+list(FILTER headers EXCLUDE REGEX "/tensorflow/lite/.*acceleration/") # their code is left out
 set(public_headers "")
 foreach(header IN LISTS headers)
   cmake_path(RELATIVE_PATH header BASE_DIRECTORY "${tensorflow}")
