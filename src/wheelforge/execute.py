@@ -158,9 +158,8 @@ class Executor:
                 _run(step, job)
             except (WheelforgeError, OSError, Cancelled) as error:
                 cancelled = self._processes.stopping.is_set()
-                if (
-                    cancelled or step.phase is Phase.FETCH
-                ):  # other failures leave their folder to be looked at
+                # Other failures leave their folder to be looked at.
+                if cancelled or step.phase is Phase.FETCH:
                     remove(work)
                 if cancelled:
                     raise Cancelled from error
@@ -173,7 +172,7 @@ def _run(step: Step, job: Job) -> None:
     job.log.unlink(missing_ok=True)
     job.out.mkdir(parents=True)
     started = time.monotonic()
-    step.checked_files()
+    step.checked_files()  # now and at the end, since an edit may be undone while the step runs
     facts = step.run(job)
     seconds = round(time.monotonic() - started, 2)
     history = {key: past for need in step.needs for key, past in job.cache.history(need.key).items()}
