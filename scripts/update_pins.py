@@ -1,6 +1,7 @@
 """Regenerate the pins: toolchains/pins.json from toolchains/trees.toml, and the hashes of recipes' sources.
 
 Run it from a checkout with the `dev` extra, read the diff, then run the slow tests.
+Given names of trees, it resolves just those.
 """
 
 import asyncio
@@ -142,18 +143,24 @@ def expand(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
         )
 
 
-def update_trees() -> None:
-    entries = [f'"date": "{datetime.date.today()}"']
+def resolve(tree: dict[str, Any]) -> dict[str, Any]:
+    print(tree["name"])
+    packages = [package for kind, find in RESOLVERS.items() if kind in tree for package in find(tree)]
+    versions = {name: version for name, version, _ in packages if name in asked_for(tree)}
+    return {"versions": versions, "pins": [pin for _, _, pin in packages]}
+
+
+def update_trees(only: list[str]) -> None:
+    file = catalog.FOLDER / "pins.json"
+    old = json.loads(file.read_text())
+    entries = [f'"date": "{old["date"] if only else datetime.date.today()}"']
     for table in read_toml(catalog.FOLDER / "trees.toml")["tree"]:
         for tree in expand(table):
-            print(tree["name"])
-            packages = [
-                package for kind, resolve in RESOLVERS.items() if kind in tree for package in resolve(tree)
-            ]
-            versions = {name: version for name, version, _ in packages if name in asked_for(tree)}
-            pins = ",\n".join(f"  {json.dumps(pin)}" for _, _, pin in packages)  # one a line, for diffs
-            entries.append(f'"{tree["name"]}": {{"versions": {json.dumps(versions)}, "pins": [\n{pins}\n]}}')
-    (catalog.FOLDER / "pins.json").write_text("{\n" + ",\n".join(entries) + "\n}\n")
+            new = old[tree["name"]] if only and tree["name"] not in only else resolve(tree)
+            pins = ",\n".join(f"  {json.dumps(pin)}" for pin in new["pins"])  # one a line, for diffs
+            versions = json.dumps(new["versions"])
+            entries.append(f'"{tree["name"]}": {{"versions": {versions}, "pins": [\n{pins}\n]}}')
+    file.write_text("{\n" + ",\n".join(entries) + "\n}\n")
 
 
 def update_sources(file: Path) -> None:
@@ -169,6 +176,7 @@ def update_sources(file: Path) -> None:
 
 
 if __name__ == "__main__":
-    update_trees()
-    for recipe_file in [recipe.FOLDER / "sources.toml", *recipe.FOLDER.glob("*/recipe.toml")]:
-        update_sources(recipe_file)
+    update_trees(sys.argv[1:])
+    if not sys.argv[1:]:
+        for recipe_file in [recipe.FOLDER / "sources.toml", *recipe.FOLDER.glob("*/recipe.toml")]:
+            update_sources(recipe_file)

@@ -11,12 +11,13 @@ from wheelforge.deliver import Artifact
 from wheelforge.errors import StepError, UsageError, WheelforgeError
 from wheelforge.execute import Executor, Observer, Outcome
 from wheelforge.fetch import Download
-from wheelforge.recipe import builtin_recipes, load_recipe, recipe_versions
+from wheelforge.recipe import builtin_recipes, load_recipe, recipe_file, recipe_versions
 from wheelforge.record import no_proof_reason
 from wheelforge.request import Options, Request
 from wheelforge.runners import choose_runner
 from wheelforge.settings import Settings, load_settings
 from wheelforge.step import Phase, in_order
+from wheelforge.variants import variants_of
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class RecipeInfo:
     description: str
     pythons: dict[str, list[str]]  # by architecture
     versions: dict[str, bool]  # each pinned release, and whether it has ever been built
+    options: dict[str, list[str]]  # its variants, each with its values; a switch has none
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ def list_recipes() -> list[RecipeInfo]:
             recipe.description,
             {arch: catalog.pythons(catalog.find_target(arch)) for arch in recipe.architectures},
             {version: load_recipe(recipe.name, version).built for version in recipe_versions(recipe.name)},
+            variants_of(recipe_file(recipe.name).parent),
         )
         for recipe in map(load_recipe, builtin_recipes())
     ]
@@ -132,7 +135,7 @@ def build(
                 deliver.discard_if_damaged(goal, cache)
             runner.run(planned.steps, planned.recipe.megabytes_per_job, outcome)
             finished = [goal for goal in planned.goals if all(cache.has(step.key) for step in goal.steps)]
-            artifacts = [deliver.deliver(planned.recipe, goal, cache, settings.out) for goal in finished]
+            artifacts = [deliver.deliver(planned, goal, cache, settings.out) for goal in finished]
     outcome.spend("total", time.monotonic() - started)
     name, version = planned.recipe.name, planned.recipe.version
     result = BuildResult(name, version, artifacts, planned.notes, outcome.jobs, outcome.seconds)

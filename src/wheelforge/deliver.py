@@ -13,7 +13,7 @@ from wheelforge import keys, record
 from wheelforge.cache import Cache
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.planning import Goal
-from wheelforge.recipe import Recipe
+from wheelforge.request import Planned
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ def discard_if_damaged(goal: Goal, cache: Cache) -> None:
             cache.discard(step.key)
 
 
-def deliver(recipe: Recipe, goal: Goal, cache: Cache, out: Path) -> Artifact:
-    facts = record.make_record(recipe, goal, cache.history(goal.steps[-1].key))
+def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
+    facts = record.make_record(planned, goal, cache.history(goal.steps[-1].key))
     path, record_path = out / facts["file"], out / (facts["file"] + record.SUFFIX)
     with _writing_to(out):
         _replace(record_path, json.dumps(facts, indent=1).encode() + b"\n")

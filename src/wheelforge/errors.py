@@ -20,6 +20,14 @@ class UsageError(WheelforgeError):
     exit_status = 2
 
 
+class CommandError(WheelforgeError):
+    """A program that a step ran failed."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 class StepError(WheelforgeError):
     """One step of a build failed."""
 

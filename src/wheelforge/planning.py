@@ -8,18 +8,23 @@ from wheelforge import catalog
 from wheelforge.archive import Archive
 from wheelforge.audit import Audit
 from wheelforge.catalog import Target
-from wheelforge.drivers import Built, bazel, cmake
+from wheelforge.drivers import Built, Choices, bazel, cmake
 from wheelforge.drivers.python import Python
 from wheelforge.errors import UsageError, other_versions
+from wheelforge.models import ModelInfo
+from wheelforge.models.needs import CheckModels, needs_of
 from wheelforge.prove import ProveArchive, ProveWheel
+from wheelforge.prove.cases import Case
 from wheelforge.prove.emulator import Emulator
 from wheelforge.recipe import Recipe
+from wheelforge.sources import source_step
 from wheelforge.step import Step
 from wheelforge.toolchain import Toolchain
 from wheelforge.unpack import Tree
 
 DEFAULT_PYTHONS = ("3.11", "3.12", "3.13")
 DRIVERS = {"cmake": cmake.plan, "bazel": bazel.plan}
+PLAIN = Choices({}, None)
 
 
 @dataclass(frozen=True)
@@ -43,16 +48,25 @@ class Goal:
 
 
 def plan_goals(
-    recipe: Recipe, arches: Sequence[str], pythons: Sequence[str], host: str
+    recipe: Recipe,
+    arches: Sequence[str],
+    pythons: Sequence[str],
+    host: str,
+    choices: Choices = PLAIN,
+    models: Sequence[ModelInfo] = (),
 ) -> tuple[list[Goal], list[str]]:
     """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
     targets = list(dict.fromkeys(catalog.find_target(arch) for arch in arches or recipe.architectures[:1]))
     asked = list(dict.fromkeys(_python_version(python) for python in pythons))
+    check = _check(recipe, models, host) if models else None
+    # A trimmed build lacks the operators of the recipe's own models.
+    cases = tuple(map(Case.of, recipe.proof.models if choices.kept is None else ()))
+    cases += tuple(Case.of_user(model, place) for place, model in enumerate(models))
     goals, notes = [], []
     for target in targets:
         if target.name not in recipe.architectures:
-            choices = ", ".join(recipe.architectures)
-            raise UsageError(f"{recipe.name} does not build for {target.name}. Choose from: {choices}.")
+            offered = ", ".join(recipe.architectures)
+            raise UsageError(f"{recipe.name} does not build for {target.name}. Choose from: {offered}.")
         toolchain = Toolchain.of(target, host)
         possible = []
         for version in asked or DEFAULT_PYTHONS:
@@ -63,10 +77,18 @@ def plan_goals(
             if asked:
                 raise UsageError(f"{problem}. {other_versions(version, catalog.pythons(target))}")
             notes.append(f"{problem}, so that wheel is left out.")
-        built = DRIVERS[recipe.builder](recipe, toolchain, possible)
-        goals.append(_archive(recipe, toolchain, built))
-        goals += [_wheel(recipe, toolchain, built, python) for python in possible]
+        built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
+        goals.append(_archive(recipe, toolchain, built, cases, check))
+        goals += [_wheel(recipe, toolchain, built, python, cases, check) for python in possible]
     return goals, notes
+
+
+def _check(recipe: Recipe, models: Sequence[ModelInfo], host: str) -> CheckModels:
+    assert recipe.models
+    main = recipe.main_source
+    source = source_step(main.name, recipe.all_sources()[main.name], host) if main else None
+    needs = tuple((model.file.name, needs_of([model])) for model in models)
+    return CheckModels("models", recipe.models.checker, source, needs)
 
 
 def _python_version(spelling: str) -> str:
@@ -78,17 +100,26 @@ def _python_version(spelling: str) -> str:
     return version
 
 
-def _archive(recipe: Recipe, toolchain: Toolchain, built: Built) -> Goal:
+def _archive(
+    recipe: Recipe, toolchain: Toolchain, built: Built, cases: tuple[Case, ...], check: CheckModels | None
+) -> Goal:
     target = toolchain.target
     label = f"{recipe.name} {target.name} archive"
     archive = Archive(label, built.core, f"{recipe.name}-{recipe.version}-linux-{target.name}")
     audit = Audit(label, archive, target, toolchain.sysroot)
     emulator = Emulator.of(target, toolchain.host)
-    proof = ProveArchive(label, audit, emulator, toolchain, recipe.proof.programs, recipe.proof.models)
+    proof = ProveArchive(label, cases, check, emulator, audit, toolchain, recipe.proof.programs)
     return Goal(toolchain, built, None, audit, proof)
 
 
-def _wheel(recipe: Recipe, toolchain: Toolchain, built: Built, python: Python) -> Goal:
+def _wheel(
+    recipe: Recipe,
+    toolchain: Toolchain,
+    built: Built,
+    python: Python,
+    cases: tuple[Case, ...],
+    check: CheckModels | None,
+) -> Goal:
     target = toolchain.target
     label = f"{recipe.name} {target.name} {python.version}"
     audit = Audit(label, built.wheels[python.version], target, toolchain.sysroot)
@@ -96,12 +127,13 @@ def _wheel(recipe: Recipe, toolchain: Toolchain, built: Built, python: Python) -
         return Goal(toolchain, built, python.version, audit, None)
     proof = ProveWheel(
         label,
+        cases,
+        check,
         wheel=audit,
         emulator=Emulator.of(target, toolchain.host),
         python=python.version,
         root=Tree.named(root),
         backend=python.backend,
         script=recipe.proof.script,
-        models=recipe.proof.models,
     )
     return Goal(toolchain, built, python.version, audit, proof)

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -24,7 +25,7 @@ from pydantic import (
 )
 from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
-from wheelforge import catalog
+from wheelforge import catalog, variants
 from wheelforge.documents import DATA, Document, field_name, read_toml, validate
 from wheelforge.errors import UsageError, other_versions, unknown
 from wheelforge.pins import Pin
@@ -32,7 +33,7 @@ from wheelforge.pins import Pin
 FORMAT = 1
 FOLDER = DATA / "recipes"
 # Another version inherits none of these.
-_PER_VERSION = ("version", "built", "core", "bind", "bazel", "sources")
+_PER_VERSION = ("version", "built", "parts", "core", "bind", "bazel", "sources")
 Builder = Literal["cmake", "bazel"]
 
 
@@ -74,8 +75,13 @@ class CoreTable(Document):
     project: RecipeFolder
     sources: tuple[str, ...] = ()
     include: tuple[RecipeFolder, ...] = ()
+    tools: tuple[Name, ...] = ()
     host_programs: bool = False
     defines: dict[Name, StrictStr | StrictBool | StrictInt] = Field(default_factory=dict)
+
+
+class PartTable(CoreTable):
+    host: bool = False
 
 
 class BindTable(Document):
@@ -93,6 +99,13 @@ class Model(Document):
     file: RecipeFile
     reference: RecipeFile
     tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    ways: tuple[str, ...] = ()
+
+
+class ModelsTable(Document):
+    suffix: Annotated[str, StringConstraints(pattern=r"^\.[a-z0-9]+$")]
+    reader: RecipeFile
+    checker: RecipeFolder
 
 
 class ProofTable(Document):
@@ -110,20 +123,26 @@ class Recipe(Document):
     architectures: Annotated[_Architectures, Field(min_length=1)]
     megabytes_per_job: PositiveInt = 1000
     builder: Builder = "cmake"
+    parts: dict[Name, PartTable] = Field(default_factory=dict)
     core: CoreTable | None = None
     bind: BindTable | None = None
     bazel: RecipeFile | None = None
     proof: ProofTable
+    models: ModelsTable | None = None
     main_source: MainSource | None = None
     sources: dict[Name, Source] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _names_fit(self) -> Self:
-        names = [name for table in (self.core, self.bind) if table for name in table.sources]
-        for name in names + ([self.main_source.name] if self.main_source else []):
-            if name not in self.all_sources():
-                raise ValueError(unknown("source", name, self.all_sources()))
-        for table in (self.core, self.bind):
+        known = list(self.all_sources())
+        if self.main_source and self.main_source.name not in known:
+            raise ValueError(unknown("source", self.main_source.name, known))
+        for part, table in [*self.parts.items(), ("", self.core), ("", self.bind)]:
+            if wrong := [name for name in (table.sources if table else ()) if name not in known]:
+                raise ValueError(unknown("source", wrong[0], known))
+            if part in known:
+                raise ValueError(f"{part!r} is both a part and a source. Rename one.")
+            known += filter(None, [part])  # a part serves those after it
             folders = [folder.name for folder in (table.project, *table.include)] if table else []
             if len(set(folders)) < len(folders):
                 raise ValueError(f"A project and its `include` need different folder names, not {folders}.")
@@ -144,36 +163,44 @@ def builtin_recipes() -> list[str]:
     return sorted(file.parent.name for file in FOLDER.glob("*/recipe.toml"))
 
 
-def load_recipe(name: str | Path, version: str | None = None) -> Recipe:
-    """`name` is a built-in recipe, or the path of a recipe's folder or file."""
-    file = _recipe_file(name)
-    table = read_toml(file)
+def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[str, str] = {}) -> Recipe:
+    """`name` is a built-in recipe, or the path of a recipe's folder or file. `chosen` are its variants."""
+    file = recipe_file(name)
+    folder, table = file.parent.resolve(), read_toml(file)
     # Checked first, because a later format may have keys that this release does not know.
     if (found := next((value for key, value in table.items() if key.lower() == "format"), None)) != FORMAT:
         if isinstance(found, int) and found > FORMAT:
             raise UsageError(f"{file} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
         raise UsageError(f"{file} must start with the line `format = {FORMAT}`.")
-    recipe = validate(Recipe, table, file, file.parent.resolve())
-    if version is None or (wanted := version.strip().lower().removeprefix("v")) == recipe.version:
-        return recipe
-    if wanted not in (known := recipe_versions(name)):
-        raise UsageError(f"Unknown {recipe.name} version {version!r}. {other_versions(wanted, known)}")
-    other = file.parent / f"versions/{wanted}.toml"
-    own = read_toml(other)
-    replaced = {*map(field_name, own), *_PER_VERSION}
-    table = {key: value for key, value in table.items() if field_name(key) not in replaced}
-    return validate(Recipe, table | own, other, file.parent.resolve())
+    recipe = validate(Recipe, table, file, folder)
+    if version is not None and (wanted := version.strip().lower().removeprefix("v")) != recipe.version:
+        if wanted not in (known := recipe_versions(name)):
+            raise UsageError(f"Unknown {recipe.name} version {version!r}. {other_versions(wanted, known)}")
+        other = file.parent / f"versions/{wanted}.toml"
+        own = read_toml(other)
+        replaced = {*map(field_name, own), *_PER_VERSION}
+        table = {key: value for key, value in table.items() if field_name(key) not in replaced} | own
+        recipe = validate(Recipe, table, other, folder)
+    for origin, layer in variants.layers(file.parent, chosen):
+        if recipe.version not in (served := layer.pop("versions", [recipe.version])):
+            raise UsageError(
+                f"{origin.stem} is not pinned for {recipe.name} {recipe.version}. "
+                f"Use --version {' or '.join(map(str, served))}."
+            )
+        table = variants.lay_over(table, layer)
+        recipe = validate(Recipe, table, origin, folder)
+    return recipe
 
 
 def recipe_versions(name: str | Path) -> list[str]:
     """The pinned releases, oldest first."""
-    others = [file.stem for file in _recipe_file(name).parent.glob("versions/[0-9]*.toml")]
+    others = [file.stem for file in recipe_file(name).parent.glob("versions/[0-9]*.toml")]
     return sorted(
         {load_recipe(name).version, *others}, key=lambda text: [*map(int, re.findall(r"\d+", text))]
     )
 
 
-def _recipe_file(name: str | Path) -> Path:
+def recipe_file(name: str | Path) -> Path:
     if isinstance(name, str) and name.lower() in builtin_recipes():
         return FOLDER / name.lower() / "recipe.toml"
     if (path := Path(name)).exists() or len(path.parts) > 1:

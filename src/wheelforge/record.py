@@ -5,7 +5,7 @@ from typing import Any
 from wheelforge.fetch import Download
 from wheelforge.pins import without_secrets
 from wheelforge.planning import Goal
-from wheelforge.recipe import Recipe
+from wheelforge.request import Planned
 from wheelforge.sources.local import OwnFiles
 from wheelforge.step import in_order
 from wheelforge.unpack import SourceTree, Tree
@@ -14,12 +14,14 @@ FORMAT = 1
 SUFFIX = ".record.json"
 
 
-def make_record(recipe: Recipe, goal: Goal, history: dict[str, Any]) -> dict[str, Any]:
+def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[str, Any]:
     """It names no path of this machine, since records get published."""
-    steps = in_order(goal.steps)
+    recipe, steps = planned.recipe, in_order(goal.steps)
     audit = history[goal.audit.key]["facts"]
     if goal.proof:
         proof = {"status": "passed", **history[goal.proof.key]["facts"]}
+        if not proof["runs"]:
+            proof |= {"status": "not run", "reason": "none of the models could be run"}
     else:
         proof = {"status": "not run", "reason": no_proof_reason(goal)}
     toolchain = goal.toolchain
@@ -29,6 +31,7 @@ def make_record(recipe: Recipe, goal: Goal, history: dict[str, Any]) -> dict[str
         "sha256": audit["sha256"],
         "recipe": recipe.name,
         "version": recipe.version,
+        "variants": planned.variants,
         "arch": goal.target.name,
         "python": goal.python,
         "audit": {"platform": audit["platform"], "needs": audit["needs"]},

@@ -2,23 +2,28 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from packaging.version import InvalidVersion, Version
 
-from wheelforge import keys
+from wheelforge import keys, variants
 from wheelforge.cache import Cache
+from wheelforge.drivers import Choices
 from wheelforge.errors import UsageError, unknown
+from wheelforge.models.files import read_models
+from wheelforge.models.needs import needs_of
 from wheelforge.planning import DRIVERS, Goal, plan_goals
-from wheelforge.recipe import MainSource, Recipe, load_recipe, recipe_versions
+from wheelforge.recipe import MainSource, Recipe, load_recipe, recipe_file, recipe_versions
 from wheelforge.settings import Settings, split_list
 from wheelforge.sources import OwnSource
 from wheelforge.sources.origin import Origin, find_origin
 from wheelforge.step import Step
 from wheelforge.unpack import SourceTree
+
+_TRIM = "trim"
 
 
 class Options(TypedDict, total=False):
@@ -27,6 +32,10 @@ class Options(TypedDict, total=False):
     builder: str | None
     version: str | None
     source: str | Path | None
+    model: str | Path | Sequence[str | Path]  # files or folders
+    trim: bool
+    flex: bool
+    option: Mapping[str, str | bool]  # the recipe's variants, by name
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class Planned:
     recipe: Recipe
     goals: list[Goal]
     notes: list[str]
+    variants: dict[str, str]
 
     @property
     def steps(self) -> list[Step]:
@@ -51,7 +61,11 @@ class Request:
         self._builder = options.get("builder")
         if self._builder is not None and self._builder.lower() not in DRIVERS:
             raise UsageError(unknown("builder", self._builder, DRIVERS))
-        self._recipe = load_recipe(name, options.get("version"))
+        given = options.get("model", ())
+        paths = [given] if isinstance(given, str | Path) else given
+        self._models = read_models(load_recipe(name), paths) if paths else []
+        self._variants, self._notes = self._choose_variants(options)
+        self._recipe = load_recipe(name, options.get("version"), self._variants)
         self._origin: Origin | None = None
         if (source := options.get("source")) is not None:
             if options.get("version") is not None:
@@ -61,6 +75,23 @@ class Request:
                     f"{self._recipe.name} has no [main-source] for --source to replace. Add one."
                 )
             self._origin = find_origin(source, offline=settings.offline)
+
+    def _choose_variants(self, options: Options) -> tuple[dict[str, str], list[str]]:
+        asked = {name.strip().lower(): str(value) for name, value in options.get("option", {}).items()}
+        switches = {name: variants.ON for name in ("flex", _TRIM) if options.get(name)}
+        folder, recipe = recipe_file(self._name).parent, load_recipe(self._name).name
+        chosen, notes = variants.choose(folder, recipe, asked), []
+        wanted = [(name, f"--{name}") for name in variants.choose(folder, recipe, switches)]
+        for name, reason in wanted + [
+            (name, each.file.name) for each in self._models for name in each.variants
+        ]:
+            if name not in chosen and name not in switches:
+                notes.append(f"{reason} needs {name}, so this build has it.")
+            if chosen.setdefault(name, variants.ON) is None:
+                raise UsageError(f"{reason} needs {name}, which --option turns off. Leave that option out.")
+        if chosen.get(_TRIM) and not self._models:
+            raise UsageError("--trim keeps only what your models need. Name them with --model.")
+        return {name: value for name, value in sorted(chosen.items()) if value}, notes
 
     @property
     def probe(self) -> Step | None:
@@ -78,8 +109,15 @@ class Request:
             )
         if self._builder:
             recipe = recipe.model_copy(update={"builder": self._builder.lower()})
-        goals, left_out = plan_goals(recipe, self._arches, self._pythons, host)
-        return Planned(recipe, goals, notes + left_out)
+        choices = Choices(self._variants, needs_of(self._models) if _TRIM in self._variants else None)
+        # So that one kind of build never overwrites another, or passes for it.
+        label = [Version(recipe.version).local, *variants.label(choices.variants)]
+        label.append(None if choices.kept is None else keys.digest(choices.kept)[:8])
+        if local := ".".join(filter(None, label)):
+            version = Version(f"{Version(recipe.version).public}+{local}")
+            recipe = recipe.model_copy(update={"version": str(version)})
+        goals, left_out = plan_goals(recipe, self._arches, self._pythons, host, choices, self._models)
+        return Planned(recipe, goals, self._notes + notes + left_out, self._variants)
 
     @property
     def _main(self) -> MainSource:
@@ -95,7 +133,7 @@ class Request:
         else:
             known = recipe_versions(self._name)
             older = [each for each in known if Version(each).release[:2] <= Version(version).release[:2]]
-            recipe = load_recipe(self._name, (older or known[:1])[-1])
+            recipe = load_recipe(self._name, (older or known[:1])[-1], self._variants)
             if Version(recipe.version).release[:2] != Version(version).release[:2]:
                 notes.append(
                     f"The source is {version}, and gets the dependencies and patches of {recipe.version}."

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Protocol
 
 from wheelforge import keys, logs, ninja
 from wheelforge.cache import Cache
-from wheelforge.errors import WheelforgeError
+from wheelforge.errors import CommandError, WheelforgeError
 from wheelforge.pins import without_secrets
 from wheelforge.processes import Processes
 from wheelforge.settings import Settings
@@ -62,7 +62,7 @@ class Step(ABC):
         """The hashes of the files in the fields, which must be as they were when the key was made."""
         paths = [part for part in self.parts() if isinstance(part, Path)]
         if paths and self._key_now() != self.key:
-            raise WheelforgeError("the recipe's files changed during the build. Run it again.")
+            raise WheelforgeError("the recipe's files or a model changed during the build. Run it again.")
         return {name: sha256 for path in paths for name, sha256 in keys.hashes_under(path).items()}
 
     @functools.cached_property
@@ -161,5 +161,5 @@ class Job:
 
             status = self.processes.run(words, env, cwd or self.work, on_line)
         if status:
-            raise WheelforgeError(logs.explain(Path(words[0]).name, status, lines))
+            raise CommandError(logs.explain(Path(words[0]).name, status, lines), status)
         return lines

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from wheelforge import WheelforgeError
+from wheelforge.prove.cases import Case
 from wheelforge.prove.compare import Reference
 from wheelforge.recipe import load_recipe
 
@@ -9,7 +10,7 @@ from wheelforge.recipe import load_recipe
 @pytest.fixture
 def reference(tiny):
     np.savez(tiny / "model.npz", in0=[0], out0=[1.0, np.nan, np.inf], out1=np.uint8([3]))
-    return Reference.of(load_recipe(tiny).proof.models[0])
+    return Reference.of(Case.of(load_recipe(tiny).proof.models[0]))
 
 
 def test_equal_outputs_pass_as_arrays_and_as_bytes(reference):
@@ -36,4 +37,4 @@ def test_wrong_outputs_fail(reference, outputs, message):
 def test_a_reference_that_could_prove_nothing_is_refused(tiny):
     np.savez(tiny / "model.npz", in0=[0])
     with pytest.raises(WheelforgeError, match="no array named out0"):
-        Reference.of(load_recipe(tiny).proof.models[0])
+        Reference.of(Case.of(load_recipe(tiny).proof.models[0]))

@@ -33,6 +33,11 @@ def _report(as_json: bool, result: Any, describe: Callable[[Any], str]) -> None:
         click.echo(describe(result))
 
 
+def _pairs(context: click.Context, parameter: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    """A key alone turns a switch on."""
+    return {key: value if equals else "on" for key, equals, value in (word.partition("=") for word in words)}
+
+
 def _running() -> AbstractContextManager[Observer]:
     """Show progress, and have other signals stop the children as Ctrl-C does, unless nohup ignores them."""
     from wheelforge.cli.progress import progress_display  # slow to import
@@ -85,6 +90,16 @@ def main() -> None:
 @click.argument("recipe")
 @click.option("--arch", multiple=True, metavar="LIST", help="aarch64, armhf, x86_64. Default: aarch64.")
 @click.option("--python", multiple=True, metavar="LIST", help="Such as 3.9,3.11. Default: 3.11 to 3.13.")
+@click.option(
+    "--flex", is_flag=True, help="Add the flex delegate, for models with operators beyond the built-in."
+)
+@click.option(
+    "--option", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A variant of the recipe."
+)
+@click.option(
+    "--model", multiple=True, metavar="FILE", help="A model, or a folder of them, to build for and prove."
+)
+@click.option("--trim", is_flag=True, help="Keep only the operators and types that the models need.")
 @click.option("--version", metavar="V", help="A pinned release; `list recipes` shows them.")
 @click.option("--source", metavar="PATH_OR_URL", help="Your own tree: a folder, an archive or GIT_URL@REF.")
 @click.option("--runner", metavar="auto|local|docker", help="Default: local where the pinned tools run.")

@@ -18,6 +18,8 @@ def recipes(found: list[RecipeInfo]) -> str:
         lines += [f"  {arch:8} Python {', '.join(pythons)}" for arch, pythons in recipe.pythons.items()]
         versions = [version + " (not yet built)" * (not built) for version, built in recipe.versions.items()]
         lines.append(f"  versions {', '.join(versions)}")
+        options = [name + ("=" + "|".join(values)) * bool(values) for name, values in recipe.options.items()]
+        lines += [f"  options  {', '.join(options)}"] * bool(options)
     return "\n".join(lines)
 
 
@@ -51,6 +53,8 @@ def summary(result: BuildResult) -> str:
     ]
     for artifact in result.artifacts:
         lines += [f"  {artifact.path}", f"      {_proof(artifact)}"]
+        for skipped in artifact.proof_details.get("not_run", []):
+            lines.append(f"      {skipped['model']} not run: {skipped['reason']}")
     lines += [f"Each has its record beside it, as FILE{SUFFIX}.", *result.notes]
     wheels = [artifact for artifact in result.artifacts if artifact.python]
     for arch, group in itertools.groupby(wheels, key=lambda wheel: wheel.arch):
@@ -62,7 +66,8 @@ def _proof(artifact: Artifact) -> str:
     details = artifact.proof_details
     if artifact.proof == "not run":
         return f"proof not run: {details['reason']}"
-    models = ", ".join(dict.fromkeys(run["model"] for run in details["runs"]))
+    names = (run["model"] + " (run, with no reference)" * (run["error"] is None) for run in details["runs"])
+    models = ", ".join(dict.fromkeys(names))
     system = ", ".join(f"{name} {version}" for name, version in details["system"].items())
     return f"proved on {details['cpu']} ({system}): {models}"
 

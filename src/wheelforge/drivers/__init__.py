@@ -5,10 +5,19 @@ from dataclasses import dataclass
 from typing import Self
 
 from wheelforge.licenses import Licenses
+from wheelforge.models.needs import Needs
 from wheelforge.recipe import Recipe
 from wheelforge.sources import source_step
 from wheelforge.step import Step
 from wheelforge.toolchain import Toolchain
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a request adds to its recipe."""
+
+    variants: dict[str, str]
+    kept: Needs | None  # all that a trimmed build has
 
 
 @dataclass(frozen=True)

@@ -6,28 +6,52 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.audit import Audit
-from wheelforge.errors import WheelforgeError
+from wheelforge.errors import CommandError, WheelforgeError
+from wheelforge.models.needs import CheckModels
+from wheelforge.prove.cases import Case
 from wheelforge.prove.emulator import Emulator
-from wheelforge.recipe import Model
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import Toolchain
 from wheelforge.unpack import SITE_PACKAGES, Tree
 
+# A program's exit status when the model loaded, and then failed on its inputs.
+_INPUTS_REFUSED = 3
+_NO_ZEROS = "it fails on inputs of zeros; put real ones in {}.npz beside it"
+
 
 @dataclass(frozen=True, eq=False)
-class ProveWheel(Step):
-    """Installs the wheel over a target root, and has the recipe's script run each model."""
-
+class _Prove(Step):
     phase = Phase.PROVE
     kind = "prove"
 
-    wheel: Audit
+    cases: tuple[Case, ...]
+    check: CheckModels | None
     emulator: Emulator
+
+    def runnable(self, job: Job, not_run: list[Facts]) -> list[Case]:
+        """The others are added to `not_run`."""
+        foreign, cases = self.check.foreign(job) if self.check else [], []
+        for case in self.cases:
+            if case.checked is not None and (names := foreign[case.checked]):
+                not_run.append(_skipped(case, f"it needs a delegate or your own code for {', '.join(names)}"))
+            else:
+                cases.append(case)
+        return cases
+
+
+def _skipped(case: Case, reason: str) -> Facts:
+    return {"model": case.file.name, "reason": reason}
+
+
+@dataclass(frozen=True, eq=False)
+class ProveWheel(_Prove):
+    """Installs the wheel over a target root, and has the recipe's script run each model."""
+
+    wheel: Audit
     python: str
     root: Tree
     backend: Tree  # lends `packaging` to the target
     script: Path
-    models: tuple[Model, ...]
 
     def run(self, job: Job) -> Facts:
         # Slow to import.
@@ -36,16 +60,20 @@ class ProveWheel(Step):
 
         root, site = job.path(self.root), job.work / "site"
         install(job.file(self.wheel), site)
+        not_run: list[Facts] = []
+        references = [Reference.of(case) for case in self.runnable(job, not_run)]
         request = {
             "wheel": job.file(self.wheel).name,
             "site": str(site),
             "script": str(job.copy_in(self.script)),
             "models": [
-                [str(job.copy_in(model.file, f"model-{n}")), str(model.reference)]
-                for n, model in enumerate(self.models)
+                [
+                    str(job.copy_in(each.case.file, f"model-{n}")),
+                    each.save_inputs(job.work / f"inputs-{n}.npz"),
+                ]
+                for n, each in enumerate(references)
             ],
         }
-        references = [Reference.of(model) for model in self.models]
         (job.work / "request.json").write_text(json.dumps(request), encoding="utf-8")
         search_path = (site, root / SITE_PACKAGES, job.path(self.backend) / SITE_PACKAGES)
         self.emulator.run(
@@ -63,29 +91,30 @@ class ProveWheel(Step):
             },
         )
         report = json.loads((job.work / "report.json").read_bytes())
-        runs = [
-            references[run["model"]].hold(run["way"], load_arrays(job.work / run["outputs"], "out"))
-            for run in report["runs"]
-        ]
-        return {"cpu": self.emulator.target.cpu, "system": report["system"], "runs": runs}
+        runs = []
+        for reference, ways in zip(references, report["models"], strict=True):
+            case = reference.case
+            if not ways:
+                not_run.append(_skipped(case, _NO_ZEROS.format(case.file.stem)))
+            elif missed := [way for way in case.ways if way not in ways]:
+                raise WheelforgeError(
+                    f"{missed[0]} took no part of {case.file.name}. Check the recipe's flags."
+                )
+            runs += [reference.hold(way, load_arrays(job.work / file, "out")) for way, file in ways.items()]
+        return {"cpu": self.emulator.target.cpu, "system": report["system"], "runs": runs, "not_run": not_run}
 
 
 @dataclass(frozen=True, eq=False)
-class ProveArchive(Step):
+class ProveArchive(_Prove):
     """Builds the recipe's programs against the unpacked archive, and has each one run each model."""
 
-    phase = Phase.PROVE
-    kind = "prove"
     compiles = True
 
     archive: Audit
-    emulator: Emulator
     toolchain: Toolchain
     programs: Path
-    models: tuple[Model, ...]
 
     def run(self, job: Job) -> Facts:
-        from wheelforge.prove.compare import Reference
         from wheelforge.unpack.archives import extract
 
         prefix, folder = job.work / "prefix", job.work / "programs"
@@ -96,17 +125,34 @@ class ProveArchive(Step):
         self.toolchain.build(job, self.programs)
         if not (programs := sorted(folder.glob("*"))):
             raise WheelforgeError(f"{self.programs} builds no program. Add one with add_executable.")
-        runs = []
-        inputs, outputs = job.work / "inputs.bin", job.work / "outputs.bin"
-        for number, model in enumerate(self.models):
-            reference, file = Reference.of(model), job.copy_in(model.file, f"model-{number}")
-            inputs.write_bytes(reference.raw_inputs())
-            for program in programs:
-                outputs.write_bytes(b"")
-                self.emulator.run(job, job.path(self.toolchain.sysroot), [program, file, inputs, outputs], {})
-                runs.append(reference.hold_raw(program.name, outputs.read_bytes()))
+        runs: list[Facts] = []
+        not_run: list[Facts] = []
+        for number, case in enumerate(self.runnable(job, not_run)):
+            if case.resized:
+                not_run.append(_skipped(case, "the archive's programs do not resize inputs"))
+                continue
+            try:
+                runs += self._run_programs(job, programs, case, job.copy_in(case.file, f"model-{number}"))
+            except CommandError as error:
+                if case.reference or error.status != _INPUTS_REFUSED:
+                    raise
+                not_run.append(_skipped(case, _NO_ZEROS.format(case.file.stem)))
         return {
             "cpu": self.emulator.target.cpu,
             "system": {"glibc": self.toolchain.sysroot.versions["libc6"].partition("-")[0]},
             "runs": runs,
+            "not_run": not_run,
         }
+
+    def _run_programs(self, job: Job, programs: list[Path], case: Case, model: Path) -> list[Facts]:
+        from wheelforge.prove.compare import Reference
+
+        reference, inputs, outputs = Reference.of(case), job.work / "inputs.bin", job.work / "outputs.bin"
+        inputs.write_bytes(reference.raw_inputs())
+        runs = []
+        for program in programs:
+            outputs.write_bytes(b"")
+            command = [program, model, inputs if case.reference else Path("/dev/zero"), outputs]
+            self.emulator.run(job, job.path(self.toolchain.sysroot), command, {})
+            runs.append(reference.hold_raw(program.name, outputs.read_bytes()))
+        return runs

@@ -1,8 +1,10 @@
 """Compare what the target computed with a model's reference."""
 
+import contextlib
+import io
 import math
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,71 +13,127 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wheelforge.errors import WheelforgeError
-from wheelforge.recipe import Model
+from wheelforge.prove.cases import Case
 from wheelforge.step import Facts
 
 Array = NDArray[Any]
 
 
-def load_arrays(file: Path, prefix: str) -> list[Array]:
-    """The arrays named in0, in1, ... or out0, out1, ..."""
+@contextlib.contextmanager
+def _opened(file: Path) -> Iterator[Any]:
     try:
         with np.lib.npyio.NpzFile(file.open("rb"), own_fid=True) as arrays:
-            return [arrays[f"{prefix}{n}"] for n in range(sum(name.startswith(prefix) for name in arrays))]
-    except (ValueError, KeyError, zipfile.BadZipFile) as error:
+            yield arrays
+    except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise WheelforgeError(
-            f"{file.name} must hold arrays named in0, in1, ... and out0, out1, ... Write it with numpy.savez."
+            f"{file.name} must hold arrays named in0, in1, ... and out0, out1, ..., and may hold one number "
+            "named tolerance. Write it with numpy.savez, and text as `array.astype(bytes)`."
         ) from error
+
+
+def load_arrays(file: Path, prefix: str) -> list[Array]:
+    """The arrays named in0, in1, ... or out0, out1, ... Text is UTF-8 bytes."""
+    with _opened(file) as arrays:
+        found = [arrays[f"{prefix}{n}"] for n in range(sum(name.startswith(prefix) for name in arrays))]
+        return [np.char.encode(array, "utf-8") if array.dtype.kind == "U" else array for array in found]
+
+
+def load_tolerance(file: Path) -> float | None:
+    with _opened(file) as arrays:
+        if "tolerance" not in arrays:
+            return None
+        if not 0 <= (tolerance := float(arrays["tolerance"].item())) < math.inf:
+            raise ValueError(tolerance)
+        return tolerance
 
 
 @dataclass(frozen=True)
 class Reference:
-    model: Model
-    inputs: list[Array]
-    outputs: list[Array]
+    case: Case
+    inputs: list[Array] | None
+    outputs: list[Array]  # none where only a run is asked for
 
     @classmethod
-    def of(cls, model: Model) -> Self:
-        if not (outputs := load_arrays(model.reference, "out")):
-            raise WheelforgeError(
-                f"{model.reference.name} has no array named out0. Add the expected outputs."
-            )
-        return cls(model, load_arrays(model.reference, "in"), outputs)
+    def of(cls, case: Case) -> Self:
+        if not case.reference:
+            return cls(case, None, [])
+        if not (outputs := load_arrays(case.reference, "out")) and case.checked is None:
+            raise WheelforgeError(f"{case.reference.name} has no array named out0. Add the expected outputs.")
+        return cls(case, load_arrays(case.reference, "in"), outputs)
+
+    def save_inputs(self, file: Path) -> str | None:
+        if self.inputs is None:
+            return None
+        np.savez(file, *self.inputs)
+        return str(file)
 
     def raw_inputs(self) -> bytes:
-        return b"".join(array.tobytes() for array in self.inputs)
+        return b"".join(map(_raw, self.inputs or []))
 
     def hold_raw(self, way: str, data: bytes) -> Facts:
         """Like `hold`, for the bytes of all the outputs, one after another."""
-        if len(data) != (size := sum(array.nbytes for array in self.outputs)):
+        if self.outputs and len(data) != (size := sum(len(_raw(array)) for array in self.outputs)):
             raise self._wrong(way, f"gave {len(data)} bytes of output, not {size}")
-        outputs = []
-        for array in self.outputs:
-            outputs.append(np.frombuffer(data, array.dtype, array.size).reshape(array.shape))
-            data = data[array.nbytes :]
-        return self.hold(way, outputs)
+        stream = io.BytesIO(data)
+        return self.hold(way, [_read_like(stream, array) for array in self.outputs])
 
     def hold(self, way: str, outputs: Sequence[Array]) -> Facts:
-        found, expected = (
-            [f"{array.dtype}{list(array.shape)}" for array in side] for side in (outputs, self.outputs)
-        )
+        run = {"model": self.case.file.name, "way": way}
+        if not self.outputs:
+            return run | {"error": None, "tolerance": None}
+        found, expected = ([_form(array) for array in side] for side in (outputs, self.outputs))
         if found != expected:
             raise self._wrong(way, f"gave {', '.join(found) or 'no output'}, not {', '.join(expected)}")
-        error = max(_distance(*pair) for pair in zip(outputs, self.outputs, strict=True))
-        if error > self.model.tolerance:
-            raise self._wrong(
-                way, f"is {error:.3g} from the reference, over the tolerance of {self.model.tolerance:g}"
-            )
-        return {"model": self.model.file.name, "way": way, "error": error, "tolerance": self.model.tolerance}
+        pairs = zip(outputs, self.outputs, strict=True)
+        errors = [(_distance(array, wanted), self._tolerance(wanted)) for array, wanted in pairs]
+        for error, tolerance in errors:
+            if error > tolerance:
+                raise self._wrong(
+                    way, f"is {error:.3g} from the reference, over the tolerance of {tolerance:g}"
+                )
+        return run | dict(zip(("error", "tolerance"), max(errors), strict=True))
+
+    def _tolerance(self, expected: Array) -> float:
+        if self.case.tolerance is not None:
+            return self.case.tolerance
+        # Wider integers are counts and indices, which are right or wrong.
+        if expected.dtype.kind in "fc" or (expected.dtype.kind in "iu" and expected.dtype.itemsize <= 2):
+            values = np.abs(expected[np.isfinite(expected)].astype(complex))
+            return self.case.share * float(values.max(initial=0))
+        return 0
 
     def _wrong(self, way: str, problem: str) -> WheelforgeError:
-        return WheelforgeError(
-            f"{self.model.file.name} ({way}) {problem}. Check the recipe's patches and flags."
-        )
+        advice = "Check the recipe's patches and flags."
+        if self.case.reference and self.case.checked is not None:
+            advice = f"Check {self.case.reference.name}; a number named tolerance in it sets the limit."
+        return WheelforgeError(f"{self.case.file.name} ({way}) {problem}. {advice}")
+
+
+def _form(array: Array) -> str:
+    return f"{'string' if array.dtype.kind == 'S' else array.dtype}{list(array.shape)}"
+
+
+def _raw(array: Array) -> bytes:
+    if array.dtype.kind != "S":
+        return array.tobytes()
+    return b"".join(len(text).to_bytes(4, "little") + text for text in array.flat)
+
+
+def _read_like(stream: io.BytesIO, like: Array) -> Array:
+    if like.dtype.kind != "S":
+        return np.frombuffer(stream.read(like.nbytes).ljust(like.nbytes), like.dtype).reshape(like.shape)
+    texts = [stream.read(int.from_bytes(stream.read(4), "little")) for _ in range(like.size)]
+    return np.array(texts, bytes).reshape(like.shape)
 
 
 def _distance(found: Array, expected: Array) -> float:
-    """The largest difference. A NaN on one side alone is infinitely far."""
+    """The largest difference. Other text, or a NaN on one side alone, is infinitely far."""
     same = (found == expected) | ((found != found) & (expected != expected))
-    largest = float(np.abs(found[~same].astype(float) - expected[~same].astype(float)).max(initial=0))
+    if same.all():
+        return 0.0
+    if found.dtype.kind == "S":
+        return math.inf
+    largest = float(np.abs(found[~same].astype(complex) - expected[~same].astype(complex)).max())
+    if found.dtype.kind in "iu":
+        return max(largest, 1)  # floats cannot tell large integers apart
     return math.inf if math.isnan(largest) else largest

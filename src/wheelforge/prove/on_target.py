@@ -30,20 +30,18 @@ def main() -> None:
     request = json.loads(Path("request.json").read_bytes())
     check_installable(request["wheel"], request["site"])
     infer = runpy.run_path(request["script"])["infer"]
-    runs: list[dict[str, object]] = []
-    for number, (model, reference) in enumerate(request["models"]):
-        arrays = np.load(reference)
-        inputs = [arrays[f"in{n}"] for n in range(sum(name.startswith("in") for name in arrays))]
-        ways = infer(model, inputs)
-        if not ways:
+    models = []
+    for number, (model, inputs) in enumerate(request["models"]):
+        ways = infer(model, inputs and list(np.load(inputs).values()))
+        if inputs and not ways:
             raise SystemExit(f"error: the recipe's infer() gave nothing for {model}")
+        files = {way: f"outputs-{number}-{place}.npz" for place, way in enumerate(ways)}
         for way, outputs in ways.items():
-            file = f"outputs-{len(runs)}.npz"
-            np.savez(file, **{f"out{n}": output for n, output in enumerate(outputs)})
-            runs.append({"model": number, "way": way, "outputs": file})
+            np.savez(files[way], **{f"out{n}": output for n, output in enumerate(outputs)})
+        models.append(files)
     glibc = str(os.confstr("CS_GNU_LIBC_VERSION")).split()[-1]
     system = {"python": platform.python_version(), "numpy": np.__version__, "glibc": glibc}
-    Path("report.json").write_text(json.dumps({"system": system, "runs": runs}), encoding="utf-8")
+    Path("report.json").write_text(json.dumps({"system": system, "models": models}), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -56,9 +56,12 @@ class Toolchain:
         return next(folder.glob(f"{name}-[0-9]*"), folder / name)
 
     def environment(self, job: Job) -> dict[str, str]:
+        tools = [job.path(self.tools), *sorted(job.work.glob("tools/*"))]
         return {
             "PATH": str(job.path(self.tools) / "usr/bin"),
-            "LD_LIBRARY_PATH": str(job.path(self.tools) / f"usr/lib/{self.host}-linux-gnu"),  # Debian's tools
+            "LD_LIBRARY_PATH": ":".join(
+                f"{tree}/usr/lib/{self.host}-linux-gnu" for tree in tools
+            ),  # Debian's
             "SOURCE_DATE_EPOCH": str(EPOCH),
             "PYTHONHASHSEED": "0",
             "PYTHONPYCACHEPREFIX": str(job.cache.bytecode),
@@ -69,7 +72,7 @@ class Toolchain:
             "CCACHE_CONFIGPATH": "/dev/null",
             "CCACHE_TEMPDIR": str(job.cache.ccache / "tmp"),
             "CCACHE_NAMESPACE": _header_names(job),
-            "CCACHE_MAXSIZE": "2G",
+            "CCACHE_MAXSIZE": "5G",
             "CCACHE_DEPEND": "1",  # so that a miss costs no extra run of the preprocessor
             "CCACHE_SLOPPINESS": "pch_defines,time_macros",  # what ccache asks for precompiled headers
         }

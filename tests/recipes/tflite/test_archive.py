@@ -8,6 +8,7 @@ import pytest
 
 import pinned
 from wheelforge import catalog
+from wheelforge.prove.cases import Case
 from wheelforge.prove.compare import Reference
 from wheelforge.recipe import load_recipe
 from wheelforge.unpack import Tree
@@ -20,7 +21,7 @@ def check_program(arch, program, prefix):
     triple = catalog.find_target(arch).triple
     env = {"LD_LIBRARY_PATH": f"{prefix}/lib:/usr/{triple}/lib"}
     for model in PROOF.models:
-        reference = Reference.of(model)
+        reference = Reference.of(Case.of(model))
         Path("in").write_bytes(reference.raw_inputs())
         Path("out").unlink(missing_ok=True)
         pinned.emulate(arch, Path("/usr", triple), [program, model.file, "in", "out"], env=env)

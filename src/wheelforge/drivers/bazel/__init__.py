@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from wheelforge import catalog
-from wheelforge.drivers import Built, Sources
+from wheelforge.drivers import Built, Choices, Sources
 from wheelforge.drivers.bazel import release
 from wheelforge.drivers.bazel.compile import Compile, CompileExtension
 from wheelforge.drivers.bazel.config import Config, Repository, load_config
@@ -24,10 +24,10 @@ _RULES = {
 }
 
 
-def plan(recipe: Recipe, toolchain: Toolchain, pythons: Sequence[Python]) -> Built:
+def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequence[Python]) -> Built:
     if not recipe.bazel:
         raise UsageError(f"{recipe.name} {recipe.version} has no Bazel build. Use --builder cmake.")
-    config = load_config(recipe, recipe.bazel)
+    config = load_config(recipe, recipe.bazel, choices.variants)
     bazel = release.choose(config.version, toolchain.host)
     host_toolchain = Toolchain.of(catalog.find_target(toolchain.host), toolchain.host)
     recipe = _with_bazels_sources(recipe, config)

@@ -1,37 +1,29 @@
-"""Build with CMake: the core once, then a thin binding for each Python."""
+"""Build with CMake: the parts and the core once, then a thin binding for each Python."""
 
 from collections.abc import Sequence
 
+from packaging.version import Version
+
 from wheelforge import catalog
-from wheelforge.drivers import Built, Sources
+from wheelforge.drivers import Built, Choices, Sources
 from wheelforge.drivers.cmake.bind import Bind
 from wheelforge.drivers.cmake.core import Core
 from wheelforge.drivers.python import Python
 from wheelforge.errors import UsageError
-from wheelforge.recipe import Recipe
+from wheelforge.recipe import CoreTable, Recipe
+from wheelforge.step import in_order
 from wheelforge.toolchain import Toolchain
+from wheelforge.unpack import Tree
 
 
-def plan(recipe: Recipe, toolchain: Toolchain, pythons: Sequence[Python]) -> Built:
+def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequence[Python]) -> Built:
     if not (recipe.core and recipe.bind):
         raise UsageError(f"{recipe.name} {recipe.version} has no [core] and [bind] for CMake. Add them.")
-    label = f"{recipe.name} {toolchain.target.name}"
-    native, binding = (Sources.of(recipe, table.sources, toolchain) for table in (recipe.core, recipe.bind))
-    host = catalog.find_target(toolchain.host)
-    core = Core(
-        label,
-        toolchain=toolchain,
-        host_toolchain=Toolchain.of(host, toolchain.host) if recipe.core.host_programs else None,
-        project=recipe.core.project,
-        include=recipe.core.include,
-        version=recipe.version,
-        sources=native.trees,
-        defines=recipe.core.defines,
-        licenses=native.licenses + toolchain.licenses,
-    )
+    core = _core(recipe, recipe.core, toolchain, choices)
+    binding = _sources(recipe, recipe.bind.sources, toolchain)
     wheels = {
         python.version: Bind(
-            f"{label} {python.version}",
+            f"{core.label} {python.version}",
             core=core,
             toolchain=toolchain,
             project=recipe.bind.project,
@@ -42,4 +34,39 @@ def plan(recipe: Recipe, toolchain: Toolchain, pythons: Sequence[Python]) -> Bui
         )
         for python in pythons
     }
-    return Built(core, dict(wheels), recipe.core.defines)
+    defines = [step.defines for step in in_order([core]) if isinstance(step, Core)]
+    return Built(core, dict(wheels), {name: value for each in defines for name, value in each.items()})
+
+
+def _core(recipe: Recipe, table: CoreTable, toolchain: Toolchain, choices: Choices | str) -> Core:
+    """`choices` is a name for a part, which hears nothing of the request, so that variants share it."""
+    part = isinstance(choices, str)
+    sources = _sources(recipe, table.sources, toolchain)
+    return Core(
+        f"{recipe.name} {toolchain.target.name}" + (f" {choices}" if part else ""),
+        toolchain=toolchain,
+        host_toolchain=_for_host(toolchain) if table.host_programs else None,
+        project=table.project,
+        include=table.include,
+        version=Version(recipe.version).public if part else recipe.version,
+        sources=sources.trees,
+        defines=table.defines,
+        licenses=sources.licenses + toolchain.licenses,
+        tools={name: Tree.named(f"{name}-{toolchain.host}") for name in table.tools},
+        kept=None if isinstance(choices, str) else choices.kept,
+    )
+
+
+def _sources(recipe: Recipe, names: Sequence[str], toolchain: Toolchain) -> Sources:
+    """A part counts as a source, and brings the licences of its own sources unless it is for the host."""
+    sources = Sources.of(recipe, [name for name in names if name not in recipe.parts], toolchain)
+    trees, licenses = sources.trees, sources.licenses
+    for name in names:
+        if table := recipe.parts.get(name):
+            trees[name] = part = _core(recipe, table, _for_host(toolchain) if table.host else toolchain, name)
+            licenses += () if table.host else part.licenses
+    return Sources(trees, licenses)
+
+
+def _for_host(toolchain: Toolchain) -> Toolchain:
+    return Toolchain.of(catalog.find_target(toolchain.host), toolchain.host)

@@ -1,12 +1,15 @@
 """Build a recipe's native libraries, once for all Pythons."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelforge.licenses import Licenses, copy_licenses
+from wheelforge.models.needs import Needs
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import Toolchain
 from wheelforge.toolchain.cmake import Value
+from wheelforge.unpack import Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +28,24 @@ class Core(Step):
     sources: dict[str, Step]
     defines: dict[str, str | bool | int]
     licenses: tuple[Licenses, ...]
+    tools: dict[str, Tree] = field(default_factory=dict)
+    kept: Needs | None = None
 
     def run(self, job: Job) -> Facts:
         variables: dict[str, Value] = {"WHEELFORGE_VERSION": self.version, **self.defines}
         if self.host_toolchain:
             variables["WHEELFORGE_HOST_TOOLCHAIN_FILE"] = self.host_toolchain.prepare(job, {}, {}, "host-")
+        if self.kept is not None:
+            variables["WHEELFORGE_KEPT"] = kept = job.work / "kept.json"
+            kept.write_text(json.dumps(self.kept), encoding="utf-8")
+        for name in self.tools:
+            variables[f"WHEELFORGE_TOOL_{name.upper()}"] = job.work / f"tools/{name}/usr/bin/{name}"
         for folder in self.include:
             job.copy_in(folder)
         self.toolchain.prepare(
             job,
-            {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()},
+            {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()}
+            | {f"tools/{name}": job.path(tree) for name, tree in self.tools.items()},
             variables,
         )
         build = self.toolchain.build(job, self.project)

@@ -1,0 +1,52 @@
+"""What a model holds, in terms that fit any runtime. A recipe's reader fills these in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Quantization:
+    scale: float  # of the first channel, where there are several
+    zero_point: int
+    channels: int
+
+
+@dataclass(frozen=True)
+class Tensor:
+    name: str
+    type: str  # NumPy's name for it, where it has one; text is "string"
+    shape: tuple[int, ...]  # as loaded, before any resizing
+    resizable: tuple[int, ...]  # the axes that may take another length
+    quantization: Quantization | None
+    constant_bytes: int
+
+
+@dataclass(frozen=True)
+class Operator:
+    name: str
+    kind: Literal["built-in", "flex", "custom"]
+    version: int
+    inputs: tuple[int, ...]  # places in the graph's tensors
+    outputs: tuple[int, ...]
+    details: str = ""  # what else the recipe's build must know to keep the right kernel
+
+
+@dataclass(frozen=True)
+class Graph:
+    name: str
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    tensors: tuple[Tensor, ...]
+    operators: tuple[Operator, ...]
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    file: Path
+    graphs: tuple[Graph, ...]  # the first is the one that runs
+    variants: tuple[str, ...]  # those of the recipe that the model needs
+
+    @property
+    def quantized(self) -> bool:
+        return any(tensor.quantization for graph in self.graphs for tensor in graph.tensors)

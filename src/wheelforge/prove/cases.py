@@ -1,0 +1,67 @@
+"""The models that a proof runs: the recipe's, and the user's with whatever lies beside them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.models import ModelInfo, Tensor
+from wheelforge.recipe import Model
+
+# Of an output's largest value. Kernels add in other orders, and round quantized values otherwise.
+_SHARE = {False: 1e-3, True: 0.03}
+
+
+@dataclass(frozen=True)
+class Case:
+    file: Path
+    reference: Path | None  # None: the inputs are zeros, and the outputs are held to nothing
+    tolerance: float | None  # None: `share` decides
+    share: float = 0
+    ways: tuple[str, ...] = ()  # those that the proof must have taken
+    resized: bool = False  # whether an input has another shape than the model loads with
+    checked: int | None = None  # a user's model's place in the check
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        return cls(model.file, model.reference, model.tolerance, ways=model.ways)
+
+    @classmethod
+    def of_user(cls, model: ModelInfo, place: int) -> Self:
+        """Its reference is checked now, so that a wrong one costs no build."""
+        share, wanted = _SHARE[model.quantized], f"{model.file.stem}.npz"
+        beside = [file for file in model.file.parent.iterdir() if file.name.lower() == wanted.lower()]
+        if not beside:
+            return cls(model.file, None, None, share, checked=place)
+        file = min(beside, key=lambda each: each.name != wanted)
+        try:
+            resized, tolerance = _examine(file, model)
+        except WheelforgeError as error:
+            raise UsageError(str(error)) from error
+        return cls(model.file, file, tolerance, share, resized=resized, checked=place)
+
+
+def _examine(file: Path, model: ModelInfo) -> tuple[bool, float | None]:
+    from wheelforge.prove.compare import load_arrays, load_tolerance  # slow to import
+
+    graph, inputs, outputs = model.graphs[0], load_arrays(file, "in"), load_arrays(file, "out")
+    if len(inputs) != len(graph.inputs) or len(outputs) not in (0, len(graph.outputs)):
+        raise UsageError(
+            f"{file} has {len(inputs)} of in0, in1, ... and {len(outputs)} of out0, out1, ..., but "
+            f"{model.file.name} takes {len(graph.inputs)} and gives {len(graph.outputs)}. Save it again."
+        )
+    tensors = [graph.tensors[number] for number in graph.inputs]
+    for number, (array, tensor) in enumerate(zip(inputs, tensors, strict=True)):
+        found = "string" if array.dtype.kind == "S" else array.dtype.name
+        if found != tensor.type or not _fits(array.shape, tensor):
+            raise UsageError(
+                f"in{number} of {file} is {found}{list(array.shape)}, but {model.file.name} takes "
+                f"{tensor.type}{list(tensor.shape)} there. Save it again."
+            )
+    return [array.shape for array in inputs] != [tensor.shape for tensor in tensors], load_tolerance(file)
+
+
+def _fits(shape: tuple[int, ...], tensor: Tensor) -> bool:
+    return len(shape) == len(tensor.shape) and all(
+        length == tensor.shape[axis] or axis in tensor.resizable for axis, length in enumerate(shape)
+    )

@@ -1,0 +1,79 @@
+"""A recipe's variants: files under variants/ that are laid over it. docs/recipes.md describes them."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from wheelforge.documents import field_name, read_toml
+from wheelforge.errors import UsageError, unknown
+
+ON = "on"
+_SWITCH = {
+    ON: True,
+    "true": True,
+    "yes": True,
+    "1": True,
+    "off": False,
+    "false": False,
+    "no": False,
+    "0": False,
+}
+
+
+def variants_of(folder: Path) -> dict[str, list[str]]:
+    """Each variant of the recipe in `folder`, with the values that it takes. A switch takes none."""
+    return {
+        file.stem: sorted(value.stem for value in file.with_suffix("").glob("*.toml"))
+        for file in sorted(folder.glob("variants/*.toml"))
+    }
+
+
+def choose(folder: Path, recipe: str, asked: Mapping[str, str]) -> dict[str, str | None]:
+    """`asked` in the recipe's own spelling, by name. A switch is ON, or None where it was turned off."""
+    known, chosen = variants_of(folder), {}
+    for name, value in sorted(asked.items()):
+        if name not in known:
+            way_out = unknown("option", name, known) if known else "It takes no options."
+            raise UsageError(f"{recipe} has no variant {name!r}. {way_out}")
+        if values := {_plain(each): each for each in known[name]}:
+            if _plain(value) not in values:
+                raise UsageError(unknown(f"value of {name}", value, known[name]))
+            chosen[name] = values[_plain(value)] or None
+        elif value.lower() in _SWITCH:
+            chosen[name] = ON if _SWITCH[value.lower()] else None
+        else:
+            raise UsageError(f"The option {name} is on or off, not {value!r}.")
+    return chosen
+
+
+def layers(folder: Path, chosen: Mapping[str, str]) -> list[tuple[Path, dict[str, Any]]]:
+    files = []
+    for name, value in sorted(chosen.items()):
+        files.append(folder / f"variants/{name}.toml")
+        if value != ON:
+            files.append(folder / f"variants/{name}/{value}.toml")
+    return [(file, read_toml(file)) for file in files]
+
+
+def lay_over(table: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge, lists grow, and all else is replaced."""
+    result, spellings = dict(table), {field_name(key): key for key in table}
+    for written, new in layer.items():
+        old = result.get(key := spellings.get(field_name(written), written))
+        if isinstance(old, dict) and isinstance(new, dict):
+            new = lay_over(old, new)
+        elif isinstance(old, list) and isinstance(new, list):
+            new = old + new
+        result[key] = new
+    return result
+
+
+def label(chosen: Mapping[str, str]) -> list[str]:
+    """The parts that the variants add to a version."""
+    words = (word for name, value in sorted(chosen.items()) for word in (name, value) if word != ON)
+    return [_plain(word) for word in words]
+
+
+def _plain(value: str) -> str:
+    return re.sub(r"[^a-z0-9]+", ".", value.strip().lower())
