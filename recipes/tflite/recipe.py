@@ -1,0 +1,224 @@
+"""Read a TFLite model with the code that flatc generates from its schema."""
+
+import mmap
+import re
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from wheelforge.errors import UsageError
+from wheelforge.models import Graph, ModelInfo, Operator, Quantization, Tensor
+
+try:
+    import tflite
+    from flatbuffers import flexbuffers, number_types
+except ImportError as error:
+    raise UsageError(
+        f"Reading a TFLite model needs the Python package {error.name!r}. Run `pip install tflite`. "
+        "On 32-bit ARM, first install the system's python3-numpy and use a venv with --system-site-packages."
+    ) from error
+
+MAX_ITEMS = 500_000  # subgraphs, operators, tensors and buffers together
+MAX_DESCRIPTION_BYTES = 256 << 20  # names, shapes and connections, as held in memory; weights do not count
+
+_CONVERT = "Convert it with tf.lite.TFLiteConverter, and give the .tflite file."
+_OTHER_FORMATS = {
+    rb"PK\x03\x04.{26}(metadata\.json|config\.json|model\.weights\.h5)": f"a Keras model. {_CONVERT}",
+    rb"(\0\0)?PK\x03\x04": "a zip archive. Unpack it, and give the .tflite file if it holds one.",
+    rb"\x1f\x8b": "a gzip archive. Unpack it, and give the .tflite file if it holds one.",
+    rb"\x89HDF": f"an HDF5 file, such as a Keras .h5 model. {_CONVERT}",
+    rb"\x08\x01\x12": f"a SavedModel. {_CONVERT}",
+    rb"\x08[\x03-\x1f][\x12\x1a\x22\x28\x32\x3a]": "an ONNX model. Use the onnxruntime recipe for it.",
+}
+_TYPES = {number: name.lower() for name, number in vars(tflite.TensorType).items() if name.isupper()}
+_OPTIONS = [
+    {number: getattr(tflite, name, None) for name, number in vars(union).items() if name[0].isupper()}
+    for union in (tflite.BuiltinOptions, tflite.BuiltinOptions2)
+]
+# The generated code verifies nothing. These are what it raises when it follows a bad offset.
+_DAMAGE = (struct.error, LookupError, TypeError, ValueError, OverflowError)
+
+
+class _File(mmap.mmap):
+    """Refuses a slice past its end, where the generated code would take what is left of a string."""
+
+    name: Path
+    taken = 0
+
+    def __getitem__(self, part: Any) -> Any:
+        self.reaches(part.stop + 1)  # with the string's closing zero
+        self.take(part.stop - part.start)
+        return super().__getitem__(part)
+
+    def reaches(self, end: int) -> None:
+        if end > len(self):
+            raise IndexError(end)
+
+    def take(self, size: int) -> None:
+        """Tables may share their data, so a small damaged file could fill any memory."""
+        self.taken += size
+        if self.taken > MAX_DESCRIPTION_BYTES:
+            raise _too_large(self.name, f"{MAX_DESCRIPTION_BYTES >> 20} MiB of names, shapes and connections")
+
+    def numbers(self, vector: Any) -> list[int]:
+        if isinstance(vector, int):  # the generated code gives 0 for an absent vector
+            return []
+        self.take(len(vector) * 32)
+        return list(vector.tolist())
+
+
+def read(file: Path) -> ModelInfo:
+    with file.open("rb") as stream:
+        if not tflite.Model.ModelBufferHasIdentifier(start := stream.read(64), 0):
+            kinds = (kind for pattern, kind in _OTHER_FORMATS.items() if re.match(pattern, start, re.DOTALL))
+            unknown = "something else: it lacks the mark TFL3. Check the path, or download it again."
+            raise UsageError(f"{file} is not a TFLite model but {next(kinds, unknown)}")
+        # It is unmapped with its last view, which an exception may still hold.
+        data = _File(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    data.name = file
+    try:
+        graphs = _graphs(tflite.Model.GetRootAs(data), data)
+    except _DAMAGE as error:
+        raise UsageError(
+            f"{file} is a truncated or damaged TFLite model: it refers to data that is not in its "
+            f"{len(data):,} bytes. Download or convert it again."
+        ) from error
+    flex = any(operator.kind == "flex" for graph in graphs for operator in graph.operators)
+    return ModelInfo(file, graphs, ("flex",) if flex else ())
+
+
+def _too_large(file: Path, limit: str) -> UsageError:
+    return UsageError(f"{file} is damaged, or over the limit of {limit}. Convert it again, or split it.")
+
+
+def _graphs(model: Any, data: _File) -> tuple[Graph, ...]:
+    def within_limit(count: int) -> int:
+        data.reaches(4 * count)  # each has an offset
+        if count > MAX_ITEMS:
+            raise _too_large(data.name, f"{MAX_ITEMS:,} operators, tensors and buffers")
+        return count
+
+    lists = model.SubgraphsLength() + model.BuffersLength() + model.OperatorCodesLength()
+    within_limit(lists + model.MetadataLength() + model.SignatureDefsLength())
+    subgraphs = _tables(model, "Subgraphs")
+    within_limit(lists + sum(each.OperatorsLength() + each.TensorsLength() for each in subgraphs))
+    if not subgraphs:
+        raise ValueError("no subgraph")
+    sizes = [_buffer_size(each, data) for each in _tables(model, "Buffers")] or [0]
+    codes = [_code(each) for each in _tables(model, "OperatorCodes")]
+    model.Description()
+    model.MetadataBufferAsNumpy()
+    for table in _tables(model, "Metadata") + _tables(model, "SignatureDefs"):
+        _visit(table, data)
+    return tuple(_graph(each, codes, sizes, data) for each in subgraphs)
+
+
+def _graph(graph: Any, codes: Sequence[Operator], sizes: Sequence[int], data: _File) -> Graph:
+    tensors, operators = _tables(graph, "Tensors"), _tables(graph, "Operators")
+
+    def places(vector: Any) -> tuple[int, ...]:
+        found = tuple(place for place in data.numbers(vector) if place != -1)  # an optional one, left out
+        if not all(0 <= place < len(tensors) for place in found):
+            raise IndexError("no such tensor")
+        return found
+
+    def operator(table: Any) -> Operator:
+        code = codes[table.OpcodeIndex()]
+        details = _node_def(table, data).hex() if code.kind == "flex" else ""
+        inputs, outputs = places(table.InputsAsNumpy()), places(table.OutputsAsNumpy())
+        return Operator(code.name, code.kind, code.version, inputs, outputs, details)
+
+    # A flatbuffer is written backwards, so a cut tail takes the fields of the first or last of a list.
+    for table in tensors[:1] + tensors[-1:] + operators[:1] + operators[-1:]:
+        _visit(table, data)
+    return Graph(
+        _text(graph.Name()),
+        places(graph.InputsAsNumpy()),
+        places(graph.OutputsAsNumpy()),
+        tuple(_tensor(each, sizes, data) for each in tensors),
+        tuple(map(operator, operators)),
+    )
+
+
+def _code(code: Any) -> Operator:
+    # The package's BuiltinCode() is edited to ignore this field below 127. The runtime takes the larger.
+    number = max(code._tab.GetSlot(10, 0, number_types.Int32Flags), code.DeprecatedBuiltinCode())
+    custom, version = _text(code.CustomCode()), code.Version()
+    if number != tflite.BuiltinOperator.CUSTOM:
+        name = tflite.BUILTIN_OPCODE2NAME.get(number, f"BUILTIN_{number}")
+        return Operator(name, "built-in", version, (), ())
+    return Operator(
+        custom.removeprefix("Flex"), "flex" if custom.startswith("Flex") else "custom", version, (), ()
+    )
+
+
+def _node_def(operator: Any, data: _File) -> bytes:
+    if (offset := operator.LargeCustomOptionsOffset()) > 1:
+        data.take(size := operator.LargeCustomOptionsSize())
+        data.reaches(offset + size)
+        options = bytes(memoryview(data)[offset : offset + size])
+    else:
+        data.take(operator.CustomOptionsLength())
+        options = bytes(operator.CustomOptionsAsNumpy())
+    return bytes(flexbuffers.GetRoot(options).AsVector[1].AsStringBytes)
+
+
+def _tensor(tensor: Any, sizes: Sequence[int], data: _File) -> Tensor:
+    quantization = None
+    if (table := tensor.Quantization()) and (channels := table.ScaleLength()):
+        zero_point = int(table.ZeroPointAsNumpy()[0]) if table.ZeroPointLength() else 0
+        quantization = Quantization(float(table.ScaleAsNumpy()[0]), zero_point, channels)
+    kind, signature = tensor.Type(), data.numbers(tensor.ShapeSignatureAsNumpy())
+    return Tensor(
+        _text(tensor.Name()),
+        _TYPES.get(kind, f"type_{kind}"),
+        tuple(data.numbers(tensor.ShapeAsNumpy())),
+        tuple(axis for axis, length in enumerate(signature) if length == -1),
+        quantization,
+        sizes[tensor.Buffer()],
+    )
+
+
+def _buffer_size(buffer: Any, data: _File) -> int:
+    if (offset := buffer.Offset()) > 1:  # weights after the flatbuffer, as in a model over 2 GB
+        data.reaches(offset + buffer.Size())
+        return int(buffer.Size())
+    weights = buffer.DataAsNumpy()  # a view, which checks the bounds and loads nothing
+    return 0 if isinstance(weights, int) else len(weights)
+
+
+def _visit(table: Any, data: _File) -> None:
+    """Read every field under `table`, to fail if one lies outside the file."""
+    data.take(1024)  # so that shared tables cannot keep this going
+    fields = vars(type(table))
+    for name, getter in fields.items():
+        if f"{name}Length" in fields and f"{name}AsNumpy" not in fields:
+            found = _tables(table, name)
+        elif callable(getter) and getter.__code__.co_argcount == 1:
+            found = [getter(table)]
+        else:
+            continue
+        for child in found:
+            if hasattr(child, "_tab"):
+                _visit(child, data)
+    if isinstance(table, tflite.Operator):
+        unions = [
+            (table.BuiltinOptionsType(), table.BuiltinOptions()),
+            (table.BuiltinOptions2Type(), table.BuiltinOptions2()),
+        ]
+        for classes, (number, union) in zip(_OPTIONS, unions, strict=True):
+            if union and (kind := classes.get(number)):
+                options = kind()
+                options.Init(data, union.Pos)
+                _visit(options, data)
+
+
+def _tables(parent: Any, field: str) -> list[Any]:
+    count = getattr(parent, f"{field}Length")()
+    parent._tab.Bytes.take(count * 128)
+    return list(map(getattr(parent, field), range(count)))
+
+
+def _text(raw: bytes | None) -> str:
+    return (raw or b"").decode(errors="replace")

@@ -1,16 +1,69 @@
 """Find the user's models, and read them with a recipe's reader."""
 
+import os
+import re
 import runpy
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from wheelforge.errors import UsageError
 from wheelforge.models import ModelInfo
 from wheelforge.recipe import Recipe
 
+# What a failed download leaves under a model's name, by its first bytes.
+_NOT_MODELS = {
+    rb"\Z": "is empty. Download or export the model again.",
+    rb"(\xef\xbb\xbf)?\s*<(!doctype|!--|\?xml|html|head|body|meta|script)": (
+        "is a web page (HTML or XML), not a model. Download the file itself, by its raw or download link."
+    ),
+    rb"version https://git-lfs": "is a Git LFS pointer, not the model. Run `git lfs pull` in its repository.",
+}
+
 
 def read_models(recipe: Recipe, paths: Iterable[str | Path]) -> list[ModelInfo]:
+    """`paths` are files, which may have any suffix, and folders to search."""
     if not recipe.models:
         raise UsageError(f"{recipe.name} reads no models. Leave --model out, or add [models] to the recipe.")
     read = runpy.run_path(str(recipe.models.reader))["read"]
-    return [read(Path(path)) for path in paths]
+    files: dict[str, Path] = {}
+    try:
+        for path in map(model_path, paths):
+            for file in _models_in(path, recipe.models.suffix) if path.is_dir() else [path]:
+                files.setdefault(os.path.realpath(file), file)
+        return [read(_checked(file)) for file in files.values()]
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read {error.filename or 'a model'}: {error.strerror}. Check the model's path."
+        ) from error
+
+
+def model_path(given: str | Path) -> Path:
+    if given == "":  # as a path, it would be the current folder
+        raise UsageError("The model's path is empty. If it comes from a variable, check that it is set.")
+    return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own raises for a name such as ~old.bin)
+
+
+def _models_in(folder: Path, suffix: str) -> list[Path]:
+    if found := sorted(file for file in _visible_files(folder) if file.suffix.lower() == suffix):
+        return found
+    if (folder / "saved_model.pb").exists():
+        raise UsageError(f"{folder} is a SavedModel. Convert it to a {suffix} file, and give that.")
+    raise UsageError(f"{folder} holds no {suffix} file. Give another folder, or name the model's file.")
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """Links to folders are not followed, since they can loop."""
+    for entry in folder.iterdir():
+        if not entry.name.startswith("."):
+            yield from _visible_files(entry) if entry.is_dir() and not entry.is_symlink() else [entry]
+
+
+def _checked(file: Path) -> Path:
+    if file.exists() and not file.is_file():  # opening a pipe could wait for ever
+        raise UsageError(f"{file} is not a regular file. Save the model to a file, and give that.")
+    with file.open("rb") as stream:
+        start = stream.read(1024)
+    for pattern, problem in _NOT_MODELS.items():
+        if re.match(pattern, start, re.IGNORECASE):
+            raise UsageError(f"{file} {problem}")
+    return file
