@@ -19,3 +19,8 @@ target_compile_options(${module} PRIVATE -w -Os)
 target_link_libraries(${module} PRIVATE tensorflow-lite::tensorflow-lite)
 target_link_options(${module} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.lds")
 install(TARGETS ${module} DESTINATION tflite_runtime)
+
+if(TARGET tensorflow-lite::tensorflowlite_flex)
+  set_target_properties(${module} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+  install(IMPORTED_RUNTIME_ARTIFACTS tensorflow-lite::tensorflowlite_flex DESTINATION tflite_runtime)
+endif()

@@ -4,21 +4,41 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from tflite_runtime.interpreter import Interpreter, OpResolverType
 
 
-def infer(model: str, inputs: list[Any]) -> dict[str, list[Any]]:
+def infer(model: str, inputs: list[Any] | None) -> dict[str, list[Any]]:
     default = Interpreter(model, num_threads=2)
     plain = Interpreter(model, experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
-    outputs = {"XNNPACK": _run(default, inputs), "built-in kernels": _run(plain, inputs)}
-    if not any(operator["op_name"] == "DELEGATE" for operator in default._get_ops_details()):
-        raise RuntimeError("XNNPACK took no part of the model")
-    return outputs
+    for interpreter in (default, plain):
+        _set_inputs(interpreter, inputs)
+    ways = {"XNNPACK": default} if _delegated(default) > _delegated(plain) else {}
+    try:
+        return {way: _run(each) for way, each in {**ways, "built-in kernels": plain}.items()}
+    except RuntimeError:
+        if inputs is None:
+            return {}
+        raise
 
 
-def _run(interpreter: Any, inputs: list[Any]) -> list[Any]:
+def _set_inputs(interpreter: Any, inputs: list[Any] | None) -> None:
+    tensors = interpreter.get_input_details()
+    if inputs is None:
+        inputs = [np.zeros(each["shape"], each["dtype"]) for each in tensors]
+    for details, value in zip(tensors, inputs):
+        if tuple(details["shape"]) != value.shape:
+            interpreter.resize_tensor_input(details["index"], value.shape)
     interpreter.allocate_tensors()
-    for details, value in zip(interpreter.get_input_details(), inputs):
+    for details, value in zip(tensors, inputs):
         interpreter.set_tensor(details["index"], value)
+
+
+def _delegated(interpreter: Any) -> int:
+    return sum(operator["op_name"] == "DELEGATE" for operator in interpreter._get_ops_details())
+
+
+def _run(interpreter: Any) -> list[Any]:
     interpreter.invoke()
-    return [interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()]
+    outputs = [interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()]
+    return [output.astype(bytes) if output.dtype == object else output for output in outputs]

@@ -1,4 +1,4 @@
-# Wraps the CMake project of TensorFlow 2.18 and later, and packages it as for 2.14. Not yet built.
+# Wraps the CMake project of TensorFlow 2.18 and later. Not yet built.
 cmake_minimum_required(VERSION 3.28)
 project(tflite LANGUAGES C CXX ASM)
 
@@ -12,6 +12,4 @@ add_compile_options(-w $<$<COMPILE_LANGUAGE:C>:-Wno-incompatible-pointer-types>)
 include(flatc.cmake)
 include(upstream.cmake)
 
-include("${WHEELFORGE_RECIPE}/core/package.cmake")
-# The Python wrapper and some of TFLite's headers include abseil's.
-install(DIRECTORY "${WHEELFORGE_SOURCES}/abseil/absl" DESTINATION include/third_party FILES_MATCHING REGEX "[.](h|inc)$")
+include("${WHEELFORGE_RECIPE}/lite/install.cmake")

@@ -35,6 +35,8 @@ set_on_sources(SKIP_UNITY_BUILD_INCLUSION
   kernels/hashtable_import.cc kernels/hashtable_lookup.cc kernels/hashtable_size.cc kernels/internal/spectrogram.cc
   # A static link must be able to take or replace these by themselves.
   simple_memory_arena_debug_dump.cc create_op_resolver_with_builtin_ops.cc
+  # Variants replace these.
+  core/interpreter_builder.cc core/kernels/register.cc kernels/register_ref.cc
 )
 
 # --- Compile XNNPACK's microkernels in batches.

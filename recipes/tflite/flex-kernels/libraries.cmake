@@ -1,0 +1,51 @@
+# The libraries that only some kernels use. Each is compiled if a chosen file includes its header.
+
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+foreach(folder gemmlowp giflib highwayhash icu/source/common libjpeg-turbo libpng)
+  target_include_directories(tensorflowlite_flex PRIVATE "${WHEELFORGE_SOURCES}/${folder}")
+endforeach()
+target_include_directories(tensorflowlite_flex PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/jpeg" "${CMAKE_CURRENT_BINARY_DIR}/png")
+
+function(add_from_files name)
+  list(TRANSFORM ARGN PREPEND "${WHEELFORGE_SOURCES}/${name}/")
+  file(GLOB files ${ARGN})
+  add_library(${name} STATIC ${files})
+  target_link_libraries(tensorflowlite_flex PRIVATE ${name})
+endfunction()
+
+if("gif_lib.h" IN_LIST included)
+  add_from_files(giflib dgif_lib.c gif_err.c gifalloc.c openbsd-reallocarray.c)
+endif()
+
+if("png.h" IN_LIST included)
+  configure_file("${WHEELFORGE_SOURCES}/libpng/scripts/pnglibconf.h.prebuilt" png/pnglibconf.h COPYONLY)
+  add_from_files(libpng png.c png[!t]*.c pngtrans.c arm/*.c)
+  target_include_directories(libpng PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/png" "${WHEELFORGE_SOURCES}/zlib")
+endif()
+
+if("jpeglib.h" IN_LIST included)
+  foreach(option ENABLE_SHARED WITH_TURBOJPEG)
+    set(${option} OFF CACHE BOOL "")
+  endforeach()
+  set(BUILD 0 CACHE STRING "") # else the date
+  add_subdirectory("${WHEELFORGE_SOURCES}/libjpeg-turbo" jpeg EXCLUDE_FROM_ALL)
+  target_link_libraries(tensorflowlite_flex PRIVATE jpeg-static)
+endif()
+
+if("highwayhash/sip_hash.h" IN_LIST included)
+  add_from_files(highwayhash highwayhash/sip_hash.cc)
+  target_include_directories(highwayhash PRIVATE "${WHEELFORGE_SOURCES}/highwayhash")
+endif()
+
+if("unicode/unistr.h" IN_LIST included)
+  add_from_files(icu source/common/*.cpp)
+  target_compile_definitions(icu PRIVATE U_COMMON_IMPLEMENTATION U_STATIC_IMPLEMENTATION UCONFIG_NO_FILE_IO=1)
+  target_compile_options(icu PRIVATE -Os)
+  set_target_properties(icu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/icu_data.py" "${WHEELFORGE_SOURCES}/icu/source/data/in"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+    COMMAND_ERROR_IS_FATAL ANY
+  )
+  target_sources(icu PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/icu_data.c")
+endif()

@@ -1,0 +1,50 @@
+# Compiles what no model changes: TensorFlow's portable runtime, the flex delegate and their dependencies.
+# It also installs an index of the operators in the files that it leaves to flex-kernels.
+cmake_minimum_required(VERSION 3.28)
+project(flex_runtime LANGUAGES C CXX)
+
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+include("${WHEELFORGE_RECIPE}/flex-common/settings.cmake")
+include(dependencies.cmake)
+
+function(run)
+  execute_process(COMMAND ${ARGN} WORKING_DIRECTORY "${tensorflow}" COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+run("${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/list_files.py" "${CMAKE_CURRENT_BINARY_DIR}")
+foreach(name runtime protos)
+  file(STRINGS "${CMAKE_CURRENT_BINARY_DIR}/${name}.txt" ${name})
+endforeach()
+
+file(WRITE "${generated}/tensorflow/core/framework/registration/options.h" "#define TF_OPTION_REGISTRATION_V2() 0\n")
+configure_file(proto_text.h "${generated}/tensorflow/core/framework/attr_value.pb_text.h" COPYONLY)
+foreach(name tensor types)
+  file(TOUCH "${generated}/tensorflow/core/framework/${name}.pb_text.h")
+endforeach()
+run("${WHEELFORGE_TOOL_PROTOC}" -I. "-I${WHEELFORGE_SOURCES}/protobuf/src" "--cpp_out=${generated}" ${protos})
+install(DIRECTORY "${generated}/" DESTINATION include FILES_MATCHING PATTERN "*.h")
+
+list(TRANSFORM runtime PREPEND "${tensorflow}/")
+add_library(runtime STATIC ${runtime})
+compile_as_tensorflow(runtime -Os "${CMAKE_CURRENT_SOURCE_DIR}/common_headers.h")
+set_target_properties(runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 24)
+
+# Each message registers itself, so they stay apart: the linker then takes only those in use.
+list(TRANSFORM protos REPLACE "(.+)[.]proto" "${generated}/\\1.pb.cc")
+add_library(messages STATIC ${protos})
+compile_as_tensorflow(messages -Os "${CMAKE_CURRENT_SOURCE_DIR}/message_headers.h")
+
+target_link_libraries(runtime PUBLIC messages ${dependencies})
+include("${WHEELFORGE_RECIPE}/cmake/merge.cmake")
+install_dependencies(libdependencies.a runtime)
+
+list(TRANSFORM tensorflow_includes PREPEND -I OUTPUT_VARIABLE includes)
+list(TRANSFORM tensorflow_definitions PREPEND -D OUTPUT_VARIABLE definitions)
+separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
+add_custom_target(index ALL
+  COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/index.py" "${CMAKE_CURRENT_BINARY_DIR}"
+    "${CMAKE_CXX_COMPILER}" "--target=${CMAKE_CXX_COMPILER_TARGET}" "--sysroot=${CMAKE_SYSROOT}" ${flags} ${includes} ${definitions}
+  WORKING_DIRECTORY "${tensorflow}"
+  VERBATIM
+)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/index.json" DESTINATION .)

@@ -1,0 +1,29 @@
+"""Follow #include and import lines through the source in the current folder."""
+
+import functools
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+_INCLUDE = re.compile(r'^ *(?:#include|import(?: public)?) "([^"]+)"', re.MULTILINE)
+
+
+@functools.cache
+def includes(file: str) -> list[str]:
+    """A header that protoc writes counts as its .proto file."""
+    return [name.replace(".pb.h", ".proto") for name in _INCLUDE.findall(Path(file).read_text("latin-1"))]
+
+
+def reached(files: Iterable[str]) -> set[str]:
+    """`files` and all in the source that they include, directly or not."""
+    found, pending = set(), list(files)
+    while pending:
+        if (file := pending.pop()) not in found and _exists(file):
+            found.add(file)
+            pending += includes(file)
+    return found
+
+
+@functools.cache
+def _exists(file: str) -> bool:
+    return Path(file).is_file()

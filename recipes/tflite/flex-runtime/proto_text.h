@@ -1,0 +1,17 @@
+// Stands for the *.pb_text.h files. Upstream generates those with a tool that must be built for the host,
+// for the sake of protobuf's lite runtime. This build has the full one.
+#pragma once
+
+#include "google/protobuf/io/tokenizer.h"
+#include "google/protobuf/text_format.h"
+#include "tensorflow/core/framework/types.pb.h"
+
+namespace tensorflow {
+
+inline const std::string& EnumName_DataType(DataType type) { return DataType_Name(type); }
+
+inline bool ProtoParseFromString(const std::string& text, google::protobuf::Message* message) {
+  return google::protobuf::TextFormat::ParseFromString(text, message);
+}
+
+}  // namespace tensorflow
