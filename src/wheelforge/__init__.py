@@ -9,6 +9,7 @@ from wheelforge.api import (
     build_image,
     cache_info,
     cache_prune,
+    inspect,
     list_recipes,
     plan,
 )
@@ -16,6 +17,7 @@ from wheelforge.cache import CacheUsage
 from wheelforge.deliver import Artifact
 from wheelforge.errors import StepError, UsageError, WheelforgeError
 from wheelforge.execute import Event
+from wheelforge.inspection import Inspection
 from wheelforge.settings import Settings, load_settings
 
 __version__ = "0.1.0"
@@ -25,6 +27,7 @@ __all__ = [
     "BuildResult",
     "CacheUsage",
     "Event",
+    "Inspection",
     "Plan",
     "RecipeInfo",
     "Settings",
@@ -35,6 +38,7 @@ __all__ = [
     "build_image",
     "cache_info",
     "cache_prune",
+    "inspect",
     "list_recipes",
     "load_settings",
     "plan",

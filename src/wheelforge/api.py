@@ -11,6 +11,7 @@ from wheelforge.deliver import Artifact
 from wheelforge.errors import StepError, UsageError, WheelforgeError
 from wheelforge.execute import Executor, Observer, Outcome
 from wheelforge.fetch import Download
+from wheelforge.inspection import Inspection, read_any, sum_up
 from wheelforge.recipe import builtin_recipes, load_recipe, recipe_file, recipe_versions
 from wheelforge.record import no_proof_reason
 from wheelforge.request import Options, Request
@@ -154,6 +155,17 @@ def build_image(*, settings: Settings | None = None, observer: Observer = lambda
         if tag := runner.image(outcome):
             return tag
     raise outcome.failures[0]
+
+
+def inspect(model: str | Path, *, html: str | Path | None = None) -> Inspection:
+    """Sum up a model, and write its page to `html` if given. Raises UsageError for what is not a model."""
+    recipe, info = read_any(model)
+    found = sum_up(recipe, info)
+    if html is not None:
+        from wheelforge.inspection.page import write_page  # slow to import
+
+        write_page(html, found, info)
+    return found
 
 
 def cache_info(*, settings: Settings | None = None) -> CacheUsage:

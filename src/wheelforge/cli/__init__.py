@@ -1,6 +1,7 @@
 """The command line: a thin layer over the API, and the only part that prints."""
 
 import dataclasses
+import io
 import json
 import signal
 import sys
@@ -12,7 +13,7 @@ from typing import Any
 import click
 
 import wheelforge
-from wheelforge.cli import text
+from wheelforge.cli import model_text, text
 from wheelforge.execute import Observer
 
 JSON_FORMAT = 1
@@ -118,6 +119,19 @@ def build(recipe: str, dry_run: bool, as_json: bool, **request: Any) -> None:
     with _running() as observer:
         result = wheelforge.build(recipe, **request, observer=observer)
     _report(as_json, result, text.summary)
+
+
+@main.command()
+@click.argument("model")
+@click.option("--html", metavar="FILE", help="Also write one self-contained page, with the graph drawn.")
+def inspect(model: str, html: str | None, as_json: bool) -> None:
+    """Show MODEL's inputs, outputs, quantization and operators, and the build that it needs."""
+    found = wheelforge.inspect(model, html=html)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a name's letters
+    _report(as_json, found, model_text.inspection)
+    if html:
+        click.echo(f"Wrote {click.format_filename(html)}.", err=True)
 
 
 @main.command()

@@ -1,0 +1,39 @@
+"""The report of `inspect`, as text for people."""
+
+from collections.abc import Sequence
+
+from wheelforge import Inspection
+from wheelforge.inspection import words
+from wheelforge.models import Tensor
+
+_MAX_PADDING = 48  # one long name must not push all other rows off the screen
+
+
+def inspection(found: Inspection) -> str:
+    lines = [f"{found.model}: {words.headline(found)}"]
+    lines += _section("Inputs", [_tensor(each) for each in found.inputs])
+    lines += _section("Outputs", [_tensor(each) for each in found.outputs])
+    lines += _section("Quantization", [[words.quantized_tensors(each)] for each in found.quantization])
+    for kind in ("built-in", "flex", "custom"):
+        rows = [
+            [use.name, f"x{use.count}", f"version {', '.join(map(str, use.versions))}"]
+            for use in found.operators
+            if use.kind == kind
+        ]
+        lines += _section(f"{kind.capitalize()} operators", rows)
+    if any(use.kind == "custom" for use in found.operators):
+        lines.append(words.CUSTOM_NOTE)
+    lines += ["", "Build for it:", f"  {found.command}"]
+    if found.trimmed_command:
+        lines += ["Or smaller, with only what it needs:", f"  {found.trimmed_command}"]
+    return "\n".join(map(words.printable, lines))
+
+
+def _tensor(tensor: Tensor) -> list[str]:
+    return [tensor.name, tensor.type, words.shape(tensor), words.quantization(tensor)]
+
+
+def _section(title: str, rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [min(max(map(len, column)), _MAX_PADDING) for column in zip(*rows, strict=True)]
+    table = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip(" ") for row in rows]
+    return ["", f"{title}:" if rows else f"{title}: none", *table]
