@@ -3,7 +3,7 @@
 import mmap
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +61,14 @@ class _File(mmap.mmap):
         if self.taken > MAX_DESCRIPTION_BYTES:
             raise _too_large(self.name, f"{MAX_DESCRIPTION_BYTES >> 20} MiB of names, shapes and connections")
 
+    def scattered(self, tables: list[Any]) -> Iterator[Any]:
+        """Tables that lie among the weights. Reading one maps up to megabytes around it, so let those go."""
+        for number, table in enumerate(tables):
+            if number % 16 == 0 and hasattr(self, "madvise"):  # Windows has none
+                self.madvise(mmap.MADV_RANDOM)
+                self.madvise(mmap.MADV_DONTNEED)
+            yield table
+
     def numbers(self, vector: Any) -> list[int]:
         if isinstance(vector, int):  # the generated code gives 0 for an absent vector
             return []
@@ -105,7 +113,7 @@ def _graphs(model: Any, data: _File) -> tuple[Graph, ...]:
     within_limit(lists + sum(each.OperatorsLength() + each.TensorsLength() for each in subgraphs))
     if not subgraphs:
         raise ValueError("no subgraph")
-    sizes = [_buffer_size(each, data) for each in _tables(model, "Buffers")] or [0]
+    sizes = [_buffer_size(each, data) for each in data.scattered(_tables(model, "Buffers"))] or [0]
     codes = [_code(each) for each in _tables(model, "OperatorCodes")]
     model.Description()
     model.MetadataBufferAsNumpy()
@@ -136,7 +144,7 @@ def _graph(graph: Any, codes: Sequence[Operator], sizes: Sequence[int], data: _F
         _text(graph.Name()),
         places(graph.InputsAsNumpy()),
         places(graph.OutputsAsNumpy()),
-        tuple(_tensor(each, sizes, data) for each in tensors),
+        tuple(_tensor(each, sizes, data) for each in data.scattered(tensors)),
         tuple(map(operator, operators)),
     )
 

@@ -5,8 +5,8 @@ import io
 import os
 import random
 import runpy
+import subprocess
 import sys
-import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -99,14 +99,13 @@ def test_weights_and_options_after_the_flatbuffer():
         read(file)
 
 
-def test_weights_are_not_loaded():
-    file = residual_network("m", 1, weight_bytes=20 << 20)
-    tracemalloc.start()
-    model = read(file)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert model.graphs[0].tensors[1].constant_bytes == 20 << 20
-    assert peak < 1 << 20
+def test_weights_take_no_memory():
+    def peak_kilobytes(weight_bytes):
+        code = "import wheelforge; wheelforge.inspect('m.tflite'); print(open('/proc/self/status').read())"
+        residual_network("m.tflite", 1000, weight_bytes)
+        return int(subprocess.check_output([sys.executable, "-c", code]).split(b"VmHWM:")[1].split()[0])
+
+    assert peak_kilobytes(64_000) - peak_kilobytes(16) < 16_000  # of 48 MB
 
 
 def test_appended_metadata_is_valid():
