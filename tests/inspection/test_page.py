@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import wheelforge
 from helpers import CHECKOUT
-from tflite_models import custom, one_operator, residual_network
+from tflite_models import custom, one_operator, residual_network, write
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 
@@ -58,6 +58,15 @@ def test_a_box_leads_to_its_row_and_back(show):
     expect(box).not_to_be_in_viewport()
     row.get_by_role("link").first.click()
     expect(box).to_be_in_viewport()
+
+
+def test_a_wide_graph_is_legible_until_it_is_fitted(show):
+    page = show(write("m.tflite", OperatorCodes=[{}], Subgraphs=[{"Operators": [{}] * 100}]))
+    box = page.locator("svg rect").first
+    box.scroll_into_view_if_needed()
+    assert box.bounding_box()["height"] > 28
+    page.get_by_label("Fit to width").check()
+    assert page.locator("svg").bounding_box()["width"] < page.viewport_size["width"]
 
 
 def test_names_stay_text_and_fit_their_boxes(show):
