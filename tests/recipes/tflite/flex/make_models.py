@@ -2,6 +2,7 @@
 
 make_models.py FOLDER               fills FOLDER/models, /refused and /foreign; needs TensorFlow 2.14
 make_models.py FOLDER --benchmark   writes larger models into FOLDER; needs TensorFlow 2.14
+make_models.py FOLDER --too-new     adds a model that 2.14 cannot load to FOLDER/refused; needs 2.22
 """
 
 import argparse
@@ -376,6 +377,12 @@ def outside_allowlist():
     return lambda x: tf.linalg.solve(x, tf.math.erf(x)), [invertible(3, 3)]
 
 
+@case("too-new", optimizations=[tf.lite.Optimize.DEFAULT])
+def too_new():
+    # Weights with a scale per channel make FULLY_CONNECTED version 12. Under 1,024, they stay floats.
+    return lambda x: tf.matmul(x, weights(32, 40)), [floats(1, 32)]
+
+
 @case("foreign", allow_custom_ops=True)
 def custom_operator():
     # The converter keeps a function with this attribute as one custom operator of that name.
@@ -389,7 +396,7 @@ def custom_operator():
 
 @case("benchmark", operators=[FLEX])
 def cnn():
-    return lambda x: classifier(x, [32, 64, 128]), [floats(2, 128, 128, 3)]
+    return lambda x: classifier(x, [32, 64, 128]), [floats(16, 128, 128, 3)]
 
 
 @case("benchmark")
@@ -404,14 +411,14 @@ def spectrum():
         y = tf.signal.fft(complex_of(x))
         return tf.abs(tf.signal.ifft(y * tf.math.conj(y)))
 
-    return graph, [floats(128, 2048)]
+    return graph, [floats(256, 4096)]
 
 
 @case("benchmark")
 def photo():
     def graph(jpeg, regions):
         image = tf.cast(tf.io.decode_jpeg(jpeg[0], 3, dct_method="INTEGER_ACCURATE"), tf.float32)[None]
-        image = tf.image.adjust_saturation(tf.compat.v1.image.resize_bicubic(image, (512, 512)), 0.7)
+        image = tf.image.adjust_saturation(tf.compat.v1.image.resize_bicubic(image, (1024, 1024)), 0.7)
         return tf.image.crop_and_resize(image, regions, [0] * 32, (64, 64))
 
     pixels = tf.cast(tf.image.resize(floats(48, 64, 3, low=0), (768, 1024)) * 255, tf.uint8)
@@ -423,7 +430,7 @@ def matrices():
     def graph(a):
         return [tf.linalg.inv(a), tf.linalg.cholesky(tf.matmul(a, a, transpose_b=True))]
 
-    return graph, [invertible(16, 160, 160)]
+    return graph, [invertible(32, 256, 256)]
 
 
 @case("benchmark")
@@ -433,7 +440,7 @@ def words():
         return tf.strings.to_hash_bucket_fast(raw.StringSplitV2(input=clean, sep=" ").values, 2**20)
 
     vocabulary = ["The", "wheel,", "förge", "runs", "on", "ARM!", "boards", "(64-bit)"]
-    return graph, [texts(*(" ".join(random.choice(vocabulary, 30)) for _ in range(2000)))]
+    return graph, [texts(*(" ".join(random.choice(vocabulary, 30)) for _ in range(6000)))]
 
 
 def convert(graph, inputs, operators, any_batch, settings):
@@ -479,8 +486,10 @@ def write(name, folder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--benchmark", action="store_true")
+    parser.add_argument("--benchmark", dest="only", action="store_const", const={"benchmark": "."})
+    parser.add_argument("--too-new", dest="only", action="store_const", const={"too-new": "refused"})
     arguments = parser.parse_args()
+    folders = arguments.only or {group: group for group in ("models", "refused", "foreign")}
     for name, (group, *_) in CASES.items():
-        if (group == "benchmark") == arguments.benchmark:
-            write(name, arguments.folder if arguments.benchmark else arguments.folder / group)
+        if group in folders:
+            write(name, arguments.folder / folders[group])
