@@ -24,6 +24,7 @@ def main(index_file: str, output: str, protoc: str, kept: str = "") -> None:
     index, folder = json.loads(Path(index_file).read_bytes()), Path(output)
     wanted = of_models(json.loads(Path(kept).read_bytes()), protoc) if kept else everything(allowlist(Path()))
     chosen = {file for file, entry in index.items() if any(registrations(entry, wanted).values())}
+    chosen.add("tensorflow/core/framework/dataset.cc")  # part of the runtime, but with kernels in it
     if "SymbolicGradient" in wanted:
         chosen |= {file for file in index if file.startswith("tensorflow/core/ops/") and file.endswith("_grad.cc")}
     # The largest first, so that no core waits for one of them at the end.

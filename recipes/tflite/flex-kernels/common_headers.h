@@ -5,7 +5,6 @@
 
 #include "../flex-common/common_headers.h"
 #include "tensorflow/core/framework/bounds_check.h"
-#include "tensorflow/core/framework/numeric_op.h"
 #include "tensorflow/core/framework/tensor_util.h"
 #include "tensorflow/core/util/work_sharder.h"
 

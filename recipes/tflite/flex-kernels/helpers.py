@@ -17,6 +17,7 @@ def with_helpers(chosen: set[str], index: dict[str, Any]) -> set[str]:
 def _helpers(file: str, index: dict[str, Any]) -> list[str]:
     """By upstream's habit, NAME.h is defined in NAME.cc, and in any NAME_*.cc that registers nothing."""
     stems = {name.removesuffix(".h") for name in index[file]["includes"]} | {file.removesuffix(".cc")}
+    if "tile_ops.cc" in file: stems.add("tensorflow/core/kernels/tile_functor")
     return [
         other
         for other, entry in index.items()

@@ -12,9 +12,7 @@ function(run)
 endfunction()
 
 run("${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/list_files.py" "${CMAKE_CURRENT_BINARY_DIR}")
-foreach(name runtime protos)
-  file(STRINGS "${CMAKE_CURRENT_BINARY_DIR}/${name}.txt" ${name})
-endforeach()
+file(STRINGS "${CMAKE_CURRENT_BINARY_DIR}/protos.txt" protos)
 
 file(WRITE "${generated}/tensorflow/core/framework/registration/options.h" "#define TF_OPTION_REGISTRATION_V2() 0\n")
 configure_file(proto_text.h "${generated}/tensorflow/core/framework/attr_value.pb_text.h" COPYONLY)
@@ -24,10 +22,9 @@ endforeach()
 run("${WHEELFORGE_TOOL_PROTOC}" -I. "-I${WHEELFORGE_SOURCES}/protobuf/src" "--cpp_out=${generated}" ${protos})
 install(DIRECTORY "${generated}/" DESTINATION include FILES_MATCHING PATTERN "*.h")
 
-list(TRANSFORM runtime PREPEND "${tensorflow}/")
+file(GLOB runtime "${CMAKE_CURRENT_BINARY_DIR}/runtime-*.cc")
 add_library(runtime STATIC ${runtime})
 compile_as_tensorflow(runtime -Os "${CMAKE_CURRENT_SOURCE_DIR}/common_headers.h")
-set_target_properties(runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 24)
 
 # Each message registers itself, so they stay apart: the linker then takes only those in use.
 list(TRANSFORM protos REPLACE "(.+)[.]proto" "${generated}/\\1.pb.cc")

@@ -11,8 +11,15 @@ endforeach()
 foreach(name abseil nsync protobuf re2)
   add_subdirectory("${WHEELFORGE_SOURCES}/${name}" ${name} EXCLUDE_FROM_ALL)
 endforeach()
-target_compile_options(libprotobuf PRIVATE -Os) # it reads operators' attributes, once
-set_target_properties(libprotobuf nsync_cpp re2 PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+
+# protobuf reads operators' attributes, once. Its JSON and time helpers are never linked.
+get_target_property(files libprotobuf SOURCES)
+list(FILTER files EXCLUDE REGEX "/util/(internal/|json|time|type_resolver|field_mask|delimited)|/compiler/|/(api|type|struct|field_mask|source_context|empty|timestamp)[.]pb[.]cc")
+set_property(TARGET libprotobuf PROPERTY SOURCES ${files})
+target_compile_options(libprotobuf PRIVATE -Os "SHELL:-Xclang -fno-pch-timestamp")
+target_precompile_headers(libprotobuf PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/message_headers.h")
+target_compile_options(re2 PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+target_precompile_headers(re2 PRIVATE <absl/container/flat_hash_map.h> <absl/log/absl_log.h> <absl/strings/str_format.h>)
 
 # These have no CMake project, or one that writes into its sources.
 file(GLOB files

@@ -1,6 +1,6 @@
 """Sort TensorFlow's portable files into lists. Run in its source, as: list_files.py FOLDER
 
-runtime.txt is compiled for every build, protos.txt is for protoc, and a build chooses from optional.txt.
+runtime-*.cc are compiled for every build, protos.txt is for protoc, and a build chooses from optional.txt.
 """
 
 import re
@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from batches import batches
 from build_files import files
 from includes import reached
 
@@ -31,13 +32,15 @@ OPTIONAL = [
 ]
 # The delegate runs single kernels on one CPU, so it links none of these.
 UNUSED = re.compile(
-    r"/(gpu|nccl|compat)/|pluggable_device|/(mkl|zen)_|_test_util|[.]cu[.]cc"
+    r"/(gpu|compat)/|pluggable_device|/(mkl|zen)_|_test_util|[.]cu[.]cc"
     r"|/c/(eager/c_api|c_api|checkpoint_reader|env|kernels_experimental|logging|safe_ptr)"
-    r"|/common_runtime/(direct_session|graph_execution_state|session|local_session|build_graph_options)"
-    r"|/common_runtime/(ring_|hierarchical_|permuter|all_to_all|quantize_training)"
+    r"|/common_runtime/(direct_session|graph_execution_state|session[.]|session_factory|local_session|build_graph_options)"
+    r"|/common_runtime/(ring_|hierarchical_|permuter|all_to_all|quantize_training|device/)"
+    r"|/common_runtime/(accumulate_n|isolate_placer|parallel_concat|type_inference|layout_pass|lower_(case|if|while|functional))"
+    r"|/common_runtime/(cost_|request_cost|no_op_cost|null_request)"
 )
 # Only some kernels use these parts of the runtime.
-FOR_KERNELS = re.compile(r"/core/kernels/|/lib/wav/|/tensor_bundle/|/util/(example_proto|sparse/|tensor_slice_)")
+FOR_KERNELS = re.compile(r"/core/kernels/|/lib/wav/|/tensor_bundle/|/util/(example_proto|sparse/|tensor_slice_writer)")
 REGISTERS = re.compile(r"^ *REGISTER_(SYSTEM_)?(KERNEL_BUILDER|OP)\(", re.MULTILINE)
 
 
@@ -50,7 +53,9 @@ def main(folder: Path) -> None:
     runtime, optional = sources(RUNTIME), sources(OPTIONAL)
     optional |= {file for file in runtime if FOR_KERNELS.search(file) or REGISTERS.search(Path(file).read_text())}
     protos = {file for file in reached(runtime | optional) if file.endswith(".proto")}
-    for name, paths in {"runtime": runtime - optional, "optional": optional, "protos": protos}.items():
+    for number, batch in enumerate(batches(runtime - optional)):
+        (folder / f"runtime-{number}.cc").write_text("".join(f'#include "{file}"\n' for file in batch))
+    for name, paths in {"optional": optional, "protos": protos}.items():
         (folder / f"{name}.txt").write_text("".join(f"{path}\n" for path in sorted(paths)))
 
 
