@@ -13,18 +13,12 @@ from measure import Measurement, measure
 from wheelforge import Settings, catalog
 from wheelforge.cache import Cache
 from wheelforge.drivers.cmake.bind import Bind
+from wheelforge.drivers.cmake.core import Core
 from wheelforge.execute import Executor, Outcome
-from wheelforge.fetch import Download
-from wheelforge.pins import Pin
 from wheelforge.planning import plan_goals
 from wheelforge.recipe import load_recipe
-from wheelforge.unpack import SourceTree
+from wheelforge.sources import source_step
 
-# Upstream's route compiles abseil, which the recipe does without.
-ABSEIL = {
-    "from": "debian:pool/main/a/abseil/abseil_20240722.0.orig.tar.gz",
-    "sha256": "df6d1f5ef540725f3851201176a60486aab332410788465c9877910bb471c34a",
-}
 FLAGS = {
     "aarch64": ["-funsafe-math-optimizations"],
     "armhf": ["-march=armv7-a", "-mfpu=neon-vfpv4", "-funsafe-math-optimizations", "-mfp16-format=ieee"],
@@ -34,8 +28,10 @@ FLAGS = {
 def build(arch: str, python: str, jobs: int, settings: Settings, folder: Path) -> Measurement:
     bind = plan_goals(load_recipe("tflite"), [arch], [python], "x86_64")[0][-1].audit.subject
     assert isinstance(bind, Bind)
-    abseil = SourceTree("abseil", "20240722.0", Download.of(Pin.model_validate(ABSEIL)), 1, (), (), None)
-    trees = {**bind.core.sources, **bind.sources, "abseil-cpp": abseil}
+    lite = bind.core.sources["lite"]
+    assert isinstance(lite, Core)
+    abseil = source_step("abseil", load_recipe("tflite").all_sources()["abseil"], "x86_64")
+    trees = {**lite.sources, **bind.sources, "abseil-cpp": abseil}
     trees |= {"python": bind.python.headers, "numpy": bind.python.numpy_headers}
     cache = Cache(settings.cache)
     with cache.in_use():
@@ -59,7 +55,7 @@ def build(arch: str, python: str, jobs: int, settings: Settings, folder: Path) -
     flags = shlex.join([*FLAGS[arch], *(f"-I{include}" for include in includes)])
     target = catalog.find_target(arch)
     defines = {
-        **bind.core.defines,
+        **lite.defines,
         **{f"FETCHCONTENT_SOURCE_DIR_{name.upper()}": path for name, path in paths.items()},
         **{f"{name.upper()}_SOURCE_DIR": paths[name] for name in ("fp16", "fxdiv", "pthreadpool")},
         "TFLITE_ENABLE_RUY": True,

@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import wheelforge
 from wheelforge import catalog
@@ -50,6 +53,29 @@ def target_python(arch, python, site, *arguments, **options):
         "PYTHONPYCACHEPREFIX": str(Cache(SETTINGS.cache).bytecode),
     }
     return emulate(arch, root, [root / f"usr/bin/python{python}", "-S", *arguments], env=env, **options)
+
+
+def installed(*requirements, options=("--no-deps",)):
+    """A folder in the cache with these packages, for Python 3.11."""
+    folder = SETTINGS.cache / "test-packages" / "+".join(requirements).replace("==", "-")
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        # Renamed when whole, so that an interrupted download is not taken for a finished one.
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            partial = Path(scratch, "site")
+            pip = [sys.executable, "-m", "pip", "install", "--no-compile", "--target", partial]
+            run([*pip, "--python-version", "3.11", "--only-binary", ":all:", *options, *requirements])
+            partial.rename(folder)
+    return folder
+
+
+def host_python(sites, *arguments):
+    python = folder_of(Tree.named("host-python-3.11-x86_64")) / "usr/bin/python3.11"
+    env = {
+        "PYTHONPATH": ":".join(map(str, sites)),
+        "PYTHONPYCACHEPREFIX": str(Cache(SETTINGS.cache).bytecode),
+    }
+    return run([python, "-s", *arguments], env=env)
 
 
 def lend(recipe, cache, arch, python, kinds, link):

@@ -153,6 +153,10 @@ class Recipe(Document):
         return _shared_sources() | self.sources
 
 
+class _VariantHead(Document):
+    versions: Annotated[tuple[StrictStr, ...], Field(min_length=1)]
+
+
 @functools.cache
 def _shared_sources() -> dict[str, Source]:
     file = FOLDER / "sources.toml"
@@ -182,10 +186,11 @@ def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[st
         table = {key: value for key, value in table.items() if field_name(key) not in replaced} | own
         recipe = validate(Recipe, table, other, folder)
     for origin, layer in variants.layers(file.parent, chosen):
-        if recipe.version not in (served := layer.pop("versions", [recipe.version])):
+        head = validate(_VariantHead, {"versions": layer.pop("versions", [recipe.version])}, origin, folder)
+        if recipe.version not in head.versions:
             raise UsageError(
                 f"{origin.stem} is not pinned for {recipe.name} {recipe.version}. "
-                f"Use --version {' or '.join(map(str, served))}."
+                f"Use --version {' or '.join(head.versions)}."
             )
         table = variants.lay_over(table, layer)
         recipe = validate(Recipe, table, origin, folder)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from check import allowlist
-from helpers import with_helpers
 from wanted import Wanted, everything, keeps, of_models
+
+from helpers import with_helpers
 
 
 def registrations(entry: dict[str, Any], wanted: Wanted) -> dict[str, bool]:
@@ -26,7 +27,9 @@ def main(index_file: str, output: str, protoc: str, kept: str = "") -> None:
     chosen = {file for file, entry in index.items() if any(registrations(entry, wanted).values())}
     chosen.add("tensorflow/core/framework/dataset.cc")  # part of the runtime, but with kernels in it
     if "SymbolicGradient" in wanted:
-        chosen |= {file for file in index if file.startswith("tensorflow/core/ops/") and file.endswith("_grad.cc")}
+        chosen |= {
+            file for file in index if file.startswith("tensorflow/core/ops/") and file.endswith("_grad.cc")
+        }
     # The largest first, so that no core waits for one of them at the end.
     files = sorted(with_helpers(chosen, index), key=lambda file: (-len(index[file]["kernels"]), file))
     for file in files:

@@ -14,7 +14,9 @@ header, body = data[:start], data[start:]
 (count,) = struct.unpack_from("<I", body)
 offsets = list(struct.iter_unpack("<II", body[4 : 4 + 8 * count]))
 ends = [offset for _, offset in offsets[1:]] + [len(body)]
-items = {body[name : body.index(0, name)]: body[at:end] for (name, at), end in zip(offsets, ends, strict=True)}
+items = {
+    body[name : body.index(0, name)]: body[at:end] for (name, at), end in zip(offsets, ends, strict=True)
+}
 items = {name: item for name, item in items.items() if name.endswith((b".cnv", b"/cnvalias.icu"))}
 
 names = b"".join(name + b"\0" for name in items)

@@ -40,6 +40,7 @@ endif()
 if("unicode/unistr.h" IN_LIST included)
   add_from_files(icu source/common/*.cpp)
   target_compile_definitions(icu PRIVATE U_COMMON_IMPLEMENTATION U_STATIC_IMPLEMENTATION UCONFIG_NO_FILE_IO=1)
+  target_include_directories(icu PRIVATE "${WHEELFORGE_SOURCES}/icu/source/common")
   target_compile_options(icu PRIVATE -Os)
   set_target_properties(icu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
   execute_process(

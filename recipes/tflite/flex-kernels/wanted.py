@@ -13,7 +13,7 @@ _FOR_FUNCTIONS = ("_Arg", "_Retval", "Const", "Identity", "NoOp", "TfLiteSubgrap
 _CONSTRAINT = re.compile(r'TypeConstraint<\s*(?:\w*::)*(\w+?)(?:_t)?\s*>\(\s*"(\w+)"')
 _SPELLINGS = {"int": "int32", "tstring": "string", "ResourceHandle": "resource", "Variant": "variant"}
 _TYPE = re.compile(r"q?u?int\d+|complex\d+|half|float|double|bool|string|resource|variant")
-_UNREACHABLE = re.compile(r'Device\([^)]*(GPU|TPU)|TypeConstraint<[^>]*(bfloat16|float8)')
+_UNREACHABLE = re.compile(r"Device\([^)]*(GPU|TPU)|TypeConstraint<[^>]*(bfloat16|float8)")
 
 
 def everything(names: list[str]) -> Wanted:
@@ -23,7 +23,10 @@ def everything(names: list[str]) -> Wanted:
 def of_models(kept: list[dict[str, Any]], protoc: str) -> Wanted:
     """Each flex operator of a model carries a NodeDef. Together they are read as one GraphDef."""
     nodes = [bytes.fromhex(each["details"]) for each in kept if each["kind"] == "flex"]
-    graph = b"".join(b"\n" + bytes(len(node) >> bits & 127 | 128 for bits in (0, 7, 14, 21)) + b"\0" + node for node in nodes)
+    graph = b"".join(
+        b"\n" + bytes(len(node) >> bits & 127 | 128 for bits in (0, 7, 14, 21)) + b"\0" + node
+        for node in nodes
+    )
     command = [protoc, "-I.", "--decode=tensorflow.GraphDef", "tensorflow/core/framework/graph.proto"]
     text = subprocess.check_output(command, input=graph).decode()
     wanted: Wanted = defaultdict(list)

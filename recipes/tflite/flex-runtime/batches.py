@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 _BYTES = 400_000  # of code in a batch
-_PRIVATE = re.compile(r"^namespace \{.*?^\} *// (?:end )?(?:of )?(?:anonymous )?namespace|^(?:static|const|typedef)[^\n]*\n[^\n]*", re.M | re.S)
+_PRIVATE = re.compile(
+    r"^namespace \{.*?^\} *// (?:end )?(?:of )?(?:anonymous )?namespace|^(?:static|const|typedef)[^\n]*\n[^\n]*",
+    re.M | re.S,
+)
 _DEFINED = re.compile(r"^(?!namespace|using)(?=\w)[\w:<>*&, ]*?(?<![:\w])(\w+) ?(?:[(=\[{;]|: )", re.M)
 _USED = re.compile(r"(?<![\w.>:])\w+")
 
@@ -25,7 +28,11 @@ def batches(files: Iterable[str]) -> list[list[str]]:
         text = Path(file).read_text("latin-1")
         private = {name for name in _DEFINED.findall("\n".join(_PRIVATE.findall(text))) if not name.isupper()}
         used = set(_USED.findall(re.sub(r'//.*|"(?:\\.|[^"\n])*"', "", text)))
-        fitting = (each for each in found if each.size < _BYTES and not private & each.used and not used & each.private)
+        fitting = (
+            each
+            for each in found
+            if each.size < _BYTES and not private & each.used and not used & each.private
+        )
         if not (batch := next(fitting, None)):
             found.append(batch := _Batch())
         batch.files.append(file)

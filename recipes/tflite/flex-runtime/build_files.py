@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-
 Rules = dict[str, dict[str, Any]]
 
 
@@ -47,7 +46,9 @@ class _Package(dict[str, Any]):
         return self["__builtins__"].get(name, self.macro)
 
     def _glob(self, include: list[str], exclude: list[str] | None = None, **_: Any) -> list[str]:
-        found = {file.relative_to(self.folder).as_posix() for each in include for file in self.folder.glob(each)}
+        found = {
+            file.relative_to(self.folder).as_posix() for each in include for file in self.folder.glob(each)
+        }
         patterns = [each.removeprefix("**/") for each in exclude or []]
         return sorted(name for name in found if not any(fnmatch.fnmatch(name, each) for each in patterns))
 

@@ -40,7 +40,9 @@ UNUSED = re.compile(
     r"|/common_runtime/(cost_|request_cost|no_op_cost|null_request)"
 )
 # Only some kernels use these parts of the runtime.
-FOR_KERNELS = re.compile(r"/core/kernels/|/lib/wav/|/tensor_bundle/|/util/(example_proto|sparse/|tensor_slice_writer)")
+FOR_KERNELS = re.compile(
+    r"/core/kernels/|/lib/wav/|/tensor_bundle/|/util/(example_proto|sparse/|tensor_slice_writer)"
+)
 REGISTERS = re.compile(r"^ *REGISTER_(SYSTEM_)?(KERNEL_BUILDER|OP)\(", re.MULTILINE)
 
 
@@ -51,7 +53,9 @@ def sources(labels: Iterable[str]) -> set[str]:
 
 def main(folder: Path) -> None:
     runtime, optional = sources(RUNTIME), sources(OPTIONAL)
-    optional |= {file for file in runtime if FOR_KERNELS.search(file) or REGISTERS.search(Path(file).read_text())}
+    optional |= {
+        file for file in runtime if FOR_KERNELS.search(file) or REGISTERS.search(Path(file).read_text())
+    }
     protos = {file for file in reached(runtime | optional) if file.endswith(".proto")}
     for number, batch in enumerate(batches(runtime - optional)):
         (folder / f"runtime-{number}.cc").write_text("".join(f'#include "{file}"\n' for file in batch))

@@ -24,7 +24,9 @@ def check(needs: list[dict[str, Any]], source: Path) -> tuple[list[str], list[st
             )
         elif kind == "built-in" and version > newest.get(name, 0):
             have = f"up to version {newest[name]}" if name in newest else "no version of it"
-            problems.append(f"it uses {name} version {version}, and this source has {have}. {_way_out(name)}")
+            problems.append(
+                f"it uses {name} version {version}, and this source has {have}. {_way_out(name, needs)}"
+            )
     return problems, foreign
 
 
@@ -34,8 +36,20 @@ def allowlist(source: Path) -> list[str]:
     return re.findall(r'"(\w+)",', code.partition("GetFlexAllowlist")[2].partition("});")[0])
 
 
-def _way_out(name: str) -> str:
-    return "Convert it with the TensorFlow of the same version, or build a newer --version."
+def _way_out(name: str, needs: list[dict[str, Any]]) -> str:
+    """The settings were tried with the converter of TensorFlow 2.22."""
+    if name == "FULLY_CONNECTED":
+        return (
+            "Convert it again with "
+            "converter._experimental_disable_per_channel_quantization_for_dense_layers = True."
+        )
+    way = "Convert it with the TensorFlow of this source's version"
+    if any(each["name"] == name and {"int8", "int16"} & set(each["types"]) for each in needs):
+        way += (
+            ", or keep that operator in floats: pass tf.lite.experimental.QuantizationDebugOptions"
+            f'(denylisted_ops=["{name}"]) to a QuantizationDebugger, and save its get_nondebug_quantized_model()'
+        )
+    return f"{way}."
 
 
 def _code(file: Path) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from tflite_runtime.interpreter import Interpreter, OpResolverType
 
 
-def infer(model: str, inputs: list[Any] | None) -> dict[str, list[Any]]:
+def infer(model: str, inputs: list[Any] | None) -> dict[str, list[Any]] | str:
     default = Interpreter(model, num_threads=2)
     plain = Interpreter(model, experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
     for interpreter in (default, plain):
@@ -16,9 +16,9 @@ def infer(model: str, inputs: list[Any] | None) -> dict[str, list[Any]]:
     ways = {"XNNPACK": default} if _delegated(default) > _delegated(plain) else {}
     try:
         return {way: _run(each) for way, each in {**ways, "built-in kernels": plain}.items()}
-    except RuntimeError:
+    except RuntimeError as error:
         if inputs is None:
-            return {}
+            return str(error)
         raise
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,6 @@ from wheelforge.unpack import SITE_PACKAGES, Tree
 
 # A program's exit status when the model loaded, and then failed on its inputs.
 _INPUTS_REFUSED = 3
-_NO_ZEROS = "it fails on inputs of zeros; put real ones in {}.npz beside it"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,9 @@ class _Prove(Step):
         foreign, cases = self.check.foreign(job) if self.check else [], []
         for case in self.cases:
             if case.checked is not None and (names := foreign[case.checked]):
-                not_run.append(_skipped(case, f"it needs a delegate or your own code for {', '.join(names)}"))
+                not_run.append(
+                    _skipped(case, f"it needs a delegate or your own code for {', '.join(map(repr, names))}")
+                )
             else:
                 cases.append(case)
         return cases
@@ -41,6 +43,13 @@ class _Prove(Step):
 
 def _skipped(case: Case, reason: str) -> Facts:
     return {"model": case.file.name, "reason": reason}
+
+
+def _fails_on_zeros(case: Case, error: str) -> Facts:
+    cause = textwrap.shorten(error, 200)
+    return _skipped(
+        case, f"on inputs of zeros it fails with {cause!r}; put real ones in {case.file.stem}.npz"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +103,10 @@ class ProveWheel(_Prove):
         runs = []
         for reference, ways in zip(references, report["models"], strict=True):
             case = reference.case
-            if not ways:
-                not_run.append(_skipped(case, _NO_ZEROS.format(case.file.stem)))
-            elif missed := [way for way in case.ways if way not in ways]:
+            if isinstance(ways, str):
+                not_run.append(_fails_on_zeros(case, ways))
+                continue
+            if missed := [way for way in case.ways if way not in ways]:
                 raise WheelforgeError(
                     f"{missed[0]} took no part of {case.file.name}. Check the recipe's flags."
                 )
@@ -136,7 +146,7 @@ class ProveArchive(_Prove):
             except CommandError as error:
                 if case.reference or error.status != _INPUTS_REFUSED:
                     raise
-                not_run.append(_skipped(case, _NO_ZEROS.format(case.file.stem)))
+                not_run.append(_fails_on_zeros(case, str(error).rpartition("\n")[2]))
         return {
             "cpu": self.emulator.target.cpu,
             "system": {"glibc": self.toolchain.sysroot.versions["libc6"].partition("-")[0]},

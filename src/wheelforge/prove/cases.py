@@ -8,16 +8,13 @@ from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.models import ModelInfo, Tensor
 from wheelforge.recipe import Model
 
-# Of an output's largest value. Kernels add in other orders, and round quantized values otherwise.
-_SHARE = {False: 1e-3, True: 0.03}
-
 
 @dataclass(frozen=True)
 class Case:
     file: Path
     reference: Path | None  # None: the inputs are zeros, and the outputs are held to nothing
-    tolerance: float | None  # None: `share` decides
-    share: float = 0
+    tolerance: float | None  # None: a share of each output's range
+    quantized: bool = False
     ways: tuple[str, ...] = ()  # those that the proof must have taken
     resized: bool = False  # whether an input has another shape than the model loads with
     checked: int | None = None  # a user's model's place in the check
@@ -29,16 +26,16 @@ class Case:
     @classmethod
     def of_user(cls, model: ModelInfo, place: int) -> Self:
         """Its reference is checked now, so that a wrong one costs no build."""
-        share, wanted = _SHARE[model.quantized], f"{model.file.stem}.npz"
+        wanted = f"{model.file.stem}.npz"
         beside = [file for file in model.file.parent.iterdir() if file.name.lower() == wanted.lower()]
         if not beside:
-            return cls(model.file, None, None, share, checked=place)
+            return cls(model.file, None, None, model.quantized, checked=place)
         file = min(beside, key=lambda each: each.name != wanted)
         try:
             resized, tolerance = _examine(file, model)
         except WheelforgeError as error:
             raise UsageError(str(error)) from error
-        return cls(model.file, file, tolerance, share, resized=resized, checked=place)
+        return cls(model.file, file, tolerance, model.quantized, resized=resized, checked=place)
 
 
 def _examine(file: Path, model: ModelInfo) -> tuple[bool, float | None]:

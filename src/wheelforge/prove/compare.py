@@ -17,6 +17,9 @@ from wheelforge.prove.cases import Case
 from wheelforge.step import Facts
 
 Array = NDArray[Any]
+# The default tolerance, as a share of an output's largest value, for float and for quantized models.
+# Kernels add in other orders, and round otherwise.
+_SHARE = {False: 1e-3, True: 0.03}
 
 
 @contextlib.contextmanager
@@ -96,10 +99,11 @@ class Reference:
     def _tolerance(self, expected: Array) -> float:
         if self.case.tolerance is not None:
             return self.case.tolerance
-        # Wider integers are counts and indices, which are right or wrong.
-        if expected.dtype.kind in "fc" or (expected.dtype.kind in "iu" and expected.dtype.itemsize <= 2):
+        # Integers are right or wrong, unless they stand for quantized values.
+        rounded = self.case.quantized and expected.dtype.kind in "iu" and expected.dtype.itemsize <= 2
+        if rounded or expected.dtype.kind in "fc":
             values = np.abs(expected[np.isfinite(expected)].astype(complex))
-            return self.case.share * float(values.max(initial=0))
+            return _SHARE[self.case.quantized] * float(values.max(initial=0))
         return 0
 
     def _wrong(self, way: str, problem: str) -> WheelforgeError:

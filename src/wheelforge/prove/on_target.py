@@ -30,10 +30,13 @@ def main() -> None:
     request = json.loads(Path("request.json").read_bytes())
     check_installable(request["wheel"], request["site"])
     infer = runpy.run_path(request["script"])["infer"]
-    models = []
+    models: list[object] = []
     for number, (model, inputs) in enumerate(request["models"]):
         ways = infer(model, inputs and list(np.load(inputs).values()))
-        if inputs and not ways:
+        if isinstance(ways, str) and not inputs:  # why it fails on zeros
+            models.append(ways)
+            continue
+        if not ways:
             raise SystemExit(f"error: the recipe's infer() gave nothing for {model}")
         files = {way: f"outputs-{number}-{place}.npz" for place, way in enumerate(ways)}
         for way, outputs in ways.items():

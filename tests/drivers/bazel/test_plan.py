@@ -3,10 +3,11 @@ import pickle
 import pytest
 
 import wheelforge
-from helpers import edit
+from helpers import append, edit
 from wheelforge.drivers.bazel import release
 from wheelforge.planning import plan_goals
 from wheelforge.recipe import load_recipe
+from wheelforge.request import Request
 from wheelforge.step import in_order
 
 
@@ -62,3 +63,15 @@ def test_steps_survive_pickling(recipe):
     steps = [step for goal in goals for step in goal.steps]
     copies = pickle.loads(pickle.dumps(steps))
     assert [step.key for step in in_order(copies)] == [step.key for step in in_order(steps)]
+
+
+def test_a_variants_switch_is_passed_once_its_repositories_are_pinned(recipe):
+    (recipe / "variants").mkdir()
+    (recipe / "variants/flex.toml").touch()
+    append(recipe / "bazel.toml", '[variants.flex]\noptions = ["--define=flex=true"]\nrepositories = ["big"]')
+    with pytest.raises(wheelforge.UsageError, match="needs the repositories big"):
+        wheelforge.plan(recipe, flex=True)
+    append(recipe / "bazel.toml", '[core.repositories.big]\nsource = "ruy"')
+    planned = Request(recipe, wheelforge.load_settings(), flex=True).plan("x86_64")
+    options = [step.options for step in in_order(planned.steps) if step.kind == "bazel"]
+    assert set(options) == {("--define=flex=true",)}

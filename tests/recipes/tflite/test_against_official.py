@@ -2,17 +2,13 @@
 
 import json
 import struct
-import sys
-import tempfile
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from pinned import SETTINGS, folder_of, run, target_python
-from wheelforge.cache import Cache
-from wheelforge.unpack import Tree
+from pinned import host_python, installed, target_python
 
 pytestmark = pytest.mark.tflite
 
@@ -46,29 +42,6 @@ TOLERANCES = {
     # These allow 16-bit arithmetic on CPUs that have it. Measured: up to 0.009.
     "fp16_math": 0.03,
 }
-
-
-def installed(*requirements, options=("--no-deps",)):
-    """A folder in the cache with these packages, for Python 3.11."""
-    folder = SETTINGS.cache / "test-packages" / "+".join(requirements).replace("==", "-")
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        # Renamed when whole, so that an interrupted download is not taken for a finished one.
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            partial = Path(scratch, "site")
-            pip = [sys.executable, "-m", "pip", "install", "--no-compile", "--target", partial]
-            run([*pip, "--python-version", "3.11", "--only-binary", ":all:", *options, *requirements])
-            partial.rename(folder)
-    return folder
-
-
-def host_python(sites, *arguments):
-    python = folder_of(Tree.named("host-python-3.11-x86_64")) / "usr/bin/python3.11"
-    env = {
-        "PYTHONPATH": ":".join(map(str, sites)),
-        "PYTHONPYCACHEPREFIX": str(Cache(SETTINGS.cache).bytecode),
-    }
-    return run([python, "-s", *arguments], env=env)
 
 
 @pytest.fixture(scope="module")

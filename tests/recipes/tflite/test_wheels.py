@@ -48,9 +48,8 @@ def test_the_proofs_span_numpy_1_and_2_and_glibc_241(tflite, arch):
 def test_every_source_is_credited(tflite):
     with zipfile.ZipFile(tflite("aarch64", "3.11").path) as wheel:
         credited = {name.split("/")[3] for name in wheel.namelist() if "/licenses/" in name}
-    assert credited == {*RECIPE.core.sources, "pybind11", "numpy", "gcc-runtime", "glibc-startup"} - {
-        "neon2sse"
-    }
+    sources = set(RECIPE.parts["lite"].sources) - {"neon2sse"}
+    assert credited == sources | {"pybind11", "numpy", "gcc-runtime", "glibc-startup"}
 
 
 RUN_MODELS = """

@@ -1,0 +1,82 @@
+"""What --flex, --model and --trim come to, before anything is compiled."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import tflite
+
+import wheelforge
+from helpers import CHECKOUT, cli
+from tflite_models import one_operator
+
+HERE, PROOF = Path(__file__).parent, CHECKOUT / "recipes/tflite/proof"
+PLAIN, ROLL, LSTM = (
+    PROOF / f"{name}.tflite" for name in ("cnn_float", "flex_erf_roll", "flex_lstm_tensorlist")
+)
+
+
+def plan(**request):
+    return wheelforge.plan("tflite", python="3.11", **request)
+
+
+def test_a_model_turns_flex_on_only_if_it_needs_it():
+    assert plan(model=PLAIN).version == "2.14.1"
+    found = plan(model=[PLAIN, HERE / "models/flex_only_in_subgraphs.tflite"])
+    assert found.version == plan(flex=True).version == "2.14.1+flex"
+    assert found.notes == ["flex_only_in_subgraphs.tflite needs flex, so this build has it."]
+
+
+def test_a_trimmed_version_follows_the_operators_and_nothing_else():
+    shutil.copyfile(ROLL, "renamed.tflite")
+    models = ([PLAIN], [ROLL], [LSTM], [ROLL, LSTM], [LSTM, "renamed.tflite"])
+    versions = [plan(model=each, trim=True).version for each in models]
+    assert versions[0].startswith("2.14.1+trim.")
+    assert versions[1].startswith("2.14.1+flex.trim.")
+    assert (len(set(versions)), versions[3]) == (4, versions[4])
+
+
+def test_plain_whole_and_trimmed_builds_share_their_parts():
+    requests = ({}, {"flex": True}, {"model": ROLL, "trim": True})
+    plain, whole, trimmed = ({step.step: step.key for step in plan(**each).steps} for each in requests)
+    lite, runtime = "core tflite aarch64 lite", "core tflite aarch64 flex-runtime"
+    assert plain[lite] == whole[lite] == trimmed[lite]
+    assert whole[runtime] == trimmed[runtime]
+    assert runtime not in plain
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--trim"], "Name them with --model"),
+        (
+            ["--model", ROLL, "--option", "flex=off"],
+            "flex_erf_roll.tflite needs flex, which --option turns off",
+        ),
+        (["--flex", "--version", "2.21.0"], "Use --version 2.14.1"),
+        (["--flex", "--builder", "bazel"], "needs the repositories boringssl, com_github_grpc_grpc"),
+        (["--model", PLAIN, "--trim", "--builder", "bazel"], "no Bazel build of trim. Use --builder cmake"),
+    ],
+)
+def test_what_cannot_be_built_is_refused_at_plan_time(arguments, message):
+    done = cli("build", "tflite", *arguments)
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    assert not list(Path("cache").glob("*/store/*"))
+
+
+@pytest.mark.tflite
+def test_operators_that_no_build_has_are_named_before_any_compiling(shared_cache):
+    one_operator("future.tflite", code={"DeprecatedBuiltinCode": 127, "BuiltinCode": 900})
+    log = {"BuiltinCode": tflite.BuiltinOperator.LOG, "Version": 2}
+    one_operator("log.tflite", code=log, tensor={"Type": tflite.TensorType.INT8})
+    events, settings = [], wheelforge.load_settings(cache=shared_cache)
+    models = [HERE / "refused", ROLL, "future.tflite", "log.tflite"]
+    with pytest.raises(wheelforge.BuildError) as raised:
+        wheelforge.build("tflite", model=models, trim=True, settings=settings, observer=events.append)
+    outside, too_new, future, log = str(raised.value).splitlines()[1:]
+    assert "outside_allowlist.tflite: the TensorFlow operator 'MatrixSolve' is not on the flex" in outside
+    assert "FULLY_CONNECTED version 12, and this source has up to version 10" in too_new
+    assert "_experimental_disable_per_channel_quantization_for_dense_layers = True" in too_new
+    assert "BUILTIN_900 version 1, and this source has no version of it" in future
+    assert 'denylisted_ops=["LOG"]' in log
+    assert {event.phase for event in events} == {"fetch"}
