@@ -4,43 +4,21 @@ Needs make and Debian's cross g++ for the architecture. Exits 1 if a goal is mis
 """
 
 import argparse
-import json
 import statistics
-import sys
 import tempfile
 from pathlib import Path
 
 import upstream
-from measure import measure
+from command import build, conclude, forget_builds, heading, row
 
 import wheelforge
 from wheelforge import catalog, host
-from wheelforge.cache import Cache, remove
-from wheelforge.step import Phase
+from wheelforge.cache import Cache
 
 
 def ours(label: str, arch: str, pythons: list[str], jobs: int, folder: Path) -> float:
-    """The wall time of the whole command, less its fetch and its proof."""
-    options = ["--arch", arch, "--python", ",".join(pythons), "--jobs", str(jobs), "--out", folder / "dist"]
-    command = [sys.executable, "-m", "wheelforge", "build", "tflite", "--json", *options]
-    run = measure(command, {"WHEELFORGE_CACHE": str(folder / "cache")})
-    seconds = json.loads(run.output)["seconds"]
-    fetch, prove = seconds.get(Phase.FETCH, 0), seconds.get(Phase.PROVE, 0)
-    built: float = run.wall - fetch - prove
-    row(label, f"{built:.1f}", f"{fetch:.1f}", f"{prove:.1f}", f"{run.cpu:.0f}", run.peak_megabytes)
-    return built
-
-
-def forget_builds(cache: Cache) -> None:
-    for entry in cache.store.iterdir():
-        if not entry.name.startswith(("download", "tree", "source")):
-            cache.discard(entry.name)
-    remove(cache.ccache)
-    remove(cache.bytecode)
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    options = ["--arch", arch, "--python", ",".join(pythons), "--jobs", str(jobs)]
+    return build(label, folder, "tflite", *options).seconds
 
 
 def main() -> None:
@@ -54,8 +32,7 @@ def main() -> None:
     arch, jobs = options.arch, options.jobs
     pythons = catalog.pythons(catalog.find_target(arch))[-6:]
 
-    row("Work", "Build, s", "Fetch, s", "Proof, s", "CPU, all three, s", "Peak process, MB")
-    row(*["---"] * 6)
+    heading()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         cold = ours(f"one wheel and the archive, cold ({pythons[0]})", arch, pythons[:1], jobs, folder)
@@ -89,8 +66,7 @@ def main() -> None:
         goals[f"one wheel against upstream's route: {one:.1f}x, goal 4x"] = one >= 4
         basis = f"{len(pythons)} times the mean of {len(baseline)} runs"
         goals[f"{len(pythons)} Pythons against {basis}: {many:.1f}x, goal 15x"] = many >= 15
-    print("", *(f"{'met' if met else 'MISSED':6} {goal}" for goal, met in goals.items()), sep="\n")
-    sys.exit(not all(goals.values()))
+    conclude(goals)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
 """Time inference with our wheel and with the official one, and print a table.
 
-    python benchmarks/inference.py OURS.whl OFFICIAL.whl MODEL.tflite...
+    python benchmarks/inference.py OURS.whl OFFICIAL.whl|tensorflow MODEL.tflite...
 
 Run it with the Python that the wheels are for, and with NumPy 1, which the official wheel needs. The
-wheel of mediapipe 0.10.14 has real models inside.
+wheel of mediapipe 0.10.14 has real models inside. With `tensorflow`, the other side is that
+package, as installed. A model takes its inputs from the .npz beside it, if there is one.
 """
 
 import argparse
+import importlib
 import multiprocessing
 import sys
 import tempfile
@@ -18,25 +20,36 @@ from pathlib import Path
 import numpy as np
 
 
-def best_time(site: Path, model: Path, threads: int, seconds: float) -> float:
+def best_time(site: Path | None, model: Path, threads: int, seconds: float) -> float:
     """The fastest of many runs, in milliseconds: other work on the machine can only add time."""
     sys.path.insert(0, str(site))
-    from tflite_runtime.interpreter import Interpreter
-
-    interpreter = Interpreter(str(model), num_threads=threads)
+    module = importlib.import_module(
+        "tflite_runtime.interpreter" if site else "tensorflow.lite.python.interpreter"
+    )
+    interpreter = module.Interpreter(str(model), num_threads=threads)
     interpreter.allocate_tensors()
-    random = np.random.default_rng(0)
-    for detail in interpreter.get_input_details():
-        top = 1 if detail["dtype"] == np.float32 else 127
-        interpreter.set_tensor(
-            detail["index"], random.uniform(0, top, detail["shape"]).astype(detail["dtype"])
-        )
+    random, beside = np.random.default_rng(0), model.with_suffix(".npz")
+    for number, detail in enumerate(interpreter.get_input_details()):
+        if beside.exists():
+            value = np.load(beside)[f"in{number}"]
+        else:
+            top = 1 if detail["dtype"] == np.float32 else 127
+            value = random.uniform(0, top, detail["shape"]).astype(detail["dtype"])
+        interpreter.set_tensor(detail["index"], value)
     best = float("inf")
     end = time.perf_counter() + seconds
     while (start := time.perf_counter()) < end:
         interpreter.invoke()
         best = min(best, time.perf_counter() - start)
     return best * 1000
+
+
+def unpack(wheel: Path, site: Path) -> Path | None:
+    if wheel == Path("tensorflow"):
+        return None
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(site)
+    return site
 
 
 def main() -> None:
@@ -48,19 +61,20 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.2, help="for each wheel in each round")
     options = parser.parse_args()
 
-    # A new process for each measurement, because both wheels have the same module.
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
-    with pool, tempfile.TemporaryDirectory() as scratch:
-        sites = [Path(scratch, "ours"), Path(scratch, "official")]
-        for wheel, site in zip((options.ours, options.official), sites, strict=True):
-            with zipfile.ZipFile(wheel) as archive:
-                archive.extractall(site)
+    # A process each, because both wheels have the same module.
+    pools = [ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) for _ in range(2)]
+    with pools[0], pools[1], tempfile.TemporaryDirectory() as scratch:
+        sites = {pools[0]: unpack(options.ours, Path(scratch, "ours"))}
+        sites[pools[1]] = unpack(options.official, Path(scratch, "official"))
         print(f"{'model':34} {'threads':>7} {'ours ms':>9} {'official ms':>11} {'ratio':>6}")
         for model in options.models:
             for threads in 1, 2:
                 # The wheels take turns, so that a busy moment hits both.
                 rounds = [
-                    [pool.submit(best_time, site, model, threads, options.seconds).result() for site in sites]
+                    [
+                        pool.submit(best_time, site, model, threads, options.seconds).result()
+                        for pool, site in sites.items()
+                    ]
                     for _ in range(options.rounds)
                 ]
                 ours, official = np.min(rounds, axis=0)
