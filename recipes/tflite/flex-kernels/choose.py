@@ -1,6 +1,6 @@
 """Choose the files to compile. Run in the source, as: choose.py INDEX FOLDER PROTOC [KEPT_JSON]
 
-Writes a wrapper for each into FOLDER, wrappers.txt, and the headers that they reach into included.txt.
+Writes wrappers for them into FOLDER, their list into wrappers.txt, and what they include into included.txt.
 """
 
 import json
@@ -14,11 +14,27 @@ from wanted import Wanted, everything, keeps, of_models
 
 from helpers import with_helpers
 
+_BATCH = 7
+
 
 def registrations(entry: dict[str, Any], wanted: Wanted) -> dict[str, bool]:
     """Whether each is kept, by the text that common_headers.h hashes."""
     kernels = {builder: keeps(wanted, name, builder) for builder, name in entry["kernels"].items()}
     return kernels | {name: name in wanted for name in entry["definitions"]}
+
+
+def wrapper(file: str, entry: dict[str, Any], wanted: Wanted) -> str:
+    dropped = (text for text, is_kept in registrations(entry, wanted).items() if not is_kept)
+    hashes = ", ".join(str(zlib.crc32(text.replace(" ", "").encode())) for text in dropped)
+    return f"#define WHEELFORGE_DROPPED {hashes}\n#include <{file}>\n"
+
+
+def batches(files: list[str]) -> list[list[str]]:
+    """Binary operators share much of their code for broadcasting, so many of them compile faster together."""
+    binary = [file for file in files if "/cwise_op_" in file and "(BinaryOp," in Path(file).read_text()]
+    count = len(binary) // _BATCH
+    shared = [binary[start::count] for start in range(count)]
+    return shared + [[file] for file in files if not (shared and file in binary)]
 
 
 def main(index_file: str, output: str, protoc: str, kept: str = "") -> None:
@@ -32,13 +48,12 @@ def main(index_file: str, output: str, protoc: str, kept: str = "") -> None:
         }
     # The largest first, so that no core waits for one of them at the end.
     files = sorted(with_helpers(chosen, index), key=lambda file: (-len(index[file]["kernels"]), file))
-    for file in files:
-        dropped = (text for text, is_kept in registrations(index[file], wanted).items() if not is_kept)
-        hashes = ", ".join(str(zlib.crc32(text.replace(" ", "").encode())) for text in dropped)
-        (folder / file).parent.mkdir(parents=True, exist_ok=True)
-        (folder / file).write_text(f"#define WHEELFORGE_DROPPED {hashes}\n#include <{file}>\n")
+    groups = batches(files)
+    for group in groups:
+        (folder / group[0]).parent.mkdir(parents=True, exist_ok=True)
+        (folder / group[0]).write_text("".join(wrapper(file, index[file], wanted) for file in group))
     included = sorted({name for file in files for name in index[file]["includes"]})
-    for name, lines in {"wrappers": files, "included": included}.items():
+    for name, lines in {"wrappers": [group[0] for group in groups], "included": included}.items():
         (folder / f"{name}.txt").write_text("".join(f"{line}\n" for line in lines))
 
 
