@@ -80,10 +80,6 @@ class CoreTable(Document):
     defines: dict[Name, StrictStr | StrictBool | StrictInt] = Field(default_factory=dict)
 
 
-class PartTable(CoreTable):
-    host: bool = False
-
-
 class BindTable(Document):
     project: RecipeFolder
     sources: tuple[str, ...] = ()
@@ -123,7 +119,7 @@ class Recipe(Document):
     architectures: Annotated[_Architectures, Field(min_length=1)]
     megabytes_per_job: PositiveInt = 1000
     builder: Builder = "cmake"
-    parts: dict[Name, PartTable] = Field(default_factory=dict)
+    parts: dict[Name, CoreTable] = Field(default_factory=dict)
     core: CoreTable | None = None
     bind: BindTable | None = None
     bazel: RecipeFile | None = None

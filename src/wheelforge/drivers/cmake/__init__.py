@@ -10,6 +10,7 @@ from wheelforge.drivers.cmake.bind import Bind
 from wheelforge.drivers.cmake.core import Core
 from wheelforge.drivers.python import Python
 from wheelforge.errors import UsageError
+from wheelforge.models.needs import Needs
 from wheelforge.recipe import CoreTable, Recipe
 from wheelforge.step import in_order
 from wheelforge.toolchain import Toolchain
@@ -19,11 +20,12 @@ from wheelforge.unpack import Tree
 def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequence[Python]) -> Built:
     if not (recipe.core and recipe.bind):
         raise UsageError(f"{recipe.name} {recipe.version} has no [core] and [bind] for CMake. Add them.")
-    core = _core(recipe, recipe.core, toolchain, choices)
+    label = f"{recipe.name} {toolchain.target.name}"
+    core = _core(recipe, recipe.core, toolchain, label, recipe.version, choices.kept)
     binding = _sources(recipe, recipe.bind.sources, toolchain)
     wheels = {
         python.version: Bind(
-            f"{core.label} {python.version}",
+            f"{label} {python.version}",
             core=core,
             toolchain=toolchain,
             project=recipe.bind.project,
@@ -38,35 +40,32 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
     return Built(core, dict(wheels), {name: value for each in defines for name, value in each.items()})
 
 
-def _core(recipe: Recipe, table: CoreTable, toolchain: Toolchain, choices: Choices | str) -> Core:
-    """`choices` is a name for a part, which hears nothing of the request, so that variants share it."""
-    part = isinstance(choices, str)
-    sources = _sources(recipe, table.sources, toolchain)
+def _core(
+    recipe: Recipe, table: CoreTable, toolchain: Toolchain, label: str, version: str, kept: Needs | None
+) -> Core:
+    sources, host = _sources(recipe, table.sources, toolchain), catalog.find_target(toolchain.host)
     return Core(
-        f"{recipe.name} {toolchain.target.name}" + (f" {choices}" if part else ""),
+        label,
         toolchain=toolchain,
-        host_toolchain=_for_host(toolchain) if table.host_programs else None,
+        host_toolchain=Toolchain.of(host, toolchain.host) if table.host_programs else None,
         project=table.project,
         include=table.include,
-        version=Version(recipe.version).public if part else recipe.version,
+        version=version,
         sources=sources.trees,
         defines=table.defines,
         licenses=sources.licenses + toolchain.licenses,
         tools={name: Tree.named(f"{name}-{toolchain.host}") for name in table.tools},
-        kept=None if isinstance(choices, str) else choices.kept,
+        kept=kept,
     )
 
 
 def _sources(recipe: Recipe, names: Sequence[str], toolchain: Toolchain) -> Sources:
-    """A part counts as a source, and brings the licences of its own sources unless it is for the host."""
+    """A part counts as a source. It hears nothing of the request, so that variants share it."""
     sources = Sources.of(recipe, [name for name in names if name not in recipe.parts], toolchain)
     trees, licenses = sources.trees, sources.licenses
     for name in names:
         if table := recipe.parts.get(name):
-            trees[name] = part = _core(recipe, table, _for_host(toolchain) if table.host else toolchain, name)
-            licenses += () if table.host else part.licenses
+            label = f"{recipe.name} {toolchain.target.name} {name}"
+            trees[name] = part = _core(recipe, table, toolchain, label, Version(recipe.version).public, None)
+            licenses += part.licenses
     return Sources(trees, licenses)
-
-
-def _for_host(toolchain: Toolchain) -> Toolchain:
-    return Toolchain.of(catalog.find_target(toolchain.host), toolchain.host)
