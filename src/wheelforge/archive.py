@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import EPOCH
 
+_PRIVATE = "private"  # what the core installs there is for the binding alone
+
 
 @dataclass(frozen=True, eq=False)
 class Archive(Step):
@@ -21,11 +23,13 @@ class Archive(Step):
             gzip.GzipFile(job.out / f"{self.stem}.tar.gz", "wb", compresslevel=6, mtime=EPOCH) as stream,
             tarfile.open(fileobj=stream, mode="w") as archive,
         ):
-            archive.add(job.path(self.core), self.stem, filter=_anonymous)
+            archive.add(job.path(self.core), self.stem, filter=_public)
         return {}
 
 
-def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+def _public(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    if member.name.partition("/")[2] == _PRIVATE:
+        return None
     member.mtime = EPOCH
     member.uid = member.gid = 0
     member.uname = member.gname = ""
