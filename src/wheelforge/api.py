@@ -82,7 +82,7 @@ def list_recipes() -> list[RecipeInfo]:
             recipe.name,
             recipe.version,
             recipe.description,
-            {arch: catalog.pythons(catalog.find_target(arch)) for arch in recipe.architectures},
+            {arch: recipe.pythons_on(catalog.find_target(arch)) for arch in recipe.architectures},
             {version: load_recipe(recipe.name, version).built for version in recipe_versions(recipe.name)},
             variants_of(recipe_file(recipe.name).parent),
         )

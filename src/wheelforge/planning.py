@@ -58,6 +58,10 @@ def plan_goals(
     """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
     targets = list(dict.fromkeys(catalog.find_target(arch) for arch in arches or recipe.architectures[:1]))
     asked = list(dict.fromkeys(_python_version(python) for python in pythons))
+    if wrong := [version for version in asked if version not in (recipe.pythons or asked)]:
+        way_out = other_versions(wrong[0], recipe.pythons)
+        raise UsageError(f"{recipe.name} {recipe.version} does not support Python {wrong[0]}. {way_out}")
+    defaults = [each for each in DEFAULT_PYTHONS if each in (recipe.pythons or [each])] or recipe.pythons[-1:]
     check = _check(recipe, models, host) if models else None
     # A trimmed build lacks the operators of the recipe's own models.
     cases = tuple(map(Case.of, recipe.proof.models if choices.kept is None else ()))
@@ -69,13 +73,13 @@ def plan_goals(
             raise UsageError(f"{recipe.name} does not build for {target.name}. Choose from: {offered}.")
         toolchain = Toolchain.of(target, host)
         possible = []
-        for version in asked or DEFAULT_PYTHONS:
+        for version in asked or defaults:
             if version in catalog.pythons(target):
                 possible.append(Python.of(version, toolchain))
                 continue
             problem = f"No headers can be had for Python {version} on {target.name}"
             if asked:
-                raise UsageError(f"{problem}. {other_versions(version, catalog.pythons(target))}")
+                raise UsageError(f"{problem}. {other_versions(version, recipe.pythons_on(target))}")
             notes.append(f"{problem}, so that wheel is left out.")
         built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
         goals.append(_archive(recipe, toolchain, built, cases, check))

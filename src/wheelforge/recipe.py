@@ -117,6 +117,7 @@ class Recipe(Document):
     built: bool = True
     description: str
     architectures: Annotated[_Architectures, Field(min_length=1)]
+    pythons: tuple[str, ...] = ()  # those that the source supports; none means all
     megabytes_per_job: PositiveInt = 1000
     builder: Builder = "cmake"
     parts: dict[Name, CoreTable] = Field(default_factory=dict)
@@ -143,6 +144,9 @@ class Recipe(Document):
             if len(set(folders)) < len(folders):
                 raise ValueError(f"A project and its `include` need different folder names, not {folders}.")
         return self
+
+    def pythons_on(self, target: catalog.Target) -> list[str]:
+        return [each for each in catalog.pythons(target) if each in (self.pythons or [each])]
 
     def all_sources(self) -> dict[str, Source]:
         """The recipe's own sources, over those that recipes share."""
