@@ -11,6 +11,8 @@ _MAX_PADDING = 48  # one long name must not push all other rows off the screen
 
 def inspection(found: Inspection) -> str:
     lines = [f"{found.model}: {words.headline(found)}"]
+    if found.data_files:
+        lines += _section("Data files, which must stay beside it", [[str(each)] for each in found.data_files])
     lines += _section("Inputs", [_tensor(each) for each in found.inputs])
     lines += _section("Outputs", [_tensor(each) for each in found.outputs])
     lines += _section("Quantization", [[words.quantized_tensors(each)] for each in found.quantization])
@@ -23,6 +25,8 @@ def inspection(found: Inspection) -> str:
         lines += _section(f"{kind.capitalize()} operators", rows)
     if any(use.kind == "custom" for use in found.operators):
         lines.append(words.CUSTOM_NOTE)
+    if found.problems:
+        lines += _section("It will not load", [[each] for each in found.problems])
     lines += ["", "Build for it:", f"  {found.command}"]
     if found.trimmed_command:
         lines += ["Or smaller, with only what it needs:", f"  {found.trimmed_command}"]

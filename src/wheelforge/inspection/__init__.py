@@ -32,7 +32,7 @@ class QuantizedTensors:
 class Inspection:
     model: Path
     recipe: str
-    bytes: int
+    bytes: int  # with the data files
     graphs: int
     inputs: list[Tensor]  # of the graph that runs
     outputs: list[Tensor]
@@ -41,6 +41,8 @@ class Inspection:
     variants: list[str]
     command: str  # quoted for a POSIX shell
     trimmed_command: str | None  # None if the recipe cannot trim
+    data_files: list[Path]
+    problems: list[str]  # why the recipe's release will not load it
 
 
 def read_any(given: str | Path) -> tuple[Recipe, ModelInfo]:
@@ -77,7 +79,7 @@ def sum_up(recipe: Recipe, model: ModelInfo) -> Inspection:
     return Inspection(
         model.file,
         recipe.name,
-        model.file.stat().st_size,
+        sum(file.stat().st_size for file in (model.file, *model.data_files)),
         len(model.graphs),
         [main.tensors[place] for place in main.inputs],
         [main.tensors[place] for place in main.outputs],
@@ -86,6 +88,8 @@ def sum_up(recipe: Recipe, model: ModelInfo) -> Inspection:
         list(model.variants),
         shlex.join([*build, *switches, "--model", str(model.file)]),
         shlex.join([*build, "--model", str(model.file), "--trim"]) if can_trim else None,
+        list(model.data_files),
+        list(model.problems),
     )
 
 

@@ -46,6 +46,8 @@ class ModelInfo:
     file: Path
     graphs: tuple[Graph, ...]  # the first is the one that runs
     variants: tuple[str, ...]  # those of the recipe that the model needs
+    data_files: tuple[Path, ...] = ()  # in or under the file's folder, with weights that it refers to
+    problems: tuple[str, ...] = ()  # why the recipe's own release will not load it, each with the way out
 
     @property
     def quantized(self) -> bool:

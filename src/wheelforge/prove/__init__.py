@@ -77,7 +77,7 @@ class ProveWheel(_Prove):
             "script": str(job.copy_in(self.script)),
             "models": [
                 [
-                    str(job.copy_in(each.case.file, f"model-{n}")),
+                    str(each.case.copy_in(job, f"model-{n}")),
                     each.save_inputs(job.work / f"inputs-{n}.npz"),
                 ]
                 for n, each in enumerate(references)
@@ -142,7 +142,7 @@ class ProveArchive(_Prove):
                 not_run.append(_skipped(case, "the archive's programs do not resize inputs"))
                 continue
             try:
-                runs += self._run_programs(job, programs, case, job.copy_in(case.file, f"model-{number}"))
+                runs += self._run_programs(job, programs, case, case.copy_in(job, f"model-{number}"))
             except CommandError as error:
                 if case.reference or error.status != _INPUTS_REFUSED:
                     raise

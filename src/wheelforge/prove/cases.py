@@ -7,6 +7,7 @@ from typing import Self
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.models import ModelInfo, Tensor
 from wheelforge.recipe import Model
+from wheelforge.step import Job
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Case:
     ways: tuple[str, ...] = ()  # those that the proof must have taken
     resized: bool = False  # whether an input has another shape than the model loads with
     checked: int | None = None  # a user's model's place in the check
+    data_files: tuple[Path, ...] = ()
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -29,13 +31,27 @@ class Case:
         wanted = f"{model.file.stem}.npz"
         beside = [file for file in model.file.parent.iterdir() if file.name.lower() == wanted.lower()]
         if not beside:
-            return cls(model.file, None, None, model.quantized, checked=place)
+            return cls(model.file, None, None, model.quantized, checked=place, data_files=model.data_files)
         file = min(beside, key=lambda each: each.name != wanted)
         try:
             resized, tolerance = _examine(file, model)
         except WheelforgeError as error:
             raise UsageError(str(error)) from error
-        return cls(model.file, file, tolerance, model.quantized, resized=resized, checked=place)
+        return cls(
+            model.file,
+            file,
+            tolerance,
+            model.quantized,
+            resized=resized,
+            checked=place,
+            data_files=model.data_files,
+        )
+
+    def copy_in(self, job: Job, folder: str) -> Path:
+        """The model, with its data where it expects them."""
+        for file in self.data_files:
+            job.copy_in(file, str(folder / file.parent.relative_to(self.file.parent)))
+        return job.copy_in(self.file, folder)
 
 
 def _examine(file: Path, model: ModelInfo) -> tuple[bool, float | None]:
