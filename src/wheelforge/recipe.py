@@ -14,6 +14,7 @@ from pydantic import (
     Field,
     FilePath,
     NonNegativeInt,
+    PlainValidator,
     PositiveInt,
     StrictBool,
     StrictInt,
@@ -62,13 +63,31 @@ InnerPath = Annotated[str, AfterValidator(_inside)]
 _Architectures = tuple[Annotated[str, AfterValidator(_architecture)], ...]
 
 
-class Source(Pin):
+class Contents(Document):
+    """What is taken from a source, wherever it comes from."""
+
     version: str
     licenses: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
     strip: NonNegativeInt = 1
     keep: tuple[str, ...] = ()
     patches: tuple[RecipeFile, ...] = ()
     architectures: _Architectures = ()
+
+
+class Source(Contents, Pin):
+    pass
+
+
+class GitSource(Contents):
+    """For a commit whose archive has no known hash."""
+
+    git: Annotated[str, StringConstraints(pattern=r"^(https?|file)://\S+$")]
+    commit: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
+
+
+def _source(table: Any, info: ValidationInfo) -> Contents:
+    kind = GitSource if isinstance(table, dict) and "git" in map(field_name, table) else Source
+    return kind.model_validate(table, context=info.context)
 
 
 class CoreTable(Document):
@@ -127,7 +146,7 @@ class Recipe(Document):
     proof: ProofTable
     models: ModelsTable | None = None
     main_source: MainSource | None = None
-    sources: dict[Name, Source] = Field(default_factory=dict)
+    sources: dict[Name, Annotated[Source | GitSource, PlainValidator(_source)]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _names_fit(self) -> Self:
@@ -148,9 +167,9 @@ class Recipe(Document):
     def pythons_on(self, target: catalog.Target) -> list[str]:
         return [each for each in catalog.pythons(target) if each in (self.pythons or [each])]
 
-    def all_sources(self) -> dict[str, Source]:
+    def all_sources(self) -> dict[str, Source | GitSource]:
         """The recipe's own sources, over those that recipes share."""
-        return _shared_sources() | self.sources
+        return {**_shared_sources(), **self.sources}
 
 
 class _VariantHead(Document):

@@ -3,7 +3,8 @@
 from typing import Any
 
 from wheelforge.fetch import Download
-from wheelforge.recipe import Source
+from wheelforge.recipe import GitSource, Source
+from wheelforge.sources.git import GitArchive
 from wheelforge.sources.origin import Origin
 from wheelforge.step import Step
 from wheelforge.unpack import SourceTree, Tree
@@ -15,11 +16,13 @@ class OwnSource(Source):
     origin: Any
 
 
-def source_step(name: str, source: Source, host: str) -> Step:
+def source_step(name: str, source: Source | GitSource, host: str) -> Step:
     patch_tool = Tree.named(f"patch-{host}") if source.patches else None
     if isinstance(source, OwnSource):
         origin: Origin = source.origin
         archive, strip = origin.archive(source.keep), origin.strip
+    elif isinstance(source, GitSource):
+        archive, strip = GitArchive(f"{name} {source.commit}", source.commit, source.git), 0
     else:
         archive, strip = Download.of(source), source.strip
     return SourceTree(

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass, field
 
-from wheelforge.errors import UsageError, unknown
+from wheelforge.errors import UsageError, WheelforgeError, unknown
 from wheelforge.pins import without_secrets
 from wheelforge.sources.local import OwnFiles
 from wheelforge.step import Facts, Job
@@ -27,6 +27,8 @@ class GitArchive(OwnFiles):
     url: str = field(compare=False)
 
     def run(self, job: Job) -> Facts:
+        if job.settings.offline and not self.url.startswith("file:"):
+            raise WheelforgeError("it is not in the cache, and this build is offline. Run it once online.")
         git, env = [_git(), "--git-dir", str(job.work / "git")], _environment()
         job.run([*git, "init", "--quiet", "--bare"], env)
         job.run([*git, "fetch", "--quiet", "--depth=1", "--", self.url, self.digest], env)
@@ -83,7 +85,7 @@ def _look_up(url: str, ref: str) -> str:
 
 def _git() -> str:
     if not (git := shutil.which("git")):
-        raise UsageError("A git URL as --source needs git. Install it, or give a folder or an archive.")
+        raise UsageError("This source comes from git. Install git, or give --source a folder or an archive.")
     return git
 
 
