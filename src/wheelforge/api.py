@@ -1,6 +1,7 @@
 """The operations behind the commands. Nothing here prints."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
@@ -18,7 +19,7 @@ from wheelforge.request import Options, Request
 from wheelforge.runners import choose_runner
 from wheelforge.settings import Settings, load_settings
 from wheelforge.step import Phase, in_order
-from wheelforge.variants import variants_of
+from wheelforge.variants import ON, variants_of
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class RecipeInfo:
     pythons: dict[str, list[str]]  # by architecture
     versions: dict[str, bool]  # each pinned release, and whether it has ever been built
     options: dict[str, list[str]]  # its variants, each with its values; a switch has none
+    caveats: dict[str, str]  # by variant: that it is not yet built, and what else its users must know
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,17 @@ def list_recipes() -> list[RecipeInfo]:
             {arch: recipe.pythons_on(catalog.find_target(arch)) for arch in recipe.architectures},
             {version: load_recipe(recipe.name, version).built for version in recipe_versions(recipe.name)},
             variants_of(recipe_file(recipe.name).parent),
+            dict(_caveats(recipe.name)),
         )
         for recipe in map(load_recipe, builtin_recipes())
     ]
+
+
+def _caveats(recipe: str) -> Iterator[tuple[str, str]]:
+    for name, values in variants_of(recipe_file(recipe).parent).items():
+        variant = load_recipe(recipe, chosen={name: values[-1] if values else ON})
+        if caveat := " ".join(filter(None, ["Not yet built." * (not variant.built), variant.caveat])):
+            yield name, caveat
 
 
 def plan(recipe: str | Path, *, settings: Settings | None = None, **options: Unpack[Options]) -> Plan:

@@ -70,7 +70,8 @@ def plan_goals(
     for target in targets:
         if target.name not in recipe.architectures:
             offered = ", ".join(recipe.architectures)
-            raise UsageError(f"{recipe.name} does not build for {target.name}. Choose from: {offered}.")
+            what = " with ".join([recipe.name, *choices.variants])
+            raise UsageError(f"{what} does not build for {target.name}. Choose from: {offered}.")
         toolchain = Toolchain.of(target, host)
         possible = []
         for version in asked or defaults:

@@ -134,6 +134,7 @@ class Recipe(Document):
     name: Name
     version: Annotated[str, AfterValidator(lambda text: str(Version(text)))]
     built: bool = True
+    caveat: str = ""  # told with every plan and build
     description: str
     architectures: Annotated[_Architectures, Field(min_length=1)]
     pythons: tuple[str, ...] = ()  # those that the source supports; none means all

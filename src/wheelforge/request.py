@@ -66,6 +66,10 @@ class Request:
         self._models = read_models(load_recipe(name), paths) if paths else []
         self._variants, self._notes = self._choose_variants(options)
         self._recipe = load_recipe(name, options.get("version"), self._variants)
+        if (version := options.get("version")) and load_recipe(name, version).version != self._recipe.version:
+            raise UsageError(
+                f"That variant builds {self._recipe.version}, not {version}. Leave --version out."
+            )
         self._origin: Origin | None = None
         if (source := options.get("source")) is not None:
             if options.get("version") is not None:
@@ -104,9 +108,9 @@ class Request:
     def plan(self, host: str) -> Planned:
         recipe, notes = self._with_own_source(self._origin) if self._origin else (self._recipe, [])
         if not recipe.built:
-            notes.append(
-                f"{recipe.name} {Version(recipe.version).public} is pinned but not yet built, so it may fail."
-            )
+            what = " with ".join([f"{recipe.name} {Version(recipe.version).public}", *self._variants])
+            notes.append(f"{what} is pinned but not yet built, so it may fail.")
+        notes += filter(None, [recipe.caveat])
         if self._builder:
             recipe = recipe.model_copy(update={"builder": self._builder.lower()})
         choices = Choices(self._variants, needs_of(self._models) if _TRIM in self._variants else None)

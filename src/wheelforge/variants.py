@@ -9,6 +9,8 @@ from wheelforge.documents import field_name, read_toml
 from wheelforge.errors import UsageError, unknown
 
 ON = "on"
+_SUPPORTED = {"architectures", "pythons"}
+_PLACES = {"from", "git"}
 _SWITCH = {
     ON: True,
     "true": True,
@@ -53,17 +55,27 @@ def layers(folder: Path, chosen: Mapping[str, str]) -> list[tuple[Path, dict[str
         files.append(folder / f"variants/{name}.toml")
         if value != ON:
             files.append(folder / f"variants/{name}/{value}.toml")
-    return [(file, read_toml(file)) for file in files]
+    return [(file, _over_base(folder, read_toml(file))) for file in files]
+
+
+def _over_base(folder: Path, layer: dict[str, Any]) -> dict[str, Any]:
+    """Values that have much in common name the file that holds it."""
+    if (base := layer.pop("base", None)) is None:
+        return layer
+    return lay_over(_over_base(folder, read_toml(folder / str(base))), layer)
 
 
 def lay_over(table: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
-    """Tables merge, lists grow, and all else is replaced."""
+    """Tables merge, lists grow, and all else is replaced.
+
+    So are the lists of what is supported, and a source that comes from another place.
+    """
     result, spellings = dict(table), {field_name(key): key for key in table}
     for written, new in layer.items():
         old = result.get(key := spellings.get(field_name(written), written))
-        if isinstance(old, dict) and isinstance(new, dict):
+        if isinstance(old, dict) and isinstance(new, dict) and not _PLACES & set(map(field_name, new)):
             new = lay_over(old, new)
-        elif isinstance(old, list) and isinstance(new, list):
+        elif isinstance(old, list) and isinstance(new, list) and field_name(key) not in _SUPPORTED:
             new = old + new
         result[key] = new
     return result

@@ -20,6 +20,7 @@ def recipes(found: list[RecipeInfo]) -> str:
         lines.append(f"  versions {', '.join(versions)}")
         options = [name + ("=" + "|".join(values)) * bool(values) for name, values in recipe.options.items()]
         lines += [f"  options  {', '.join(options)}"] * bool(options)
+        lines += [f"  {name:8} {caveat}" for name, caveat in recipe.caveats.items()]
     return "\n".join(lines)
 
 
