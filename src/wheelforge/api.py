@@ -146,6 +146,8 @@ def build(
                 deliver.discard_if_damaged(goal, cache)
             runner.run(planned.steps, planned.recipe.megabytes_per_job, outcome)
             finished = [goal for goal in planned.goals if all(cache.has(step.key) for step in goal.steps)]
+            if outcome.failures and planned.recipe.all_or_nothing:
+                finished = []
             artifacts = [deliver.deliver(planned, goal, cache, settings.out) for goal in finished]
     outcome.spend("total", time.monotonic() - started)
     name, version = planned.recipe.name, planned.recipe.version

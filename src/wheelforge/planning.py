@@ -72,7 +72,7 @@ def plan_goals(
             offered = ", ".join(recipe.architectures)
             what = " with ".join([recipe.name, *choices.variants])
             raise UsageError(f"{what} does not build for {target.name}. Choose from: {offered}.")
-        toolchain = Toolchain.of(target, host)
+        toolchain = Toolchain.of(target, host, static_libstdcxx=recipe.libstdcxx == "static")
         possible = []
         for version in asked or defaults:
             if version in catalog.pythons(target):
@@ -82,6 +82,8 @@ def plan_goals(
             if asked:
                 raise UsageError(f"{problem}. {other_versions(version, recipe.pythons_on(target))}")
             notes.append(f"{problem}, so that wheel is left out.")
+        if needed := recipe.needed_on_board.get(target.name):
+            notes.append(f"Not bundled, and needed on the {target.name} system: {', '.join(needed)}.")
         built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
         goals.append(_archive(recipe, toolchain, built, cases, check))
         goals += [_wheel(recipe, toolchain, built, python, cases, check) for python in possible]
@@ -111,7 +113,7 @@ def _archive(
     target = toolchain.target
     label = f"{recipe.name} {target.name} archive"
     archive = Archive(label, built.core, f"{recipe.name}-{recipe.version}-linux-{target.name}")
-    audit = Audit(label, archive, target, toolchain.sysroot)
+    audit = Audit(label, archive, toolchain.oldest_system, toolchain.sysroot)
     emulator = Emulator.of(target, toolchain.host)
     proof = ProveArchive(label, cases, check, emulator, audit, toolchain, recipe.proof.programs)
     return Goal(toolchain, built, None, audit, proof)
@@ -127,7 +129,7 @@ def _wheel(
 ) -> Goal:
     target = toolchain.target
     label = f"{recipe.name} {target.name} {python.version}"
-    audit = Audit(label, built.wheels[python.version], target, toolchain.sysroot)
+    audit = Audit(label, built.wheels[python.version], toolchain.oldest_system, toolchain.sysroot)
     if not catalog.has_tree(root := f"python-root-{python.version}-{target.name}"):
         return Goal(toolchain, built, python.version, audit, None)
     proof = ProveWheel(

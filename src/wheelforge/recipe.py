@@ -139,6 +139,11 @@ class Recipe(Document):
     architectures: Annotated[_Architectures, Field(min_length=1)]
     pythons: tuple[str, ...] = ()  # those that the source supports; none means all
     megabytes_per_job: PositiveInt = 1000
+    libstdcxx: Literal["static", "shared"] = "static"
+    needed_on_board: dict[Annotated[str, AfterValidator(_architecture)], tuple[str, ...]] = Field(
+        default_factory=dict
+    )
+    all_or_nothing: bool = False
     builder: Builder = "cmake"
     parts: dict[Name, CoreTable] = Field(default_factory=dict)
     core: CoreTable | None = None

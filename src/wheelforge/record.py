@@ -35,6 +35,7 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
         "arch": goal.target.name,
         "python": goal.python,
         "audit": {"platform": audit["platform"], "needs": audit["needs"]},
+        "needed_on_board": recipe.needed_on_board.get(goal.target.name, ()),
         "proof": proof,
         "flags": {
             "target": goal.target.triple,

@@ -149,7 +149,7 @@ class ProveArchive(_Prove):
                 not_run.append(_fails_on_zeros(case, str(error).rpartition("\n")[2]))
         return {
             "cpu": self.emulator.target.cpu,
-            "system": {"glibc": self.toolchain.sysroot.versions["libc6"].partition("-")[0]},
+            "system": {"glibc": self.toolchain.sysroot.release},
             "runs": runs,
             "not_run": not_run,
         }

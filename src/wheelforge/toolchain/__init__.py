@@ -26,10 +26,20 @@ class Toolchain:
     host: str  # the architecture that the tools run on
     tools: Tree
     sysroot: Sysroot
+    static_libstdcxx: bool
 
     @classmethod
-    def of(cls, target: Target, host: str) -> Self:
-        return cls(target, host, Tree.named(f"tools-{host}"), Sysroot.of(target))
+    def of(cls, target: Target, host: str, *, static_libstdcxx: bool = True) -> Self:
+        return cls(target, host, Tree.named(f"tools-{host}"), Sysroot.of(target), static_libstdcxx)
+
+    @property
+    def oldest_system(self) -> Target:
+        """What the outputs must load on. A shared libstdc++ must be as new as the sysroot's."""
+        return (
+            self.target
+            if self.static_libstdcxx
+            else self.target.model_copy(update={"glibc": self.sysroot.release})
+        )
 
     @property
     def licenses(self) -> tuple[Licenses, ...]:
@@ -45,7 +55,7 @@ class Toolchain:
             "-fuse-ld=lld",
             # The sysroot's libstdc++ is newer than manylinux allows. libgcc_s stays shared: a second
             # unwinder in one process aborts it when a thread is cancelled.
-            "-static-libstdc++",
+            *["-static-libstdc++"] * self.static_libstdcxx,
             f"-Wl,-z,max-page-size={self.target.page_size},-z,noexecstack,-z,relro,-z,now",
             "-Wl,--as-needed,--gc-sections,--build-id=sha1",
         ]

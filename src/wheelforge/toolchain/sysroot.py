@@ -32,6 +32,11 @@ class Sysroot(Tree):
         tree = Tree.named(f"sysroot-{target.name}")
         return cls(tree.label, tree.packages, tree.versions, tree.keep, target.triple, target.glibc)
 
+    @property
+    def release(self) -> str:
+        """Of its own glibc, before any symbol is hidden."""
+        return self.versions["libc6"].partition("-")[0]
+
     def run(self, job: Job) -> Facts:
         facts = super().run(job)
         for name in ("libc.so.6", "libm.so.6", "libpthread.so.0"):
