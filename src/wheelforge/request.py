@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     model: str | Path | Sequence[str | Path]  # files or folders
     trim: bool
     flex: bool
+    tidl: str | None  # a release
     option: Mapping[str, str | bool]  # the recipe's variants, by name
 
 
@@ -82,6 +83,8 @@ class Request:
 
     def _choose_variants(self, options: Options) -> tuple[dict[str, str], list[str]]:
         asked = {name.strip().lower(): str(value) for name, value in options.get("option", {}).items()}
+        if (release := options.get("tidl")) is not None and asked.setdefault("tidl", release) != release:
+            raise UsageError("--tidl and --option name two releases. Give one.")
         switches = {name: variants.ON for name in ("flex", _TRIM) if options.get(name)}
         folder, recipe = recipe_file(self._name).parent, load_recipe(self._name).name
         chosen, notes = variants.choose(folder, recipe, asked), []

@@ -94,6 +94,7 @@ def main() -> None:
 @click.option(
     "--flex", is_flag=True, help="Add the flex delegate, for models with operators beyond the built-in."
 )
+@click.option("--tidl", metavar="RELEASE", help="Build for TI's accelerators, at the board's TIDL release.")
 @click.option(
     "--option", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A variant of the recipe."
 )
