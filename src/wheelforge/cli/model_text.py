@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from wheelforge import Inspection
 from wheelforge.inspection import words
 from wheelforge.models import Tensor
+from wheelforge.recipe import recipe_file
+from wheelforge.variants import variants_of
 
 _MAX_PADDING = 48  # one long name must not push all other rows off the screen
 
@@ -22,7 +24,8 @@ def inspection(found: Inspection) -> str:
             for use in found.operators
             if use.kind == kind
         ]
-        lines += _section(f"{kind.capitalize()} operators", rows)
+        if kind != "flex" or "flex" in variants_of(recipe_file(found.recipe).parent):
+            lines += _section(f"{kind.capitalize()} operators", rows)
     if any(use.kind == "custom" for use in found.operators):
         lines.append(words.CUSTOM_NOTE)
     if found.problems:
