@@ -9,10 +9,13 @@ from pathlib import Path
 import pytest
 from docker.types import Mount
 
+import onnx_models
 import pinned
 import wheelforge
 from helpers import CHECKOUT, WHEELFORGE, add_endless_command, append, cli, delivered, wait_until_started
+from wheelforge.cache import Cache
 from wheelforge.fetch import apt
+from wheelforge.step import Phase
 
 pytestmark = [pytest.mark.docker, pytest.mark.toolchain]
 IN_DOCKER = ["--python", "3.11", "--runner", "docker"]
@@ -162,5 +165,18 @@ def test_tflite_is_the_same_from_both_runners(engine, tmp_path):
             runner=runner, out=runner, cache=tmp_path / f"jesse's {runner} cäche"
         )
         wheelforge.build("tflite", python="3.11", settings=settings)
+    assert len(delivered("local")) == 2
+    assert delivered("docker") == delivered("local")
+
+
+@pytest.mark.slow
+def test_onnxruntime_is_the_same_from_both_runners(engine, shared_cache):
+    request = {"python": "3.11", "model": onnx_models.save(onnx_models.encoder), "trim": True}
+    for runner in ("local", "docker"):
+        settings = wheelforge.load_settings(runner=runner, out=runner, cache=shared_cache)
+        for step in wheelforge.plan("onnxruntime", settings=settings, **request).steps:
+            if step.phase is not Phase.FETCH:
+                Cache(shared_cache).discard(step.key)
+        assert "core" in wheelforge.build("onnxruntime", settings=settings, **request).seconds
     assert len(delivered("local")) == 2
     assert delivered("docker") == delivered("local")
