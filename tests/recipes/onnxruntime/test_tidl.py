@@ -1,0 +1,123 @@
+"""The TIDL variant, as far as it can be run without TI's fork."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import pinned
+import wheelforge
+from helpers import cli, edit
+from wheelforge.audit.contents import binaries_in
+from wheelforge.cache import Cache
+from wheelforge.recipe import FOLDER
+from wheelforge.request import Request
+from wheelforge.sources.git import GitArchive
+from wheelforge.step import in_order
+from wheelforge.unpack import SourceTree
+
+# The start of the commit, and the versions of ONNX Runtime and ONNX.
+RELEASES = {
+    "10_00_00_03": ("696c7c50", "1.14.0", "1.13.0"),
+    "10_01_00_01": ("b07b7338", "1.14.0", "1.13.0"),
+    "10_01_00_02": ("f145bec7", "1.15.0", "1.14.0"),
+    "11_02_02_00": ("5816ccce", "1.15.0", "1.14.0"),
+    "11_02_04_00": ("5816ccce", "1.15.0", "1.14.0"),
+    "11_02_16_00": ("c5511e28", "1.23.0", "1.18.0"),
+}
+
+
+def planned(recipe="onnxruntime", **request):
+    return Request(recipe, wheelforge.load_settings(), **request).plan("x86_64")
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_release_selects_its_commit_version_dependencies_and_python(release):
+    commit, version, onnx = RELEASES[release]
+    plan = planned(tidl=release.replace("_", "."), arch="aarch64,x86_64")
+    assert plan.recipe.version.startswith(f"{version}+tidl.{release[:2]}.")
+    sources = {step.label: step for step in in_order(plan.steps) if isinstance(step, SourceTree)}
+    fork = sources["onnxruntime"]
+    assert isinstance(fork.archive, GitArchive)
+    assert "TexasInstruments" in fork.archive.url
+    assert fork.archive.digest.startswith(commit)
+    assert (fork.patches, sources["onnx"].version) == ((), onnx)
+    assert ("nsync" in sources) == (version != "1.23.0")
+    assert [goal.python for goal in plan.goals] == [None, "3.12"] * 2
+    for goal in plan.goals:
+        assert goal.proof
+        assert goal.built.options == {"onnxruntime_USE_TIDL": True}
+        assert "-static-libstdc++" not in goal.toolchain.link_flags
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--tidl", "11_00_06_00"], "Choose from: " + ", ".join(RELEASES)),
+        (["--tidl", ""], "Choose from: 10_00_00_03"),
+        (["--tidl", "11_02_04_00", "--arch", "armhf"], "with tidl does not build for armhf"),
+        (["--tidl", "11_02_04_00", "--python", "3.13"], "does not support Python 3.13"),
+        (["--tidl", "11_02_04_00", "--version", "1.21.0"], "builds 1.15.0, not 1.21.0"),
+        (["--tidl", "11_02_04_00", "--option", "tidl=10_01_00_02"], "two releases"),
+    ],
+)
+def test_bad_requests_are_refused_before_any_download(arguments, message):
+    done = cli("build", "onnxruntime", *arguments)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert not Path("cache").exists()
+
+
+def test_it_says_that_it_has_not_been_built():
+    for command in (["list", "recipes"], ["build", "onnxruntime", "--tidl", "11_02_04_00", "--dry-run"]):
+        report = cli(*command).stdout
+        assert "no accelerator has been tried" in report
+        assert any("tidl" in line and "not yet built" in line.lower() for line in report.splitlines())
+
+
+def test_a_checkout_takes_the_place_of_the_commit():
+    Path("fork").mkdir()
+    Path("fork/VERSION_NUMBER").write_text("1.14.0+10000005\n")  # as TI writes it
+    plan = planned(tidl="10_00_00_03", source="fork")
+    assert plan.recipe.version.startswith("1.14.0+src.")
+    assert not any(isinstance(step, GitArchive) for step in in_order(plan.steps))
+
+
+@pytest.fixture
+def with_stock_source(tmp_path):
+    """The recipe, with a release that leaves the stock source in place."""
+    shutil.copytree(FOLDER / "onnxruntime", recipe := tmp_path / "recipe")
+    (recipe / "variants/tidl/stock.toml").touch()
+    return recipe
+
+
+def refusal(recipe, cache):
+    settings = wheelforge.load_settings(cache=cache)
+    with pytest.raises(wheelforge.BuildError) as caught:
+        wheelforge.build(recipe, tidl="stock", settings=settings)
+    assert list(Path("dist").iterdir()) == []
+    (failure,) = caught.value.failures
+    return failure
+
+
+@pytest.mark.toolchain
+def test_a_source_without_the_provider_is_refused_before_compiling(with_stock_source, shared_cache):
+    failure = refusal(with_stock_source, shared_cache)
+    assert "no TIDL provider" in failure.cause
+    assert "Building" not in failure.log.read_text()
+
+
+@pytest.mark.slow
+def test_a_wheel_without_the_provider_is_built_and_then_refused(with_stock_source, shared_cache):
+    edit(with_stock_source / "core/upstream.cmake", 'FATAL_ERROR "This source', 'STATUS "This source')
+    failure = refusal(with_stock_source, shared_cache)
+    assert failure.step == "prove onnxruntime aarch64 3.12"
+    assert "lists no TIDLExecutionProvider, only CPUExecutionProvider" in failure.cause
+
+    archive, wheel = planned(with_stock_source, tidl="stock").goals
+    assert Cache(shared_cache).has(archive.proof.key)  # it passed, and was held back
+    (file,) = pinned.folder_of(wheel.audit).iterdir()
+    assert file.name == "onnxruntime_tidl-1.21.0+tidl.stock-cp312-cp312-manylinux_2_31_aarch64.whl"
+    module = binaries_in(file)["onnxruntime/capi/onnxruntime_pybind11_state.so"]
+    assert "libstdc++.so.6" in module.needed
+    assert any("__cxx1112basic_string" in each.name and not each.defined for each in module.symbols)
