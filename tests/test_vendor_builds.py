@@ -65,3 +65,9 @@ def test_a_branch_is_no_pin(forked):
     edit(forked / "variants/vendor.toml", 'commit = "', 'commit = "main" # ')
     with pytest.raises(wheelforge.UsageError, match=r"sources\.extra\.commit: .*'main'"):
         build(forked)
+
+
+def test_bases_that_loop_are_refused(forked):
+    edit(forked / "fork.toml", "[sources", 'base = "variants/vendor.toml"\n[sources')
+    with pytest.raises(wheelforge.UsageError, match="is its own base"):
+        build(forked)

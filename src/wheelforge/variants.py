@@ -55,14 +55,17 @@ def layers(folder: Path, chosen: Mapping[str, str]) -> list[tuple[Path, dict[str
         files.append(folder / f"variants/{name}.toml")
         if value != ON:
             files.append(folder / f"variants/{name}/{value}.toml")
-    return [(file, _over_base(folder, read_toml(file))) for file in files]
+    return [(file, _over_base(folder, file)) for file in files]
 
 
-def _over_base(folder: Path, layer: dict[str, Any]) -> dict[str, Any]:
+def _over_base(folder: Path, file: Path, *above: Path) -> dict[str, Any]:
     """Values that have much in common name the file that holds it."""
+    if file.resolve() in above:
+        raise UsageError(f"{file} is its own base. Remove a `base` line.")
+    layer = read_toml(file)
     if (base := layer.pop("base", None)) is None:
         return layer
-    return lay_over(_over_base(folder, read_toml(folder / str(base))), layer)
+    return lay_over(_over_base(folder, folder / str(base), file.resolve(), *above), layer)
 
 
 def lay_over(table: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
