@@ -1,4 +1,4 @@
-"""Cut ICU's data package down to its character encodings, as icu_data.c. Usage: icu_data.py DATA_FOLDER
+"""Write icu_data.c with the items of ICU's data package that have these endings: icu_data.py FOLDER END...
 
 A package is a header, a count, the offsets of each item's name and data, the names, and the data.
 """
@@ -17,7 +17,7 @@ ends = [offset for _, offset in offsets[1:]] + [len(body)]
 items = {
     body[name : body.index(0, name)]: body[at:end] for (name, at), end in zip(offsets, ends, strict=True)
 }
-items = {name: item for name, item in items.items() if name.endswith((b".cnv", b"/cnvalias.icu"))}
+items = {name: item for name, item in items.items() if name.decode().endswith(tuple(sys.argv[2:]))}
 
 names = b"".join(name + b"\0" for name in items)
 name_at = 4 + 8 * len(items)

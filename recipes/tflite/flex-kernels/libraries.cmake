@@ -42,9 +42,12 @@ if("unicode/unistr.h" IN_LIST included)
   target_compile_definitions(icu PRIVATE U_COMMON_IMPLEMENTATION U_STATIC_IMPLEMENTATION UCONFIG_NO_FILE_IO=1)
   target_include_directories(icu PRIVATE "${WHEELFORGE_SOURCES}/icu/source/common")
   target_compile_options(icu PRIVATE -Os)
-  set_target_properties(icu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  set(data "")
+  if("unicode/ucnv.h" IN_LIST included)
+    set(data .cnv /cnvalias.icu) # character encodings; the tables of letter case are in the code
+  endif()
   execute_process(
-    COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/icu_data.py" "${WHEELFORGE_SOURCES}/icu/source/data/in"
+    COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/icu_data.py" "${WHEELFORGE_SOURCES}/icu/source/data/in" ${data}
     WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
     COMMAND_ERROR_IS_FATAL ANY
   )
