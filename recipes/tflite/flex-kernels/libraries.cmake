@@ -38,7 +38,14 @@ if("highwayhash/sip_hash.h" IN_LIST included)
 endif()
 
 if("unicode/unistr.h" IN_LIST included)
-  add_from_files(icu source/common/*.cpp)
+  # The third of it that conversion and case mapping link.
+  set(files
+    appendable byte* char* cmemory cstring edits localebuilder locid loclikely* lsr propname putil resource *chriter
+    stringpiece uarrsort ucase ucln_cmn ucmndata ucnv* udata* uenum uhash uinvchar uloc* uma* umutex unistr* uobject
+    uresbund uresdata uscript_props ustr* utf_impl util uvector
+  )
+  list(TRANSFORM files REPLACE "(.+)" "source/common/\\1.cpp")
+  add_from_files(icu ${files})
   target_compile_definitions(icu PRIVATE U_COMMON_IMPLEMENTATION U_STATIC_IMPLEMENTATION UCONFIG_NO_FILE_IO=1)
   target_include_directories(icu PRIVATE "${WHEELFORGE_SOURCES}/icu/source/common")
   target_compile_options(icu PRIVATE -Os)

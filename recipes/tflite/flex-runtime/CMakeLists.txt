@@ -27,6 +27,8 @@ add_library(runtime STATIC ${runtime})
 compile_as_tensorflow(runtime -Os "${CMAKE_CURRENT_SOURCE_DIR}/common_headers.h")
 
 # Each message registers itself, so they stay apart: the linker then takes only those in use.
+# Those of servers, GPUs and saved models are included, but never linked.
+list(FILTER protos EXCLUDE REGEX "/xla/|_service[.]|/(master|worker|meta_graph|struct|api_def|op_performance_data|dnn|autotuning|conv_parameters)[.]|_object_graph")
 list(TRANSFORM protos REPLACE "(.+)[.]proto" "${generated}/\\1.pb.cc")
 add_library(messages STATIC ${protos})
 compile_as_tensorflow(messages -Os "${CMAKE_CURRENT_SOURCE_DIR}/message_headers.h")
