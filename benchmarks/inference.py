@@ -1,10 +1,11 @@
 """Time inference with our wheel and with the official one, and print a table.
 
-    python benchmarks/inference.py OURS.whl OFFICIAL.whl|tensorflow MODEL.tflite...
+    python benchmarks/inference.py OURS.whl OFFICIAL.whl|tensorflow MODEL...
 
 Run it with the Python that the wheels are for, and with NumPy 1, which the official wheel needs. The
 wheel of mediapipe 0.10.14 has real models inside. With `tensorflow`, the other side is that
-package, as installed. A model takes its inputs from the .npz beside it, if there is one.
+package, as installed. A model takes its inputs from the .npz beside it, if there is one; an .onnx model
+must have one.
 """
 
 import argparse
@@ -14,15 +15,25 @@ import sys
 import tempfile
 import time
 import zipfile
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 
-def best_time(site: Path | None, model: Path, threads: int, seconds: float) -> float:
-    """The fastest of many runs, in milliseconds: other work on the machine can only add time."""
-    sys.path.insert(0, str(site))
+def load_onnx(model: Path, threads: int) -> Callable[[], object]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options)
+    arrays = np.load(model.with_suffix(".npz"))
+    feed = {each.name: arrays[f"in{n}"] for n, each in enumerate(session.get_inputs())}
+    return lambda: session.run(None, feed)
+
+
+def load_tflite(site: Path | None, model: Path, threads: int) -> Callable[[], object]:
     module = importlib.import_module(
         "tflite_runtime.interpreter" if site else "tensorflow.lite.python.interpreter"
     )
@@ -36,10 +47,17 @@ def best_time(site: Path | None, model: Path, threads: int, seconds: float) -> f
             top = 1 if detail["dtype"] == np.float32 else 127
             value = random.uniform(0, top, detail["shape"]).astype(detail["dtype"])
         interpreter.set_tensor(detail["index"], value)
+    return interpreter.invoke
+
+
+def best_time(site: Path | None, model: Path, threads: int, seconds: float) -> float:
+    """The fastest of many runs, in milliseconds: other work on the machine can only add time."""
+    sys.path.insert(0, str(site))
+    run = load_onnx(model, threads) if model.suffix == ".onnx" else load_tflite(site, model, threads)
     best = float("inf")
     end = time.perf_counter() + seconds
     while (start := time.perf_counter()) < end:
-        interpreter.invoke()
+        run()
         best = min(best, time.perf_counter() - start)
     return best * 1000
 
