@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from wheelforge import ninja
 
 _ERRORS = (
-    re.compile(r"\berror:|^CMake Error|^\w+Error\b|^Error( in \w+)?:|^qemu:|Killed|No space left"),
+    re.compile(
+        r"\berror:|^CMake Error|^\w+Error\b|^Error( in \w+)?:|^qemu:|Check failed|Killed|No space left"
+    ),
     # Bazel's own. They come second, because it says that a command failed before the command says why.
     re.compile(r"^(ERROR|FATAL):"),
 )

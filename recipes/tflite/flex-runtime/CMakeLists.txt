@@ -22,7 +22,7 @@ endforeach()
 run("${WHEELFORGE_TOOL_PROTOC}" -I. "-I${WHEELFORGE_SOURCES}/protobuf/src" "--cpp_out=${generated}" ${protos})
 install(DIRECTORY "${generated}/" DESTINATION include FILES_MATCHING PATTERN "*.h")
 
-file(GLOB runtime "${CMAKE_CURRENT_BINARY_DIR}/runtime-*.cc")
+file(GLOB runtime "${CMAKE_CURRENT_BINARY_DIR}/Unity/*.cc")
 add_library(runtime STATIC ${runtime})
 compile_as_tensorflow(runtime -Os "${CMAKE_CURRENT_SOURCE_DIR}/common_headers.h")
 

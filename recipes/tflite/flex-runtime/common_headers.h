@@ -5,3 +5,7 @@
 #include "tensorflow/core/graph/graph.h"
 #include "tensorflow/core/graph/node_builder.h"
 #include "tensorflow/core/protobuf/config.pb.h"
+
+// The runtime does keep this type: kernels that register through the C API name it.
+#undef TF_CALL_bfloat16
+#define TF_CALL_bfloat16(m) m(::tensorflow::bfloat16)

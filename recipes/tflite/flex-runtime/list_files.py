@@ -1,6 +1,6 @@
 """Sort TensorFlow's portable files into lists. Run in its source, as: list_files.py FOLDER
 
-runtime-*.cc are compiled for every build, protos.txt is for protoc, and a build chooses from optional.txt.
+Unity/*.cc are compiled for every build, protos.txt is for protoc, and a build chooses from optional.txt.
 """
 
 import re
@@ -57,8 +57,9 @@ def main(folder: Path) -> None:
         file for file in runtime if FOR_KERNELS.search(file) or REGISTERS.search(Path(file).read_text())
     }
     protos = {file for file in reached(runtime | optional) if file.endswith(".proto")}
+    (folder / "Unity").mkdir()
     for number, batch in enumerate(batches(runtime - optional)):
-        (folder / f"runtime-{number}.cc").write_text("".join(f'#include "{file}"\n' for file in batch))
+        (folder / f"Unity/{number}.cc").write_text("".join(f'#include "{file}"\n' for file in batch))
     for name, paths in {"optional": optional, "protos": protos}.items():
         (folder / f"{name}.txt").write_text("".join(f"{path}\n" for path in sorted(paths)))
 
