@@ -26,6 +26,9 @@ RUNTIME = [
 OPTIONAL = [
     "core:portable_op_registrations_and_gradients",
     "core/kernels:portable_tensorflow_kernels",
+    # Types of allowed operators that upstream's mobile builds go without.
+    "core/kernels:matmul_op_complex.cc",
+    "core/kernels:segment_reduction_ops_impl_3b.cc",
     "core/lib/gif:portable_gif_internal",
     "core/lib/jpeg:portable_jpeg_internal",
     "core/lib/png:png_io",

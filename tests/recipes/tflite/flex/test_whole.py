@@ -57,7 +57,7 @@ def cases(kernels):
     for kernel in kernels:
         if kernel.device_type in ("CPU", "DEFAULT") and not kernel.label:
             limits = [[(each.name, tf.as_dtype(type).name) for type in each.allowed_values.list.type]
-                      for each in kernel.constraint]
+                      for each in kernel.constraint if each.allowed_values.list.type]
             yield from ((kernel.op, frozenset(case)) for case in itertools.product(*limits))
 
 ours, missing = {}, {}
@@ -70,8 +70,12 @@ print(json.dumps([sorted(ours), missing]))
 """
 # No TFLite tensor has these types.
 UNREACHABLE = {"bfloat16", "float8_e4m3fn", "float8_e5m2"}
-# The operators for which TensorFlow's own package has kernels that a mobile build lacks.
-EXCEPTIONS = {}
+# The only other kernels that TensorFlow's package has and ours lacks: those for qint8 are Intel's oneDNN.
+EXCEPTIONS = {
+    "QuantizedAvgPool": [["qint8"]],
+    "QuantizedConv2D": [["qint32", "qint8", "quint8"]],
+    "QuantizedMaxPool": [["qint8"]],
+}
 
 
 @pytest.mark.parametrize("arch", ARCHES)
@@ -92,7 +96,7 @@ def test_every_allowed_operator_has_the_kernels_that_tensorflow_has(whole, arch)
         for name in allowed
         if (kernels := [types for types in missing.get(name, []) if not UNREACHABLE & set(types)])
     }
-    assert lacking.keys() == EXCEPTIONS.keys(), lacking
+    assert lacking == EXCEPTIONS
 
 
 BESIDE = """
