@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from check import allowlist
+from support import with_helpers
 from wanted import Wanted, everything, keeps, of_models
-
-from helpers import with_helpers
 
 _BATCH = 7
 

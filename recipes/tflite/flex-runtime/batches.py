@@ -7,9 +7,11 @@ from pathlib import Path
 
 _BYTES = 400_000  # of code in a batch
 _PRIVATE = re.compile(
-    r"^namespace \{.*?^\} *// (?:end )?(?:of )?(?:anonymous )?namespace|^(?:static|const|typedef)[^\n]*\n[^\n]*",
+    r"^namespace \{.*?^\} *// (?:end )?(?:of )?(?:anonymous )?namespace"
+    r"|^(?:static|const|typedef)[^\n]*\n[^\n]*",
     re.M | re.S,
 )
+# What a line defines from its first column, unless that is a member of a class.
 _DEFINED = re.compile(r"^(?!namespace|using)(?=\w)[\w:<>*&, ]*?(?<![:\w])(\w+) ?(?:[(=\[{;]|: )", re.M)
 _USED = re.compile(r"(?<![\w.>:])\w+")
 

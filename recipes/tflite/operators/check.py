@@ -47,7 +47,8 @@ def _way_out(name: str, needs: list[dict[str, Any]]) -> str:
     if any(each["name"] == name and {"int8", "int16"} & set(each["types"]) for each in needs):
         way += (
             ", or keep that operator in floats: pass tf.lite.experimental.QuantizationDebugOptions"
-            f'(denylisted_ops=["{name}"]) to a QuantizationDebugger, and save its get_nondebug_quantized_model()'
+            f'(denylisted_ops=["{name}"]) to a QuantizationDebugger, and save its '
+            "get_nondebug_quantized_model()"
         )
     return f"{way}."
 

@@ -37,7 +37,7 @@ def whole(monkeypatch):
 def test_each_kernels_helpers_define_what_it_uses(whole):
     core, folder = whole
     index = json.loads((pinned.folder_of(core.sources["flex-runtime"]) / "index.json").read_bytes())
-    with_helpers = runpy.run_path(CHECKOUT / "recipes/tflite/flex-kernels/helpers.py")["with_helpers"]
+    with_helpers = runpy.run_path(CHECKOUT / "recipes/tflite/flex-kernels/support.py")["with_helpers"]
     nm = next(pinned.folder_of(core.toolchain.tools).glob("usr/bin/llvm-nm-*"))
     objects = [file.relative_to(folder) for file in folder.glob("tensorflow/**/*.o")]
     used, definers = defaultdict(set), defaultdict(set)

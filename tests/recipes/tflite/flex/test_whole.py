@@ -1,4 +1,4 @@
-"""Every kind of model, from whole and from trimmed builds, and the whole build held to TensorFlow's kernels."""
+"""Every kind of model, from whole and trimmed builds; and the whole build held to TensorFlow's kernels."""
 
 import json
 import runpy
