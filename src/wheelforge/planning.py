@@ -58,6 +58,10 @@ def plan_goals(
     """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
     targets = list(dict.fromkeys(catalog.find_target(arch) for arch in arches or recipe.architectures[:1]))
     asked = list(dict.fromkeys(_python_version(python) for python in pythons))
+    if wrong := [version for version in asked if version not in (recipe.pythons or asked)]:
+        way_out = other_versions(wrong[0], recipe.pythons)
+        raise UsageError(f"{recipe.name} {recipe.version} does not support Python {wrong[0]}. {way_out}")
+    defaults = [each for each in DEFAULT_PYTHONS if each in (recipe.pythons or [each])] or recipe.pythons[-1:]
     check = _check(recipe, models, host) if models else None
     # A trimmed build lacks the operators of the recipe's own models.
     cases = tuple(map(Case.of, recipe.proof.models if choices.kept is None else ()))
@@ -66,17 +70,20 @@ def plan_goals(
     for target in targets:
         if target.name not in recipe.architectures:
             offered = ", ".join(recipe.architectures)
-            raise UsageError(f"{recipe.name} does not build for {target.name}. Choose from: {offered}.")
-        toolchain = Toolchain.of(target, host)
+            what = " with ".join([recipe.name, *choices.variants])
+            raise UsageError(f"{what} does not build for {target.name}. Choose from: {offered}.")
+        toolchain = Toolchain.of(target, host, static_libstdcxx=recipe.libstdcxx == "static")
         possible = []
-        for version in asked or DEFAULT_PYTHONS:
+        for version in asked or defaults:
             if version in catalog.pythons(target):
                 possible.append(Python.of(version, toolchain))
                 continue
             problem = f"No headers can be had for Python {version} on {target.name}"
             if asked:
-                raise UsageError(f"{problem}. {other_versions(version, catalog.pythons(target))}")
+                raise UsageError(f"{problem}. {other_versions(version, recipe.pythons_on(target))}")
             notes.append(f"{problem}, so that wheel is left out.")
+        if needed := recipe.needed_on_board.get(target.name):
+            notes.append(f"Not bundled, and needed on the {target.name} system: {', '.join(needed)}.")
         built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
         goals.append(_archive(recipe, toolchain, built, cases, check))
         goals += [_wheel(recipe, toolchain, built, python, cases, check) for python in possible]
@@ -106,7 +113,7 @@ def _archive(
     target = toolchain.target
     label = f"{recipe.name} {target.name} archive"
     archive = Archive(label, built.core, f"{recipe.name}-{recipe.version}-linux-{target.name}")
-    audit = Audit(label, archive, target, toolchain.sysroot)
+    audit = Audit(label, archive, toolchain.oldest_system, toolchain.sysroot)
     emulator = Emulator.of(target, toolchain.host)
     proof = ProveArchive(label, cases, check, emulator, audit, toolchain, recipe.proof.programs)
     return Goal(toolchain, built, None, audit, proof)
@@ -122,7 +129,7 @@ def _wheel(
 ) -> Goal:
     target = toolchain.target
     label = f"{recipe.name} {target.name} {python.version}"
-    audit = Audit(label, built.wheels[python.version], target, toolchain.sysroot)
+    audit = Audit(label, built.wheels[python.version], toolchain.oldest_system, toolchain.sysroot)
     if not catalog.has_tree(root := f"python-root-{python.version}-{target.name}"):
         return Goal(toolchain, built, python.version, audit, None)
     proof = ProveWheel(

@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     model: str | Path | Sequence[str | Path]  # files or folders
     trim: bool
     flex: bool
+    tidl: str | None  # a release
     option: Mapping[str, str | bool]  # the recipe's variants, by name
 
 
@@ -66,6 +67,10 @@ class Request:
         self._models = read_models(load_recipe(name), paths) if paths else []
         self._variants, self._notes = self._choose_variants(options)
         self._recipe = load_recipe(name, options.get("version"), self._variants)
+        if (version := options.get("version")) and load_recipe(name, version).version != self._recipe.version:
+            raise UsageError(
+                f"That variant builds {self._recipe.version}, not {version}. Leave --version out."
+            )
         self._origin: Origin | None = None
         if (source := options.get("source")) is not None:
             if options.get("version") is not None:
@@ -78,6 +83,8 @@ class Request:
 
     def _choose_variants(self, options: Options) -> tuple[dict[str, str], list[str]]:
         asked = {name.strip().lower(): str(value) for name, value in options.get("option", {}).items()}
+        if (release := options.get("tidl")) is not None and asked.setdefault("tidl", release) != release:
+            raise UsageError("--tidl and --option name two releases. Give one.")
         switches = {name: variants.ON for name in ("flex", _TRIM) if options.get(name)}
         folder, recipe = recipe_file(self._name).parent, load_recipe(self._name).name
         chosen, notes = variants.choose(folder, recipe, asked), []
@@ -104,9 +111,9 @@ class Request:
     def plan(self, host: str) -> Planned:
         recipe, notes = self._with_own_source(self._origin) if self._origin else (self._recipe, [])
         if not recipe.built:
-            notes.append(
-                f"{recipe.name} {Version(recipe.version).public} is pinned but not yet built, so it may fail."
-            )
+            what = " with ".join([f"{recipe.name} {Version(recipe.version).public}", *self._variants])
+            notes.append(f"{what} is pinned but not yet built, so it may fail.")
+        notes += filter(None, [recipe.caveat])
         if self._builder:
             recipe = recipe.model_copy(update={"builder": self._builder.lower()})
         choices = Choices(self._variants, needs_of(self._models) if _TRIM in self._variants else None)
