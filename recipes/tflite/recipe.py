@@ -1,5 +1,7 @@
 """Read a TFLite model with the code that flatc generates from its schema."""
 
+import functools
+import json
 import mmap
 import re
 import struct
@@ -38,6 +40,18 @@ _OPTIONS = [
 ]
 # The generated code verifies nothing. These are what it raises when it follows a bad offset.
 _DAMAGE = (struct.error, LookupError, TypeError, ValueError, OverflowError)
+# The fields of TensorFlow's NodeDef that matter here. Types are numbers of its enum DataType.
+_NODE_DEF = """
+name: "node.proto" syntax: "proto3"
+message_type { name: "NodeDef"
+  field { name: "attr" number: 5 label: LABEL_REPEATED type_name: ".Attribute" } }
+message_type { name: "Attribute"
+  field { name: "key" number: 1 type: TYPE_STRING } field { name: "value" number: 2 type_name: ".Value" } }
+message_type { name: "Value" field { name: "list" number: 1 type_name: ".List" }
+  field { name: "type" number: 6 type: TYPE_INT32 } field { name: "func" number: 10 type: TYPE_BYTES } }
+message_type { name: "List" field { name: "type" number: 6 label: LABEL_REPEATED type: TYPE_INT32 }
+  field { name: "func" number: 9 label: LABEL_REPEATED type: TYPE_BYTES } }
+"""
 
 
 class _File(mmap.mmap):
@@ -86,14 +100,19 @@ def read(file: Path) -> ModelInfo:
         data = _File(stream.fileno(), 0, access=mmap.ACCESS_READ)
     data.name = file
     try:
-        graphs = _graphs(tflite.Model.GetRootAs(data), data)
+        model = tflite.Model.GetRootAs(data)
+        graphs = _graphs(model, data)
+        codes = {(each.name, each.version): each for each in map(_code, _tables(model, "OperatorCodes"))}
     except _DAMAGE as error:
         raise UsageError(
             f"{file} is a truncated or damaged TFLite model: it refers to data that is not in its "
             f"{len(data):,} bytes. Download or convert it again."
         ) from error
-    flex = any(operator.kind == "flex" for graph in graphs for operator in graph.operators)
-    return ModelInfo(file, graphs, ("flex",) if flex else ())
+    operators = [operator for graph in graphs for operator in graph.operators]
+    used = {(each.name, each.version) for each in operators}
+    unused = tuple(code for key, code in codes.items() if key not in used and code.kind == "built-in")
+    flex = any(operator.kind == "flex" for operator in operators)
+    return ModelInfo(file, graphs, ("flex",) if flex else (), unused=unused)
 
 
 def _too_large(file: Path, limit: str) -> UsageError:
@@ -133,7 +152,7 @@ def _graph(graph: Any, codes: Sequence[Operator], sizes: Sequence[int], data: _F
 
     def operator(table: Any) -> Operator:
         code = codes[table.OpcodeIndex()]
-        details = _node_def(table, data).hex() if code.kind == "flex" else ""
+        details = _attributes(_node_def(table, data)) if code.kind == "flex" else ""
         inputs, outputs = places(table.InputsAsNumpy()), places(table.OutputsAsNumpy())
         return Operator(code.name, code.kind, code.version, inputs, outputs, details)
 
@@ -170,6 +189,29 @@ def _node_def(operator: Any, data: _File) -> bytes:
         data.take(operator.CustomOptionsLength())
         options = bytes(operator.CustomOptionsAsNumpy())
     return bytes(flexbuffers.GetRoot(options).AsVector[1].AsStringBytes)
+
+
+def _attributes(node_def: bytes) -> str:
+    """What picks a flex operator's kernel. The bytes themselves differ from one conversion to the next."""
+    from google.protobuf.message import DecodeError  # slow to import
+
+    try:
+        attributes = {each.key: each.value for each in _node_class().FromString(node_def).attr}
+    except DecodeError as error:
+        raise ValueError("not a NodeDef") from error
+    types = {name: sorted({value.type, *value.list.type} - {0}) for name, value in attributes.items()}
+    calls = any(value.func or value.list.func for value in attributes.values())
+    return json.dumps(
+        {"types": {name: each for name, each in types.items() if each}, "calls": calls}, sort_keys=True
+    )
+
+
+@functools.cache
+def _node_class() -> Any:
+    from google.protobuf import descriptor_pb2, message_factory, text_format
+
+    file = text_format.Parse(_NODE_DEF, descriptor_pb2.FileDescriptorProto())
+    return message_factory.GetMessages([file])["NodeDef"]
 
 
 def _tensor(tensor: Any, sizes: Sequence[int], data: _File) -> Tensor:

@@ -14,7 +14,7 @@ from wheelforge.errors import UsageError, other_versions
 from wheelforge.models import ModelInfo
 from wheelforge.models.needs import CheckModels, needs_of
 from wheelforge.prove import ProveArchive, ProveWheel
-from wheelforge.prove.cases import Case
+from wheelforge.prove.cases import Case, users_cases
 from wheelforge.prove.emulator import Emulator
 from wheelforge.recipe import Recipe
 from wheelforge.sources import source_step
@@ -35,7 +35,7 @@ class Goal:
     built: Built
     python: str | None
     audit: Audit
-    proof: Step | None  # None where the target has no interpreter to run
+    proof: ProveArchive | ProveWheel | None  # None where the target has no interpreter to run
 
     @property
     def target(self) -> Target:
@@ -62,10 +62,10 @@ def plan_goals(
         way_out = other_versions(wrong[0], recipe.pythons)
         raise UsageError(f"{recipe.name} {recipe.version} does not support Python {wrong[0]}. {way_out}")
     defaults = [each for each in DEFAULT_PYTHONS if each in (recipe.pythons or [each])] or recipe.pythons[-1:]
-    check = _check(recipe, models, host) if models else None
+    own = users_cases(models)
+    check = _check(recipe, [case.name for case in own], models, host) if own else None
     # A trimmed build lacks the operators of the recipe's own models.
-    cases = tuple(map(Case.of, recipe.proof.models if choices.kept is None else ()))
-    cases += tuple(Case.of_user(model, place) for place, model in enumerate(models))
+    cases = (*map(Case.of, recipe.proof.models if choices.kept is None else ()), *own)
     goals, notes = [], []
     for target in targets:
         if target.name not in recipe.architectures:
@@ -90,11 +90,11 @@ def plan_goals(
     return goals, notes
 
 
-def _check(recipe: Recipe, models: Sequence[ModelInfo], host: str) -> CheckModels:
+def _check(recipe: Recipe, names: Sequence[str], models: Sequence[ModelInfo], host: str) -> CheckModels:
     assert recipe.models
     main = recipe.main_source
     source = source_step(main.name, recipe.all_sources()[main.name], host) if main else None
-    needs = tuple((model.file.name, needs_of([model])) for model in models)
+    needs = tuple((name, needs_of([model])) for name, model in zip(names, models, strict=True))
     return CheckModels("models", recipe.models.checker, source, needs)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from wheelforge import keys
 from wheelforge.fetch import Download
 from wheelforge.pins import without_secrets
 from wheelforge.planning import Goal
@@ -25,6 +26,9 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
     else:
         proof = {"status": "not run", "reason": no_proof_reason(goal)}
     toolchain = goal.toolchain
+    models = [case for case in (goal.proof.cases if goal.proof else ()) if case.checked is not None]
+    files = {name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()}
+    theirs = {file.name for case in models for file in (case.file, case.reference, *case.data_files) if file}
     return {
         "format": FORMAT,
         "file": audit["file"],
@@ -46,9 +50,8 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
         "tools": {step.label: step.versions for step in steps if isinstance(step, Tree)},
         "sources": {step.label: step.version for step in steps if isinstance(step, SourceTree)},
         "inputs": {
-            "recipe": {
-                name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()
-            },
+            "recipe": {name: sha256 for name, sha256 in files.items() if name not in theirs},
+            "models": [{"name": case.name, "sha256": keys.sha256_of(case.file)} for case in models],
             "own": [step.describe() for step in steps if isinstance(step, OwnFiles)],
             "downloads": [
                 {"from": [without_secrets(place) for place in step.pin.locations], "sha256": step.pin.sha256}

@@ -87,13 +87,15 @@ class Request:
             raise UsageError("--tidl and --option name two releases. Give one.")
         switches = {name: variants.ON for name in ("flex", _TRIM) if options.get(name)}
         folder, recipe = recipe_file(self._name).parent, load_recipe(self._name).name
-        chosen, notes = variants.choose(folder, recipe, asked), []
-        wanted = [(name, f"--{name}") for name in variants.choose(folder, recipe, switches)]
-        for name, reason in wanted + [
-            (name, each.file.name) for each in self._models for name in each.variants
-        ]:
-            if name not in chosen and name not in switches:
-                notes.append(f"{reason} needs {name}, so this build has it.")
+        chosen = variants.choose(folder, recipe, asked)
+        reasons = {name: each.file.name for each in self._models[::-1] for name in each.variants}
+        notes = [
+            f"{reasons[name]} needs {name}, so this build has it."
+            for name in reasons
+            if name not in chosen | switches
+        ]
+        reasons |= {name: f"--{name}" for name in variants.choose(folder, recipe, switches)}
+        for name, reason in reasons.items():
             if chosen.setdefault(name, variants.ON) is None:
                 raise UsageError(f"{reason} needs {name}, which --option turns off. Leave that option out.")
         if chosen.get(_TRIM) and not self._models:

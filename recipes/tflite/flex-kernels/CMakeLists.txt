@@ -7,7 +7,7 @@ include("${WHEELFORGE_RECIPE}/flex-common/settings.cmake")
 execute_process(
   COMMAND "${CMAKE_COMMAND}" -E env "PYTHONPATH=${WHEELFORGE_RECIPE}/operators"
     "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/choose.py" "${runtime}/index.json" "${CMAKE_CURRENT_BINARY_DIR}"
-    "${WHEELFORGE_TOOL_PROTOC}" ${WHEELFORGE_KEPT}
+    ${WHEELFORGE_KEPT}
   WORKING_DIRECTORY "${tensorflow}"
   COMMAND_ERROR_IS_FATAL ANY
 )

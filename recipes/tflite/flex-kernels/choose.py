@@ -1,4 +1,4 @@
-"""Choose the files to compile. Run in the source, as: choose.py INDEX FOLDER PROTOC [KEPT_JSON]
+"""Choose the files to compile. Run in the source, as: choose.py INDEX FOLDER [KEPT_JSON]
 
 Writes wrappers for them into FOLDER, their list into wrappers.txt, and what they include into included.txt.
 """
@@ -36,9 +36,9 @@ def batches(files: list[str]) -> list[list[str]]:
     return shared + [[file] for file in files if not (shared and file in binary)]
 
 
-def main(index_file: str, output: str, protoc: str, kept: str = "") -> None:
+def main(index_file: str, output: str, kept: str = "") -> None:
     index, folder = json.loads(Path(index_file).read_bytes()), Path(output)
-    wanted = of_models(json.loads(Path(kept).read_bytes()), protoc) if kept else everything(allowlist(Path()))
+    wanted = of_models(json.loads(Path(kept).read_bytes())) if kept else everything(allowlist(Path()))
     chosen = {file for file, entry in index.items() if any(registrations(entry, wanted).values())}
     chosen.add("tensorflow/core/framework/dataset.cc")  # part of the runtime, but with kernels in it
     if "SymbolicGradient" in wanted:

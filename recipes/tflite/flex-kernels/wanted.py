@@ -1,8 +1,9 @@
 """Decide which of TensorFlow's kernels a build keeps."""
 
+import json
 import re
-import subprocess
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 # For each operator, the types that each use of it gives its attributes. An attribute left out takes any.
@@ -20,24 +21,18 @@ def everything(names: list[str]) -> Wanted:
     return {name: [{}] for name in (*names, *_FOR_FUNCTIONS)}
 
 
-def of_models(kept: list[dict[str, Any]], protoc: str) -> Wanted:
-    """Each flex operator of a model carries a NodeDef. Together they are read as one GraphDef."""
-    nodes = [bytes.fromhex(each["details"]) for each in kept if each["kind"] == "flex"]
-    graph = b"".join(
-        b"\n" + bytes(len(node) >> bits & 127 | 128 for bits in (0, 7, 14, 21)) + b"\0" + node
-        for node in nodes
-    )
-    command = [protoc, "-I.", "--decode=tensorflow.GraphDef", "tensorflow/core/framework/graph.proto"]
-    text = subprocess.check_output(command, input=graph).decode()
+def of_models(kept: list[dict[str, Any]]) -> Wanted:
+    enum = re.findall(r"DT_(\w+) = (\d+);", Path("tensorflow/core/framework/types.proto").read_text())
+    names = {int(number): name.lower() for name, number in enum}
     wanted: Wanted = defaultdict(list)
-    for name, attributes in re.findall(r'(?ms)^  op: "(\w+)"$(.*?)^}', text):
-        types = {
-            key: {each.lower() for each in re.findall(r"(?m)^ +type: DT_(\w+)$", value)}
-            for key, value in re.findall(r'(?ms)^    key: "(\w+)"$(.*?)^  }', attributes)
-        }
-        if (types := {key: found for key, found in types.items() if found}) not in wanted[name]:
-            wanted[name].append(types)
-    return wanted | everything([]) if re.search(r"(?m)^ +func {$", text) else wanted
+    calls = False
+    for each in kept:
+        if each["kind"] == "flex":
+            details = json.loads(each["details"])
+            types = details["types"].items()
+            wanted[each["name"]].append({key: {names.get(n, "") for n in found} for key, found in types})
+            calls |= details["calls"]
+    return wanted | everything([]) if calls else wanted
 
 
 def keeps(wanted: Wanted, name: str, builder: str) -> bool:

@@ -11,13 +11,16 @@ from tflite_runtime.interpreter import Interpreter, OpResolverType
 def infer(model: str, inputs: list[Any] | None) -> dict[str, list[Any]] | str:
     default = Interpreter(model, num_threads=2)
     plain = Interpreter(model, experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
-    for interpreter in (default, plain):
-        _set_inputs(interpreter, inputs)
-    ways = {"XNNPACK": default} if _delegated(default) > _delegated(plain) else {}
+    # A model that is meant to be resized may not even allocate as it is.
+    excusable = inputs is None and any(-1 in each["shape_signature"] for each in plain.get_input_details())
     try:
+        for interpreter in (default, plain):
+            _set_inputs(interpreter, inputs)
+        excusable = inputs is None
+        ways = {"XNNPACK": default} if _delegated(default) > _delegated(plain) else {}
         return {way: _run(each) for way, each in {**ways, "built-in kernels": plain}.items()}
     except RuntimeError as error:
-        if inputs is None:
+        if excusable:
             return str(error)
         raise
 
@@ -40,5 +43,10 @@ def _delegated(interpreter: Any) -> int:
 
 def _run(interpreter: Any) -> list[Any]:
     interpreter.invoke()
-    outputs = [interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()]
+    outputs = [
+        interpreter.get_tensor(each["index"])
+        if all(each["shape"])
+        else np.zeros(each["shape"], each["dtype"])
+        for each in interpreter.get_output_details()  # get_tensor refuses an empty one
+    ]
     return [output.astype(bytes) if output.dtype == object else output for output in outputs]

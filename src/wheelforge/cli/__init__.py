@@ -15,6 +15,7 @@ import click
 import wheelforge
 from wheelforge.cli import model_text, text
 from wheelforge.execute import Observer
+from wheelforge.inspection.words import printable
 
 JSON_FORMAT = 1
 _INTERRUPTED = 130
@@ -27,11 +28,16 @@ def _print_json(**fields: Any) -> None:
     click.echo(json.dumps({"format": JSON_FORMAT, **fields}, default=plain, indent=1))
 
 
+def _echo(message: str, *, err: bool = False) -> None:
+    """Names of files and operators are in it, and must not drive the terminal."""
+    click.echo("\n".join(map(printable, message.expandtabs().split("\n"))), err=err)
+
+
 def _report(as_json: bool, result: Any, describe: Callable[[Any], str]) -> None:
     if as_json:
         _print_json(**vars(result))
     else:
-        click.echo(describe(result))
+        _echo(describe(result))
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
@@ -71,8 +77,8 @@ class _Command(click.Command):
                     error=str(error),
                 )
             elif isinstance(error, wheelforge.BuildError) and error.result.artifacts:
-                click.echo(text.summary(error.result))
-            click.echo(f"error: {error}", err=True)
+                _echo(text.summary(error.result))
+            _echo(f"error: {error}", err=True)
             sys.exit(getattr(error, "exit_status", 1))
 
 

@@ -48,6 +48,9 @@ class ModelInfo:
     variants: tuple[str, ...]  # those of the recipe that the model needs
     data_files: tuple[Path, ...] = ()  # in or under the file's folder, with weights that it refers to
     problems: tuple[str, ...] = ()  # why the recipe's own release will not load it, each with the way out
+    unused: tuple[
+        Operator, ...
+    ] = ()  # named in the file and in no graph; the runtime wants them all the same
 
     @property
     def quantized(self) -> bool:

@@ -30,7 +30,7 @@ def read_models(recipe: Recipe, paths: Iterable[str | Path]) -> list[ModelInfo]:
         for path in map(model_path, paths):
             for file in _models_in(path, recipe.models.suffix) if path.is_dir() else [path]:
                 files.setdefault(os.path.realpath(file), file)
-        return [read(_checked(file)) for file in files.values()]
+        return [read(checked_file(file)) for file in files.values()]
     except OSError as error:
         raise UsageError(
             f"Cannot read {error.filename or 'a model'}: {error.strerror}. Check the model's path."
@@ -58,11 +58,15 @@ def _visible_files(folder: Path) -> Iterator[Path]:
             yield from _visible_files(entry) if entry.is_dir() and not entry.is_symlink() else [entry]
 
 
-def _checked(file: Path) -> Path:
+def checked_file(file: Path) -> Path:
+    """Refuses what a failed download leaves, and what is no file."""
     if file.exists() and not file.is_file():  # opening a pipe could wait for ever
-        raise UsageError(f"{file} is not a regular file. Save the model to a file, and give that.")
-    with file.open("rb") as stream:
-        start = stream.read(1024)
+        raise UsageError(f"{file} is not a regular file. Save its contents to a file, and give that.")
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(1024)
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}. Check the model's path.") from error
     for pattern, problem in _NOT_MODELS.items():
         if re.match(pattern, start, re.IGNORECASE):
             raise UsageError(f"{file} {problem}")

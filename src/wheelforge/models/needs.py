@@ -2,7 +2,7 @@
 
 import json
 import runpy
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,11 @@ from wheelforge.step import Facts, Job, Phase, Step
 Needs = list[dict[str, Any]]
 
 
-def needs_of(models: Iterable[ModelInfo]) -> Needs:
+def needs_of(models: Sequence[ModelInfo]) -> Needs:
     """The distinct operators, in an order that neither the models' order nor their weights change."""
-    found = set()
+    found: set[tuple[str, str, int, tuple[str, ...], str]] = set()
+    for model in models:
+        found |= {(each.kind, each.name, each.version, (), "") for each in model.unused}
     for graph in (graph for model in models for graph in model.graphs):
         for each in graph.operators:
             types = {graph.tensors[number].type for number in each.inputs + each.outputs}

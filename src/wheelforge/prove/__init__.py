@@ -17,6 +17,8 @@ from wheelforge.unpack import SITE_PACKAGES, Tree
 
 # A program's exit status when the model loaded, and then failed on its inputs.
 _INPUTS_REFUSED = 3
+# How a runtime says that it lacks a kernel, which it may find out only in a run. No inputs excuse that.
+_LACKING = "rebuild with this model"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +44,13 @@ class _Prove(Step):
 
 
 def _skipped(case: Case, reason: str) -> Facts:
-    return {"model": case.file.name, "reason": reason}
+    return {"model": case.name, "reason": reason}
 
 
 def _fails_on_zeros(case: Case, error: str) -> Facts:
-    cause = textwrap.shorten(error, 200)
+    if _LACKING in error.lower():
+        raise WheelforgeError(f"{case.name} needs an operator or a type that this source lacks: {error}")
+    cause = textwrap.shorten(error.rpartition(f"status {_INPUTS_REFUSED}")[2], 200)
     return _skipped(
         case, f"on inputs of zeros it fails with {cause!r}; put real ones in {case.file.stem}.npz"
     )
@@ -64,7 +68,8 @@ class ProveWheel(_Prove):
 
     def run(self, job: Job) -> Facts:
         # Slow to import.
-        from wheelforge.prove.compare import Reference, load_arrays
+        from wheelforge.prove.arrays import Arrays
+        from wheelforge.prove.compare import Reference
         from wheelforge.prove.install import install
 
         root, site = job.path(self.root), job.work / "site"
@@ -107,10 +112,8 @@ class ProveWheel(_Prove):
                 not_run.append(_fails_on_zeros(case, ways))
                 continue
             if missed := [way for way in case.ways if way not in ways]:
-                raise WheelforgeError(
-                    f"{missed[0]} took no part of {case.file.name}. Check the recipe's flags."
-                )
-            runs += [reference.hold(way, load_arrays(job.work / file, "out")) for way, file in ways.items()]
+                raise WheelforgeError(f"{missed[0]} took no part of {case.name}. Check the recipe's flags.")
+            runs += [reference.hold(way, Arrays.load(job.work / file).outputs) for way, file in ways.items()]
         return {"cpu": self.emulator.target.cpu, "system": report["system"], "runs": runs, "not_run": not_run}
 
 
@@ -146,7 +149,7 @@ class ProveArchive(_Prove):
             except CommandError as error:
                 if case.reference or error.status != _INPUTS_REFUSED:
                     raise
-                not_run.append(_fails_on_zeros(case, str(error).rpartition("\n")[2]))
+                not_run.append(_fails_on_zeros(case, str(error)))
         return {
             "cpu": self.emulator.target.cpu,
             "system": {"glibc": self.toolchain.sysroot.release},

@@ -1,51 +1,33 @@
 """The models that a proof runs: the recipe's, and the user's with whatever lies beside them."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from wheelforge.errors import UsageError, WheelforgeError
-from wheelforge.models import ModelInfo, Tensor
+from wheelforge.models import Graph, ModelInfo, Tensor
+from wheelforge.models.files import checked_file
 from wheelforge.recipe import Model
 from wheelforge.step import Job
 
 
 @dataclass(frozen=True)
 class Case:
+    name: str
     file: Path
     reference: Path | None  # None: the inputs are zeros, and the outputs are held to nothing
-    tolerance: float | None  # None: a share of each output's range
-    quantized: bool = False
+    tolerance: float | None  # None: the default for each output
+    steps: tuple[float, ...] | None = None  # of each output's quantization, in a model that has any
     ways: tuple[str, ...] = ()  # those that the proof must have taken
-    resized: bool = False  # whether an input has another shape than the model loads with
+    resized: bool = False  # whether the inputs need another shape than the model loads with
     checked: int | None = None  # a user's model's place in the check
     data_files: tuple[Path, ...] = ()
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        return cls(model.file, model.reference, model.tolerance, ways=model.ways)
-
-    @classmethod
-    def of_user(cls, model: ModelInfo, place: int) -> Self:
-        """Its reference is checked now, so that a wrong one costs no build."""
-        wanted = f"{model.file.stem}.npz"
-        beside = [file for file in model.file.parent.iterdir() if file.name.lower() == wanted.lower()]
-        if not beside:
-            return cls(model.file, None, None, model.quantized, checked=place, data_files=model.data_files)
-        file = min(beside, key=lambda each: each.name != wanted)
-        try:
-            resized, tolerance = _examine(file, model)
-        except WheelforgeError as error:
-            raise UsageError(str(error)) from error
-        return cls(
-            model.file,
-            file,
-            tolerance,
-            model.quantized,
-            resized=resized,
-            checked=place,
-            data_files=model.data_files,
-        )
+        return cls(model.file.name, model.file, model.reference, model.tolerance, ways=model.ways)
 
     def copy_in(self, job: Job, folder: str) -> Path:
         """The model, with its data where it expects them."""
@@ -54,27 +36,63 @@ class Case:
         return job.copy_in(self.file, folder)
 
 
-def _examine(file: Path, model: ModelInfo) -> tuple[bool, float | None]:
-    from wheelforge.prove.compare import load_arrays, load_tolerance  # slow to import
+def users_cases(models: Sequence[ModelInfo]) -> list[Case]:
+    """Their references are checked now, so that a wrong one costs no build."""
+    counts, cases = Counter(model.file.name for model in models), []
+    for place, model in enumerate(models):
+        file, graph = model.file, model.graphs[0]
+        name = file.name if counts[file.name] == 1 else f"{file.absolute().parent.name}/{file.name}"
+        steps = _steps(graph) if model.quantized else None
+        case = Case(name, file, None, None, steps, checked=place, data_files=model.data_files)
+        wanted = f"{file.stem}.npz"
+        if beside := [each for each in file.parent.iterdir() if each.name.lower() == wanted.lower()]:
+            cases.append(_with_reference(case, min(beside, key=lambda each: each.name != wanted), graph))
+        else:
+            cases.append(replace(case, resized=any(graph.tensors[n].resizable for n in graph.inputs)))
+    return cases
 
-    graph, inputs, outputs = model.graphs[0], load_arrays(file, "in"), load_arrays(file, "out")
-    if len(inputs) != len(graph.inputs) or len(outputs) not in (0, len(graph.outputs)):
+
+def _steps(graph: Graph) -> tuple[float, ...]:
+    """A float output that is made from quantized values has their step."""
+    sources = {place: each.inputs[0] for each in graph.operators if each.inputs for place in each.outputs}
+
+    def step(place: int) -> float:
+        if graph.tensors[place].quantization:
+            return 1
+        source = graph.tensors[sources.get(place, place)].quantization
+        return source.scale if source and graph.tensors[place].type.startswith("float") else 0
+
+    return tuple(map(step, graph.outputs))
+
+
+def _with_reference(case: Case, file: Path, graph: Graph) -> Case:
+    from wheelforge.prove.arrays import Arrays, type_of  # slow to import
+
+    try:
+        arrays = Arrays.load(checked_file(file))
+    except WheelforgeError as error:
+        raise UsageError(str(error)) from error
+    if len(arrays.inputs) != len(graph.inputs) or len(arrays.outputs) not in (0, len(graph.outputs)):
         raise UsageError(
-            f"{file} has {len(inputs)} of in0, in1, ... and {len(outputs)} of out0, out1, ..., but "
-            f"{model.file.name} takes {len(graph.inputs)} and gives {len(graph.outputs)}. Save it again."
+            f"{file} has {len(arrays.inputs)} of in0, in1, ... and {len(arrays.outputs)} of out0, out1, ..., "
+            f"but {case.name} takes {len(graph.inputs)} and gives {len(graph.outputs)}. Save it again."
         )
-    tensors = [graph.tensors[number] for number in graph.inputs]
-    for number, (array, tensor) in enumerate(zip(inputs, tensors, strict=True)):
-        found = "string" if array.dtype.kind == "S" else array.dtype.name
-        if found != tensor.type or not _fits(array.shape, tensor):
-            raise UsageError(
-                f"in{number} of {file} is {found}{list(array.shape)}, but {model.file.name} takes "
-                f"{tensor.type}{list(tensor.shape)} there. Save it again."
-            )
-    return [array.shape for array in inputs] != [tensor.shape for tensor in tensors], load_tolerance(file)
+    for side, found, places in (("in", arrays.inputs, graph.inputs), ("out", arrays.outputs, graph.outputs)):
+        for number, (array, place) in enumerate(zip(found, places, strict=False)):
+            tensor = graph.tensors[place]
+            # An output's shape is known only after a run.
+            if type_of(array) != tensor.type or (side == "in" and not _fits(array.shape, tensor)):
+                raise UsageError(
+                    f"{side}{number} of {file} is {type_of(array)}{list(array.shape)}, but {case.name} has "
+                    f"{tensor.type}{list(tensor.shape)} there. Save it again."
+                )
+    resized = [array.shape for array in arrays.inputs] != [graph.tensors[n].shape for n in graph.inputs]
+    return replace(case, reference=file, tolerance=arrays.tolerance, resized=resized)
 
 
 def _fits(shape: tuple[int, ...], tensor: Tensor) -> bool:
+    if not tensor.shape:  # a scalar, or of unknown rank
+        return True
     return len(shape) == len(tensor.shape) and all(
         length == tensor.shape[axis] or axis in tensor.resizable for axis, length in enumerate(shape)
     )

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import os
 import random
 import runpy
@@ -46,7 +47,7 @@ def test_flex_operators_are_found_in_every_subgraph():
         "while_cond": [],
         "while_body": ["TensorListSetItem"],
     }
-    assert bytes.fromhex(flex["while_body"][0].details).startswith(b"\x12\x11TensorListSetItem")
+    assert json.loads(flex["while_body"][0].details) == {"types": {"element_dtype": [1]}, "calls": False}
     assert model.variants == ("flex",)
     assert read(PROOF / "cnn_int8.tflite").variants == ()
 
@@ -82,7 +83,7 @@ def test_a_tensor():
 
 
 def test_weights_and_options_after_the_flatbuffer():
-    options = bytes(flexbuffers.Dumps(["Erf", "AB"])).replace(b"AB", b"\xff\x00")
+    options = bytes(flexbuffers.Dumps(["Erf", "*\7\n\1T\x12\x020\2"]))  # T is DT_DOUBLE
     file = one_operator(
         "m",
         code=custom("FlexErf"),
@@ -93,7 +94,8 @@ def test_weights_and_options_after_the_flatbuffer():
     file.write_bytes(file.read_bytes().ljust(1024, b"\0") + options)
     os.truncate(file, 4096 + (3 << 30))  # sparse
     [graph] = read(file).graphs
-    assert (graph.tensors[0].constant_bytes, graph.operators[0].details) == (3 << 30, "ff00")
+    assert graph.tensors[0].constant_bytes == 3 << 30
+    assert json.loads(graph.operators[0].details)["types"] == {"T": [2]}
     os.truncate(file, 4095 + (3 << 30))
     with pytest.raises(UsageError, match="truncated"):
         read(file)

@@ -372,6 +372,29 @@ def flex_any_batch():
 # --- Models that no wheel runs.
 
 
+@case("models")
+def flex_dataset():
+    """Its operators call subgraphs as functions."""
+
+    def graph(x):
+        return tf.data.Dataset.from_tensor_slices(x).map(tf.math.erf).reduce(0.0, tf.add)
+
+    return graph, [floats(6)]
+
+
+@case("models")
+def flex_random():
+    def graph(seed):
+        return tf.random.stateless_normal([4], seed), tf.random.stateless_uniform([4], seed, 0, 99, tf.int32)
+
+    return graph, [np.int32([1, 2])]
+
+
+@case("models")
+def flex_nothing_found():
+    return lambda x: (tf.math.erf(x), tf.where(x > 1)), [floats(4)]
+
+
 @case("refused", _experimental_allow_all_select_tf_ops=True)
 def outside_allowlist():
     return lambda x: tf.linalg.solve(x, tf.math.erf(x)), [invertible(3, 3)]
@@ -467,7 +490,12 @@ def reference(model, inputs):
     for index, array in given:
         interpreter.set_tensor(index, array)
     interpreter.invoke()
-    outputs = [interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()]
+    outputs = [
+        np.zeros(each["shape"], each["dtype"])
+        if 0 in each["shape"]
+        else interpreter.get_tensor(each["index"])
+        for each in interpreter.get_output_details()
+    ]
     arrays = {f"in{n}": array for n, (_, array) in enumerate(given)}
     return arrays | {f"out{n}": y.astype(bytes) if y.dtype == object else y for n, y in enumerate(outputs)}
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 import tflite
+from flatbuffers import flexbuffers
 
 import wheelforge
 from helpers import CHECKOUT, cli
-from tflite_models import one_operator
+from tflite_models import custom, one_operator
 
 HERE, PROOF = Path(__file__).parent, CHECKOUT / "recipes/tflite/proof"
 PLAIN, ROLL, LSTM = (
@@ -80,3 +81,23 @@ def test_operators_that_no_build_has_are_named_before_any_compiling(shared_cache
     assert "BUILTIN_900 version 1, and this source has no version of it" in future
     assert 'denylisted_ops=["LOG"]' in log
     assert {event.phase for event in events} == {"fetch"}
+
+
+def test_an_operator_that_is_only_listed_is_kept_since_the_runtime_looks_it_up():
+    one_operator("a.tflite")
+    one_operator("b.tflite", OperatorCodes=[{}, {"BuiltinCode": tflite.BuiltinOperator.SOFTMAX}])
+    assert plan(model="a.tflite", trim=True).version != plan(model="b.tflite", trim=True).version
+
+
+def test_the_order_of_a_flex_operators_attributes_changes_nothing():
+    attributes = ["*\7\n\1T\x12\x020\1", "*\7\n\1U\x12\x020\2"]
+    for name, order in {"a": attributes, "b": attributes[::-1], "c": attributes[:1]}.items():
+        options = bytes(flexbuffers.Dumps(["Erf", "".join(order)]))
+        one_operator(name, code=custom("FlexErf"), operator={"CustomOptions": options})
+    a, b, c = (plan(model=name, trim=True).version for name in "abc")
+    assert a == b != c
+
+
+def test_a_models_name_cannot_drive_the_terminal():
+    shutil.copyfile(ROLL, "a\x1b[2J.tflite")
+    assert "a\\x1b[2J.tflite needs flex" in cli("build", "tflite", "--dry-run", "--model", ".").stdout

@@ -27,6 +27,7 @@ def trimmed(built, multi_add, tmp_path_factory):
     folder = tmp_path_factory.mktemp("my modèls")
     shutil.copyfile(ROLL, folder / "no reference.tflite")
     one_operator(folder / "edge.tflite", code=custom("edgetpu-custom-op"))
+    shutil.copyfile(HERE / "models/flex_any_batch.tflite", folder / "resizable.tflite")
     # 0 / 0, in integers.
     whole = {"Type": 2, "Shape": [1]}
     graph = {"Tensors": [whole, dict(whole)]}
@@ -46,7 +47,8 @@ def test_each_model_is_held_to_its_reference_or_is_said_not_to_be(trimmed):
         proof = artifact.proof_details
         assert (artifact.proof, proof["cpu"]) == ("passed", "cortex-a9")
         assert {run["model"] for run in proof["runs"] if run["error"] is not None} == held | more
-        assert {run["model"] for run in proof["runs"] if run["error"] is None} == {"no reference.tflite"}
+        unheld = {run["model"] for run in proof["runs"] if run["error"] is None}
+        assert unheld == {"no reference.tflite"} | ({"resizable.tflite"} if more else set())
         reasons = {each["model"]: each["reason"] for each in proof["not_run"]}
         assert "'edgetpu-custom-op'" in reasons["edge.tflite"]
         assert "put real ones in divides.npz" in reasons["divides.tflite"]
