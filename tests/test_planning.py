@@ -45,7 +45,10 @@ def test_bad_values_get_the_nearest_good_one(request_, message):
 
 def test_one_core_serves_all_pythons_and_planning_touches_nothing(tmp_path):
     plan = wheelforge.plan("tflite", python="3.8,3.9,3.10,3.11,3.12,3.13,3.14")
-    assert [step.step for step in plan.steps if step.phase == "core"] == ["core tflite aarch64"]
+    assert [step.step for step in plan.steps if step.phase == "core"] == [
+        "core tflite aarch64 lite",
+        "core tflite aarch64",
+    ]
     assert [file.python for file in plan.files if not file.will_prove] == ["3.8"]
     assert not list(tmp_path.iterdir())
 
