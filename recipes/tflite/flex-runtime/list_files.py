@@ -1,6 +1,6 @@
 """Sort TensorFlow's portable files into lists. Run in its source, as: list_files.py FOLDER
 
-runtime-*.cc are compiled for every build, protos.txt is for protoc, and a build chooses from optional.txt.
+Unity/*.cc are compiled for every build, protos.txt is for protoc, and a build chooses from optional.txt.
 """
 
 import re
@@ -26,6 +26,9 @@ RUNTIME = [
 OPTIONAL = [
     "core:portable_op_registrations_and_gradients",
     "core/kernels:portable_tensorflow_kernels",
+    # Types of allowed operators that upstream's mobile builds go without.
+    "core/kernels:matmul_op_complex.cc",
+    "core/kernels:segment_reduction_ops_impl_3b.cc",
     "core/lib/gif:portable_gif_internal",
     "core/lib/jpeg:portable_jpeg_internal",
     "core/lib/png:png_io",
@@ -57,8 +60,9 @@ def main(folder: Path) -> None:
         file for file in runtime if FOR_KERNELS.search(file) or REGISTERS.search(Path(file).read_text())
     }
     protos = {file for file in reached(runtime | optional) if file.endswith(".proto")}
+    (folder / "Unity").mkdir()
     for number, batch in enumerate(batches(runtime - optional)):
-        (folder / f"runtime-{number}.cc").write_text("".join(f'#include "{file}"\n' for file in batch))
+        (folder / f"Unity/{number}.cc").write_text("".join(f'#include "{file}"\n' for file in batch))
     for name, paths in {"optional": optional, "protos": protos}.items():
         (folder / f"{name}.txt").write_text("".join(f"{path}\n" for path in sorted(paths)))
 
