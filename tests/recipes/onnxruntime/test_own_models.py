@@ -150,8 +150,8 @@ def test_a_trimmed_build_runs_its_models_and_no_others(build, minilm, arch, tmp_
 def test_text_zeros_and_custom_operators_in_the_proof(build):
     text = from_text("g (string[2] x) => (string[2] y) { y = StringConcat(x, x) }", "text", '"" : 20', 9)
     np.savez("text.npz", in0=["é", "ab"], out0=["éé", "abab"])
-    zeros = from_text("g (float[N, 2] x) => (float[N, 2] y) { y = Relu(x) }", "zeros")
-    picky = from_text("g (float[N] x) => (float[2] y) <int64[1] s = {2}> { y = Reshape(x, s) }", "picky")
+    zeros = from_text("g (float[2] x) => (float[2] y) { y = Relu(x) }", "zeros")
+    picky = from_text("g (float x) => (float[N] y) { y = Range(x, x, x) }", "picky")
     custom = from_text(
         "g (float[2] x) => (float[2] y) { y = vendor.Magic(x) }", "custom", '"" : 17, "vendor" : 1'
     )
