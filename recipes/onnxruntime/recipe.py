@@ -37,6 +37,12 @@ _QUANTIZED = {
     "DequantizeLinear": ((0, 1),),
     **dict.fromkeys(("QLinearConv", "QLinearMatMul", "QLinearAdd", "QLinearMul"), _TWO_INPUTS),
 }
+# The runtime defines these by other operators, which it uses for every type but float32.
+_OWN_BODIES = {
+    ("com.microsoft", "FastGelu"): ["Add", "Identity", "Mul", "Tanh"],
+    ("com.microsoft", "Gelu"): ["Add", "Erf", "Mul"],
+    ("com.microsoft", "QuickGelu"): ["Mul", "Sigmoid"],
+}
 
 
 def read(file: Path) -> ModelInfo:
@@ -140,6 +146,8 @@ class _Reader:
         details: dict[str, Any] = {"domain": domain, "type": kind, "formats": self._formats}
         if local := (node.domain, node.op_type) in self._functions:
             details["expands"] = []  # its body is one of the graphs
+        elif body := _OWN_BODIES.get((domain, kind)):
+            details["expands"] = body
         elif schema := _schema(domain, kind, version):
             details["since"] = schema.since_version
             if schema.has_function or schema.has_context_dependent_function:
@@ -233,7 +241,8 @@ def _expansion(node: Any, schema: Any, version: int) -> set[str]:
     for kind in (floats, onnx.helper.make_sequence_type_proto(floats)):
         context = node.SerializeToString(), [kind.SerializeToString()] * len(node.input)
         for each in schema.context_dependent_function_opset_versions:
-            with contextlib.suppress(ValueError):  # it takes the other kind
+            # It takes another type, or lacks an attribute.
+            with contextlib.suppress(ValueError, onnx.shape_inference.InferenceError):
                 bodies.append(schema.get_context_dependent_function_with_opset_version(each, *context))
     nodes = [inner for body in bodies for inner in onnx.FunctionProto.FromString(body).node]
     for inner in nodes:  # it grows

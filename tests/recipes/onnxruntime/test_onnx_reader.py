@@ -172,6 +172,13 @@ def test_a_cut_file_is_refused_and_a_damaged_one_never_crashes():
     assert 0 < refused < 300
 
 
+def test_an_operator_whose_body_cannot_be_made_is_still_listed():
+    for schema in onnx.defs.get_all_schemas():
+        if schema.has_context_dependent_function and not schema.domain:
+            bare = from_text(RELU.replace("Relu", schema.name), opsets=f'"" : {schema.since_version}')
+            assert schema.name in operators(bare)
+
+
 def test_without_the_onnx_package_only_reading_is_refused():
     start = [
         sys.executable,

@@ -39,6 +39,19 @@ def test_trimming_keeps_what_optimisers_make_and_little_else():
     assert {"QLinearConv", "QLinearAdd", "NhwcMaxPool"} <= quantized
 
 
+@pytest.mark.parametrize(
+    ("operator", "body"),
+    [
+        ("Gelu", {"Add", "Erf", "Mul"}),
+        ("FastGelu", {"Add", "Mul", "Tanh"}),
+        ("QuickGelu", {"Mul", "Sigmoid"}),
+    ],
+)
+def test_trimming_keeps_what_microsofts_operators_become_in_float16(operator, body):
+    graph = f"g (float16[2] x) => (float16[2] y) {{ y = com.microsoft.{operator}(x) }}"
+    assert body <= kept(from_text(graph, opsets='"" : 17, "com.microsoft" : 1'))
+
+
 @pytest.mark.toolchain
 def test_models_that_cannot_run_are_refused_before_compiling(build):
     def one(operator, name, **formats):
