@@ -90,6 +90,9 @@ static void read_tensor(OrtValue* tensor, FILE* file) {
 }
 
 static void write_tensor(OrtValue* tensor, FILE* file) {
+  int is_tensor;
+  must(ort->IsTensor(tensor, &is_tensor));
+  if (!is_tensor) return;  // a sequence or a map
   Layout layout = layout_of(tensor);
   if (layout.item_size) {
     void* data;

@@ -53,7 +53,8 @@ def _run(session: Any, inputs: list[Any] | None) -> list[Any]:
 
 def _zeros(wanted: Any) -> Any:
     kind = re.sub(r"^tensor\((\w+)\)$", r"\1", wanted.type)
-    return np.zeros([n if isinstance(n, int) else 1 for n in wanted.shape], _TYPES.get(kind, kind))
+    fill = np.ones if "int" in kind else np.zeros  # dividing integers by zero would kill the process
+    return fill([n if isinstance(n, int) else 1 for n in wanted.shape], _TYPES.get(kind, kind))
 
 
 def _plain(output: Any) -> Any:

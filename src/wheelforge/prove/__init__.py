@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -147,7 +148,7 @@ class ProveArchive(_Prove):
             try:
                 runs += self._run_programs(job, programs, case, case.copy_in(job, f"model-{number}"))
             except CommandError as error:
-                if case.reference or error.status != _INPUTS_REFUSED:
+                if case.reference or error.status not in (_INPUTS_REFUSED, -signal.SIGFPE):
                     raise
                 not_run.append(_fails_on_zeros(case, str(error)))
         return {

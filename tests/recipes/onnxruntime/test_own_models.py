@@ -175,3 +175,13 @@ def test_text_zeros_and_custom_operators_in_the_proof(build):
         assert reasons.keys() == {"picky.onnx", "custom.onnx"}
         assert "zeros" in reasons["picky.onnx"]
         assert "vendor.Magic" in reasons["custom.onnx"]
+
+
+@pytest.mark.slow
+def test_integer_division_and_sequence_outputs_do_not_fail_the_proof(build):
+    divides = from_text("g (int64[2] a, int64[2] b) => (int64[2] y) { y = Div(a, b) }", "divides")
+    listed = from_text("g (float[2] x) => (seq(float[2]) y) { y = SequenceConstruct(x, x) }", "listed")
+    np.savez("listed.npz", in0=np.float32([1, 2]))
+    archive, wheel = build(arch="x86_64", model=[divides, listed])
+    assert {"divides.onnx", "listed.onnx"} < {run["model"] for run in wheel.proof_details["runs"]}
+    assert [each["model"] for each in archive.proof_details["not_run"]] == ["divides.onnx"]
