@@ -170,13 +170,17 @@ def test_tflite_is_the_same_from_both_runners(engine, tmp_path):
 
 
 @pytest.mark.slow
-def test_onnxruntime_is_the_same_from_both_runners(engine, shared_cache):
-    request = {"python": "3.11", "model": onnx_models.save(onnx_models.encoder), "trim": True}
-    for runner in ("local", "docker"):
+@pytest.mark.parametrize("recipe", ["onnxruntime", "tflite"])
+def test_a_trimmed_build_is_the_same_from_both_runners(engine, shared_cache, recipe):
+    """Each runner runs every step after the fetch, but they share ccache."""
+    flex = CHECKOUT / "recipes/tflite/proof/flex_strings.tflite"
+    model = flex if recipe == "tflite" else onnx_models.save(onnx_models.encoder)
+    request = {"python": "3.11", "model": model, "trim": True}
+    for runner in ("docker", "local"):
         settings = wheelforge.load_settings(runner=runner, out=runner, cache=shared_cache)
-        for step in wheelforge.plan("onnxruntime", settings=settings, **request).steps:
-            if step.phase is not Phase.FETCH:
+        for step in wheelforge.plan(recipe, settings=settings, **request).steps:
+            if step.phase is not Phase.FETCH or step.step == "check models":
                 Cache(shared_cache).discard(step.key)
-        assert "core" in wheelforge.build("onnxruntime", settings=settings, **request).seconds
+        assert "core" in wheelforge.build(recipe, settings=settings, **request).seconds
     assert len(delivered("local")) == 2
     assert delivered("docker") == delivered("local")

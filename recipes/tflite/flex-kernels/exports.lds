@@ -1,4 +1,4 @@
 VERS_1.0 {
-  global: TF_AcquireFlexDelegate; _ZN6tflite19AcquireFlexDelegateEv; TfLiteFlexListKernels;
+  global: TF_AcquireFlexDelegate; TfLiteFlexListKernels;
   local: *;
 };

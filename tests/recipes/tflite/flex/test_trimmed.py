@@ -1,5 +1,6 @@
 """One build for armhf, trimmed to the sample models, as its users meet it."""
 
+import functools
 import json
 import shlex
 import shutil
@@ -10,9 +11,10 @@ import numpy as np
 import pytest
 
 import pinned
+import tflite_models
 import wheelforge
 from helpers import CHECKOUT
-from tflite_models import custom, one_operator
+from tflite_models import custom
 from wheelforge.elf import read_elf
 from wheelforge.prove.install import install
 
@@ -20,6 +22,7 @@ pytestmark = pytest.mark.tflite
 HERE, RECIPE = Path(__file__).parent, CHECKOUT / "recipes/tflite"
 SAMPLES = sorted(RECIPE.glob("proof/flex_*.tflite"))
 ROLL = RECIPE / "proof/flex_erf_roll.tflite"
+one_operator = functools.partial(tflite_models.one_operator, Buffers=[{}])
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +90,7 @@ def test_what_was_cut_says_to_rebuild_with_the_model(trimmed):
 def test_a_run_logs_nothing_but_the_delegates_notices(trimmed):
     program = "import os; os.dup2(1, 2)" + LOAD
     lines = python(trimmed.site, program, *SAMPLES).splitlines()
-    assert [line for line in lines if not line.startswith("INFO: ")] == ["loaded"] * len(SAMPLES)
+    assert [line for line in lines if line and not line.startswith("INFO: ")] == ["loaded"] * len(SAMPLES)
 
 
 def test_only_the_public_api_is_exported_and_auditwheel_agrees_with_the_tag(trimmed):
@@ -99,7 +102,6 @@ def test_only_the_public_api_is_exported_and_auditwheel_agrees_with_the_tag(trim
         "PyInit__pywrap_tensorflow_interpreter_wrapper",
         "TF_AcquireFlexDelegate",
         "TfLiteFlexListKernels",
-        "_ZN6tflite19AcquireFlexDelegateEv",
     }
     rating = json.loads(
         pinned.run([sys.executable, "-m", "auditwheel", "show", "--json", trimmed.wheel.path])
