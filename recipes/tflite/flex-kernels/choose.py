@@ -25,7 +25,11 @@ def registrations(entry: dict[str, Any], wanted: Wanted) -> dict[str, bool]:
 def wrapper(file: str, entry: dict[str, Any], wanted: Wanted) -> str:
     dropped = (text for text, is_kept in registrations(entry, wanted).items() if not is_kept)
     hashes = ", ".join(str(zlib.crc32(text.replace(" ", "").encode())) for text in dropped)
-    return f"#define WHEELFORGE_DROPPED {hashes}\n#include <{file}>\n"
+    # This header takes any other x86 system for a desktop, and includes a part of XLA.
+    lists = "tensorflow/core/kernels/list_kernels.h" in entry["includes"]
+    return (
+        "#define PLATFORM_CHROMIUMOS\n" * lists + f"#define WHEELFORGE_DROPPED {hashes}\n#include <{file}>\n"
+    )
 
 
 def batches(files: list[str]) -> list[list[str]]:
