@@ -64,8 +64,9 @@ class Request:
             raise UsageError(unknown("builder", self._builder, DRIVERS))
         given = options.get("model", ())
         paths = [given] if isinstance(given, str | Path) else given
-        self._models = read_models(load_recipe(name), paths) if paths else []
-        self._variants, self._notes = self._choose_variants(options)
+        plain = load_recipe(name)
+        self._models = read_models(plain, paths) if paths else []
+        self._variants, self._notes = self._choose_variants(plain.name, options)
         self._recipe = load_recipe(name, options.get("version"), self._variants)
         if (version := options.get("version")) and load_recipe(name, version).version != self._recipe.version:
             raise UsageError(
@@ -81,12 +82,12 @@ class Request:
                 )
             self._origin = find_origin(source, offline=settings.offline)
 
-    def _choose_variants(self, options: Options) -> tuple[dict[str, str], list[str]]:
+    def _choose_variants(self, recipe: str, options: Options) -> tuple[dict[str, str], list[str]]:
         asked = {name.strip().lower(): str(value) for name, value in options.get("option", {}).items()}
         if (release := options.get("tidl")) is not None and asked.setdefault("tidl", release) != release:
             raise UsageError("--tidl and --option name two releases. Give one.")
         switches = {name: variants.ON for name in ("flex", _TRIM) if options.get(name)}
-        folder, recipe = recipe_file(self._name).parent, load_recipe(self._name).name
+        folder = recipe_file(self._name).parent
         chosen = variants.choose(folder, recipe, asked)
         reasons = {name: each.file.name for each in self._models[::-1] for name in each.variants}
         notes = [

@@ -33,7 +33,8 @@ def variants_of(folder: Path) -> dict[str, list[str]]:
 
 def choose(folder: Path, recipe: str, asked: Mapping[str, str]) -> dict[str, str | None]:
     """`asked` in the recipe's own spelling, by name. A switch is ON, or None where it was turned off."""
-    known, chosen = variants_of(folder), {}
+    known = variants_of(folder)
+    chosen: dict[str, str | None] = {}
     for name, value in sorted(asked.items()):
         if name not in known:
             way_out = unknown("option", name, known) if known else "It takes no options."
@@ -41,7 +42,7 @@ def choose(folder: Path, recipe: str, asked: Mapping[str, str]) -> dict[str, str
         if values := {_plain(each): each for each in known[name]}:
             if _plain(value) not in values:
                 raise UsageError(unknown(f"value of {name}", value, known[name]))
-            chosen[name] = values[_plain(value)] or None
+            chosen[name] = values[_plain(value)]
         elif value.lower() in _SWITCH:
             chosen[name] = ON if _SWITCH[value.lower()] else None
         else:

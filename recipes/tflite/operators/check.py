@@ -13,11 +13,11 @@ def check(needs: list[dict[str, Any]], source: Path) -> tuple[list[str], list[st
         name: int(version or 1)
         for name, version in re.findall(r"AddBuiltin\(\s*BuiltinOperator_(\w+),[^;]*?(\d*)\s*\);", code)
     }
-    problems, foreign = [], []
+    allowed, problems, foreign = allowlist(source), [], []
     for kind, name, version in sorted({(each["kind"], each["name"], each["version"]) for each in needs}):
         if kind == "custom" and name not in own:
             foreign.append(name)
-        elif kind == "flex" and name not in allowlist(source):
+        elif kind == "flex" and name not in allowed:
             problems.append(
                 f"the TensorFlow operator {name!r} is not on the flex allowlist. Replace it in the model, or "
                 "convert with allow_custom_ops instead of allow_all_select_tf_ops and supply its kernel."
