@@ -14,7 +14,7 @@ from wheelforge.errors import UsageError
 
 _ENGINE = Path(__file__).parent
 _LITTER = {"__pycache__", ".git", ".DS_Store"}
-_SHARED = ("elf.py", "keys.py", "licenses.py")  # steps of several packages use these
+_SHARED = ("keys.py", "licenses.py")  # steps of several packages use these
 
 
 def sha256_of(file: Path) -> str:
@@ -59,7 +59,7 @@ def describe(instance: object) -> list[object]:
     fields = [getattr(instance, field.name) for field in dataclasses.fields(instance) if field.compare]
     classes = [each for each in type(instance).__mro__ if dataclasses.is_dataclass(each)]
     return [
-        [_code(str(_ENGINE / name)) for name in _SHARED],
+        [_code(str(_ENGINE / name)) for name in (*_SHARED, *getattr(instance, "uses", ()))],
         [_code(inspect.getfile(each)) for each in classes],
         fields,
     ]

@@ -72,6 +72,7 @@ class Settings(Document):
     debian_mirror: Annotated[tuple[_Url, ...], BeforeValidator(split_list)] = ()
     conda_channel: _Url | None = None
     pypi_index: _Url | None = None
+    remote_cache: _Url | None = None
     bazel_disk_cache: Annotated[_Folder, AfterValidator(Path.resolve)] | None = None
     bazel_remote_cache: Annotated[str, AfterValidator(_cache_url)] | None = None
 

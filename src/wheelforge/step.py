@@ -43,6 +43,7 @@ class Step(ABC):
     phase: ClassVar[Phase]
     kind: ClassVar[str]
     compiles: ClassVar[bool] = False
+    uses: ClassVar[tuple[str, ...]] = ()  # modules outside its own package that shape its output
     on_host: ClassVar[bool] = False  # needs the network or the user's files, so never runs in a container
 
     label: str

@@ -16,6 +16,7 @@ class Audit(Step):
 
     phase = Phase.AUDIT
     kind = "audit"
+    uses = ("elf.py",)
 
     subject: Step
     target: Target

@@ -24,6 +24,8 @@ _CHANGED_SIGNATURE = ("totalorder",)
 
 @dataclass(frozen=True, eq=False)
 class Sysroot(Tree):
+    uses = ("elf.py",)
+
     triple: str
     glibc: str
 

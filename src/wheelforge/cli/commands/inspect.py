@@ -1,0 +1,23 @@
+"""The command that looks at a model."""
+
+import io
+import sys
+
+import click
+
+import wheelforge
+from wheelforge.cli import model_text
+from wheelforge.cli.base import main, report
+
+
+@main.command()
+@click.argument("model")
+@click.option("--html", metavar="FILE", help="Also write one self-contained page, with the graph drawn.")
+def inspect(model: str, html: str | None, as_json: bool) -> None:
+    """Show MODEL's inputs, outputs, quantization and operators, and the build that it needs."""
+    found = wheelforge.inspect(model, html=html)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a name's letters
+    report(as_json, found, model_text.inspection)
+    if html:
+        click.echo(f"Wrote {click.format_filename(html)}.", err=True)
