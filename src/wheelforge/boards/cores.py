@@ -1,0 +1,21 @@
+"""The CPU cores that profiles name."""
+
+import functools
+
+from wheelforge import catalog
+from wheelforge.documents import Document, read_toml, validate
+
+FOLDER = catalog.FOLDER / "boards"
+
+
+class Core(Document):
+    part: int  # Arm's number for it, as in /proc/cpuinfo
+    version: int  # of the Arm architecture
+    model: dict[str, str]  # QEMU's name for it, by the system's architecture
+    clang: str | None = None  # where clang spells that model otherwise
+
+
+@functools.cache
+def cores() -> dict[str, Core]:
+    file = FOLDER / "cores.toml"
+    return {name: validate(Core, table, file, FOLDER) for name, table in read_toml(file).items()}

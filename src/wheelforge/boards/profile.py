@@ -1,0 +1,130 @@
+"""The profile format. docs/boards.md describes each key."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from packaging.version import Version
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from wheelforge import catalog
+from wheelforge.boards.cores import cores
+from wheelforge.documents import Document
+from wheelforge.errors import unknown
+from wheelforge.settings import split_list
+
+FORMAT = 1
+ARMV6 = "armv6"  # any 32-bit ARM below the armhf baseline
+NO_TIDL = "none"
+
+
+def _one_of(what: str, value: str, names: dict[str, str]) -> str:
+    if (spelling := value.strip().lower()) not in names:
+        raise ValueError(unknown(what, value, names))
+    return names[spelling]
+
+
+def _architecture(value: str) -> str:
+    names = {name: each.name for each in catalog.targets().values() for name in (each.name, *each.aliases)}
+    return _one_of("architecture", value, names | {ARMV6: ARMV6, "armv6l": ARMV6})
+
+
+def _release(pattern: str, example: str) -> BeforeValidator:
+    """Keeps the pattern's first group."""
+
+    def check(value: Any) -> str:
+        # Unquoted, 3.10 would be read as 3.1.
+        if not (isinstance(value, str) and (found := re.fullmatch(pattern, value.strip(), re.IGNORECASE))):
+            raise ValueError(f'Give a version in quotes, such as "{example}", not {value!r}.')
+        return found[1].lower()
+
+    return BeforeValidator(check)
+
+
+def _page_size(size: int) -> int:
+    if size < 4096 or size.bit_count() != 1:
+        raise ValueError("Give it in bytes, as `getconf PAGESIZE` prints it: 4096, 16384 or 65536.")
+    return size
+
+
+def _beside_profile(path: Path, info: ValidationInfo) -> Path:
+    return info.context / path if isinstance(info.context, Path) else path
+
+
+_Words = Annotated[tuple[str, ...], BeforeValidator(split_list)]
+_PackageVersion = Annotated[str, AfterValidator(lambda text: str(Version(text)))]
+
+
+class Delegate(Document):
+    """A vendor's library that a runtime opens by name, or one that such a library needs."""
+
+    path: str | None = None
+    machine: str | None = None  # as ELF names it, such as EM_AARCH64
+    needs: _Words | None = None
+    symbols: _Words | None = None  # those that it has, of the ones that runtimes look up
+
+
+class Board(Document):
+    """A fact that is not known is None."""
+
+    format: int = FORMAT
+    name: str
+    description: str = ""
+    arch: Annotated[str, AfterValidator(_architecture)]  # of the system, whatever the kernel is
+    kernel: str | None = None  # what `uname -m` says
+    cpu: Annotated[str, AfterValidator(lambda v: _one_of("CPU", v, {n: n for n in cores()}))] | None = None
+    features: Annotated[_Words, AfterValidator(lambda words: tuple(map(str.lower, words)))] | None = None
+    page_size: Annotated[int, AfterValidator(_page_size)] | None = None
+    glibc: Annotated[str, _release(r"(2\.\d{1,3})(\.\d+)?", "2.36")] | None = None
+    musl: Annotated[str, _release(r"(1(\.\d{1,3})?)(\.\d+)?", "1.2")] | None = None
+    libstdcxx: Annotated[str, _release(r"(?:GLIBCXX_)?(3\.4\.\d{1,3})", "3.4.30")] | None = None
+    time_bits: Literal[32, 64] | None = None  # of time_t in a 32-bit system's own libraries
+    python: Annotated[str, _release(r"(3\.\d{1,2})(\.\d+)?", "3.11")] | None = None
+    pip: _PackageVersion | None = None
+    numpy: _PackageVersion | None = None
+    # As much of the release as is known, such as "10" or "10_01_00_02"; or NO_TIDL.
+    tidl: Annotated[str, _release(rf"({NO_TIDL}|\d\d?([._]\d\d?){{0,3}})", "10_01_00_02")] | None = None
+    root: Annotated[Path, AfterValidator(_beside_profile)] | None = None  # a copy of its files, here
+    libraries: _Words | None = None  # all that the loader finds by name
+    delegates: dict[str, Delegate] = Field(default_factory=dict)
+    runtimes: dict[str, str] = Field(default_factory=dict)  # installed distributions, by import name
+
+    @model_validator(mode="after")
+    def _facts_agree(self) -> Self:
+        if self.glibc and self.musl:
+            raise ValueError("A system has glibc or musl. Keep one.")
+        if self.cpu and self.arch != ARMV6 and self.arch not in cores()[self.cpu].model:
+            raise ValueError(f"A {self.cpu} cannot run an {self.arch} system. Correct `cpu` or `arch`.")
+        return self
+
+    @property
+    def target(self) -> catalog.Target:
+        """The nearest one. An ARMv6 board has armhf's ABI and emulator, but cannot run its code."""
+        return catalog.find_target("armhf" if self.arch == ARMV6 else self.arch)
+
+    @property
+    def machine(self) -> str:
+        """As in a wheel's tag."""
+        return "armv6l" if self.arch == ARMV6 else self.target.machine
+
+    @property
+    def qemu_cpu(self) -> str | None:
+        """For `-cpu`: the core, or the nearest that QEMU has and that can do no more."""
+        return self.cpu and cores()[self.cpu].model.get(self.arch)
+
+    @property
+    def clang_cpu(self) -> str | None:
+        """For `-mcpu`: the same model, so that tuned code can be proved, less what the chip leaves out."""
+        model = self.qemu_cpu
+        if model and self.arch == "aarch64" and "aes" not in (self.features or ()):
+            return f"{model}+nocrypto"
+        return model and (cores()[model].clang or model)
+
+    def has_tidl(self, release: str) -> bool | None:
+        """Whether `release`, with dots or underscores, is the board's. None if it may be."""
+        if self.tidl is None:
+            return None
+        own, other = ([int(part) for part in re.findall(r"\d{1,9}", each)] for each in (self.tidl, release))
+        if not own or any(mine != theirs for mine, theirs in zip(own, other, strict=False)):
+            return False
+        return True if len(own) == len(other) == 4 else None

@@ -1,0 +1,55 @@
+"""Find profiles: the built-in ones, and users' files."""
+
+import functools
+import os
+from pathlib import Path
+from typing import Any
+
+from wheelforge.boards.cores import FOLDER
+from wheelforge.boards.profile import ARMV6, FORMAT, Board
+from wheelforge.documents import field_name, read_toml, validate
+from wheelforge.errors import UsageError, unknown
+
+
+@functools.cache
+def _built_in() -> dict[str, dict[str, Any]]:
+    systems, tables = read_toml(FOLDER / "systems.toml"), {}
+    for device in read_toml(FOLDER / "devices.toml")["device"]:
+        narrow = device["arch"] in ("armhf", ARMV6)
+        for system in device.pop("systems"):
+            name = f"{device['name']}-{system}" + "-32" * narrow
+            description = f"{device['description']}, {systems[system]['description']}" + ", 32-bit" * narrow
+            tables[name] = device | systems[system] | {"name": name, "description": description}
+    return tables
+
+
+def list_boards() -> list[Board]:
+    return [load_board(name) for name in _built_in()]
+
+
+def load_board(board: str | Path | Board) -> Board:
+    """`board` is a built-in name or a profile's path. Raises UsageError."""
+    if isinstance(board, Board):
+        return board
+    if isinstance(board, str) and (table := _built_in().get(board.strip().lower())):
+        return validate(Board, table, board, FOLDER)
+    file = Path(os.path.expanduser(board))  # noqa: PTH111 (Path's own can raise)
+    if board and file.is_dir():
+        raise UsageError(f"{file} is a folder. Make a profile of it with `wheelforge probe`, and give that.")
+    if file.is_file() or len(file.parts) > 1 or file.suffix.lower() == ".toml":
+        return _read_profile(file)
+    raise UsageError(
+        unknown("board", str(board), _built_in())
+        + " `wheelforge list boards` shows all; a profile's path works too."
+    )
+
+
+def _read_profile(file: Path) -> Board:
+    table = read_toml(file)
+    # Checked first, because a later format may have keys that this release does not know.
+    if (found := {field_name(key): value for key, value in table.items()}.get("format")) != FORMAT:
+        if isinstance(found, int) and found > FORMAT:
+            raise UsageError(f"{file} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
+        raise UsageError(f"{file} must start with the line `format = {FORMAT}`.")
+    unnamed = {} if "name" in map(field_name, table) else {"name": file.stem}
+    return validate(Board, unnamed | table, file, file.absolute().parent)
