@@ -1,12 +1,13 @@
 """Each fault is made with the real compiler and linker."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import pinned
 from wheelforge import catalog
-from wheelforge.audit.analysis import analyse
+from wheelforge.audit.analysis import Analysis, analyse
 from wheelforge.elf import read_elf
 from wheelforge.toolchain import Toolchain
 from wheelforge.unpack import Tree
@@ -28,11 +29,10 @@ def library(code, *flags, arch="aarch64", name="a.so", sysroot=None):
         return read_elf(stream)
 
 
-def audit(binaries, arch="aarch64", in_python=True):
+def audit(binaries, arch="aarch64", in_python=True, **options):
     target = catalog.find_target(arch)
-    return analyse(
-        binaries, target, pinned.folder_of(Toolchain.of(target, "x86_64").sysroot), in_python=in_python
-    )
+    sysroot = pinned.folder_of(Toolchain.of(target, "x86_64").sysroot)
+    return analyse(binaries, target, sysroot, in_python=in_python, **options)
 
 
 @pytest.mark.parametrize(("arch", "machine"), [("aarch64", "aarch64"), ("armhf", "armv7l")])
@@ -51,7 +51,7 @@ def test_a_newer_glibc_is_refused():
 @pytest.mark.parametrize(
     ("code", "flags", "arch", "message"),
     [
-        (EXP, [], "x86_64", "built for EM_X86_64, not aarch64"),
+        (EXP, [], "x86_64", "built for x86-64, not aarch64"),
         (CALLS_OTHER, [], "aarch64", "undefined symbols: other"),
         (EXP, ["-Wl,-z,max-page-size=4096"], "aarch64", "4K pages"),
         (EXP, ["-Wl,-z,execstack"], "aarch64", "executable stack"),
@@ -85,3 +85,29 @@ def test_weak_symbols_may_stay_undefined_and_pythons_only_in_a_wheel():
 
 def test_a_package_with_no_binary_is_refused():
     assert "no binary" in audit({}).faults[0]
+
+
+def test_a_provided_library_is_satisfied_and_costs_the_manylinux_tag():
+    Path("board/usr/lib").mkdir(parents=True)
+    library(
+        "int other(void) { return 1; }", "-Wl,-soname,libother.so.1", name="board/usr/lib/libother.so.1.2"
+    )
+    Path("board/usr/lib/libother.so.1").symlink_to("/usr/lib/libother.so.1.2")
+    user = {"a.so": library(CALLS_OTHER, "board/usr/lib/libother.so.1.2")}
+    provided = [Path("board/usr/lib")]
+    assert audit(user, provided=provided) == Analysis("linux_aarch64", [])
+    assert audit({"a.so": library(EXP)}, provided=provided) == Analysis("manylinux_2_17_aarch64", [])
+    library("int third(void) { return 1; }", name="board/usr/lib/libother.so.1.2")
+    assert "undefined symbols: other" in audit(user, provided=provided).faults[0]
+
+
+def test_a_provided_libc_sets_the_limit_of_versions():
+    whole = Tree.named("sysroot-aarch64")
+    provided = [pinned.folder_of(whole) / "lib/aarch64-linux-gnu"]
+    module = library(EXP, sysroot=whole)
+    assert audit({"a.so": module}, provided=provided) == Analysis("linux_aarch64", [])
+    newer = replace(module, needed_versions={"libm.so.6": {"GLIBC_2.38"}})
+    assert (
+        "GLIBC_2.38, which the provided libm.so.6 lacks"
+        in audit({"a.so": newer}, provided=provided).faults[0]
+    )
