@@ -6,6 +6,7 @@ from wheelforge import catalog
 from wheelforge.documents import Document, read_toml, validate
 
 FOLDER = catalog.FOLDER / "boards"
+ARMV7, ARMV8 = 10, 14  # as the Tag_CPU_arch of an ELF file numbers them
 
 
 class Core(Document):

@@ -53,3 +53,18 @@ def _read_profile(file: Path) -> Board:
         raise UsageError(f"{file} must start with the line `format = {FORMAT}`.")
     unnamed = {} if "name" in map(field_name, table) else {"name": file.stem}
     return validate(Board, unnamed | table, file, file.absolute().parent)
+
+
+def profile_text(board: Board) -> str:
+    """As a profile file holds it. What is not known is left out."""
+    import tomli_w  # only a probe needs it
+
+    facts = board.model_dump(mode="json", exclude_defaults=True)
+    return tomli_w.dumps({"format": FORMAT} | {key.replace("_", "-"): value for key, value in facts.items()})
+
+
+def save_board(board: Board, file: str | Path) -> None:
+    try:
+        Path(os.path.expanduser(file)).write_text(profile_text(board), encoding="utf-8")  # noqa: PTH111
+    except OSError as error:
+        raise UsageError(f"Cannot write {file}: {error.strerror}. Give another file with --out.") from error
