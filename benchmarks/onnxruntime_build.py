@@ -64,6 +64,7 @@ def configure_gcc(folder: Path) -> list[str | Path]:
         "CORE": bind.core.project,
         "PYTHON_INCLUDES": ";".join(map(str, includes)),
         "Python_EXECUTABLE": sys.executable,
+        "WHEELFORGE_HELPERS": bind.toolchain.helpers,
         "WHEELFORGE_SOURCES": folder,
         "WHEELFORGE_TOOL_PROTOC": folder / "protoc/usr/bin/protoc",
     }

@@ -166,6 +166,8 @@ def update_trees(only: list[str]) -> None:
 def update_sources(file: Path) -> None:
     document = tomlkit.parse(file.read_text())
     for name, source in (document.get("sources", {}) if "format" in document else document).items():
+        if "from" not in source:  # it adds to a shared one
+            continue
         print(name)
         location = source["from"] if isinstance(source["from"], str) else source["from"][0]
         with tempfile.TemporaryDirectory() as folder:

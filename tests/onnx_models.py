@@ -1,9 +1,8 @@
-"""Small ONNX models with their references. Run it with a folder, to write the recipe's proof models there.
+"""Small ONNX models with their references. Run it to write the recipes' proof models.
 
 The references come from ONNX's own evaluator, which shares no code with ONNX Runtime.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -80,6 +79,16 @@ def cnn_float():
     return net.finish(net.Softmax(net.Gemm(x, net.normal(16, 10, scale=0.1), net.normal(10))))
 
 
+def convolutions():
+    """For Arm NN, whose parser has few operators."""
+    net = Builder()
+    x = net.input(net.normal(1, 3, 16, 16, scale=1))
+    x = net.Relu(net.Conv(x, net.normal(8, 3, 3, 3), net.normal(8), pads=[1] * 4))
+    x = net.Add(x, net.Tanh(net.Conv(x, net.normal(8, 1, 3, 3), net.normal(8), group=8, pads=[1] * 4)))
+    x = net.Flatten(net.GlobalAveragePool(net.MaxPool(x, kernel_shape=[2, 2], strides=[2, 2])))
+    return net.finish(net.Sigmoid(net.Gemm(x, net.normal(8, 5), net.normal(5))))
+
+
 def cnn_int8():
     net = Builder()
 
@@ -151,5 +160,7 @@ def from_text(graph, name="model", opsets='"" : 17', ir=8):
 
 
 if __name__ == "__main__":
+    recipes = Path(__file__).parents[1] / "recipes"
     for each in (cnn_float, cnn_int8, encoder, half):
-        save(each, sys.argv[1])
+        save(each, recipes / "onnxruntime/proof")
+    save(convolutions, recipes / "pyarmnn/proof")

@@ -43,8 +43,8 @@ class PlannedStep:
 
 @dataclass(frozen=True)
 class PlannedFile:
-    arch: str
-    python: str | None  # None for an archive
+    arch: str  # "any" for an sdist
+    python: str | None  # None for an archive or an sdist
     will_prove: bool
 
 
@@ -115,7 +115,7 @@ def plan(recipe: str | Path, *, settings: Settings | None = None, **options: Unp
         planned.recipe.name,
         planned.recipe.version,
         runner=host.runner_name(settings.runner),
-        files=[PlannedFile(goal.target.name, goal.python, goal.proof is not None) for goal in planned.goals],
+        files=[PlannedFile(goal.arch, goal.python, goal.proof is not None) for goal in planned.goals],
         steps=sorted(steps, key=lambda step: list(Phase).index(step.phase)),
         download_bytes=sum(step.pin.size for step in missing if isinstance(step, Download)),
         notes=planned.notes + unproved,

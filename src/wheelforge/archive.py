@@ -3,6 +3,7 @@
 import gzip
 import tarfile
 from dataclasses import dataclass
+from pathlib import Path
 
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import EPOCH
@@ -19,12 +20,17 @@ class Archive(Step):
     stem: str  # of the file, and the one folder in it
 
     def run(self, job: Job) -> Facts:
-        with (
-            gzip.GzipFile(job.out / f"{self.stem}.tar.gz", "wb", compresslevel=6, mtime=EPOCH) as stream,
-            tarfile.open(fileobj=stream, mode="w") as archive,
-        ):
-            archive.add(job.path(self.core), self.stem, filter=_public)
+        pack(job.path(self.core), job.out / f"{self.stem}.tar.gz")
         return {}
+
+
+def pack(folder: Path, file: Path) -> None:
+    """The bytes depend on the contents alone. The one top folder is named like `file`."""
+    with (
+        gzip.GzipFile(file, "wb", compresslevel=6, mtime=EPOCH) as stream,
+        tarfile.open(fileobj=stream, mode="w") as archive,
+    ):
+        archive.add(folder, file.name.removesuffix(".tar.gz"), filter=_public)
 
 
 def _public(member: tarfile.TarInfo) -> tarfile.TarInfo | None:

@@ -4,6 +4,7 @@ import datetime
 import functools
 import json
 import re
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -26,6 +27,13 @@ class Target(Document):
     qemu: str
     cpu: str  # the oldest supported, in QEMU's spelling
     numpy_wheels: bool  # whether pip can get NumPy there without compiling it
+    portable: bool = True  # False where it is tuned for one CPU
+
+    def library_folders(self, root: Path) -> list[Path]:
+        """Debian's, then Yocto's. Only Debian's install scripts would link BLAS and LAPACK into place."""
+        system = f"usr/lib/{self.triple}"
+        names = (f"lib/{self.triple}", system, f"{system}/blas", f"{system}/lapack")
+        return [root / name for name in (*names, "usr/lib", "lib", "usr/lib64", "lib64")]
 
 
 class Tree(Document):

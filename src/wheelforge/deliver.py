@@ -21,8 +21,8 @@ class Artifact:
     path: Path
     record: Path
     sha256: str
-    arch: str
-    python: str | None  # None for an archive
+    arch: str  # "any" for an sdist
+    python: str | None  # None for an archive or an sdist
     platform: str
     proof: Literal["passed", "not run"]
     proof_details: dict[str, Any]  # as in the record
@@ -62,7 +62,7 @@ def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
         path,
         record_path,
         facts["sha256"],
-        goal.target.name,
+        facts["arch"],
         goal.python,
         facts["audit"]["platform"],
         status,

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from wheelforge import catalog
 from wheelforge.archive import Archive
@@ -29,13 +30,21 @@ PLAIN = Choices({}, None)
 
 @dataclass(frozen=True)
 class Goal:
-    """One file to deliver: a wheel, or an architecture's archive."""
+    """One file to deliver: a wheel, an architecture's archive, or the sdist."""
 
     toolchain: Toolchain
     built: Built
     python: str | None
-    audit: Audit
+    audit: Step  # its output is the file
     proof: ProveArchive | ProveWheel | None  # None where the target has no interpreter to run
+
+    @property
+    def kind(self) -> Literal["wheel", "archive", "sdist"]:
+        return "wheel" if self.python else "sdist" if self.audit is self.built.sdist else "archive"
+
+    @property
+    def arch(self) -> str:
+        return "any" if self.kind == "sdist" else self.target.name
 
     @property
     def target(self) -> Target:
@@ -63,7 +72,7 @@ def plan_goals(
         raise UsageError(f"{recipe.name} {recipe.version} does not support Python {wrong[0]}. {way_out}")
     defaults = [each for each in DEFAULT_PYTHONS if each in (recipe.pythons or [each])] or recipe.pythons[-1:]
     own = users_cases(models)
-    check = _check(recipe, [case.name for case in own], models, host) if own else None
+    check = _check(recipe, [case.name for case in own], models, host) if own and recipe.models else None
     # A trimmed build lacks the operators of the recipe's own models.
     cases = (*map(Case.of, recipe.proof.models if choices.kept is None else ()), *own)
     goals, notes = [], []
@@ -85,8 +94,14 @@ def plan_goals(
         if needed := recipe.needed_on_board.get(target.name):
             notes.append(f"Not bundled, and needed on the {target.name} system: {', '.join(needed)}.")
         built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
-        goals.append(_archive(recipe, toolchain, built, cases, check))
-        goals += [_wheel(recipe, toolchain, built, python, cases, check) for python in possible]
+        steps = _Goals(recipe, choices, toolchain, built, cases, check)
+        goals += [steps.archive(built.core)] if built.core else []
+        goals += [steps.wheel(python) for python in possible]
+    if wheels := [goal for goal in goals if goal.python and goal.built.sdist]:
+        # The wheels are built from it, so the proof of one is its proof.
+        first = next((goal for goal in wheels if goal.proof), wheels[0])
+        assert first.built.sdist
+        goals.append(replace(first, python=None, audit=first.built.sdist))
     return goals, notes
 
 
@@ -107,40 +122,50 @@ def _python_version(spelling: str) -> str:
     return version
 
 
-def _archive(
-    recipe: Recipe, toolchain: Toolchain, built: Built, cases: tuple[Case, ...], check: CheckModels | None
-) -> Goal:
-    target = toolchain.target
-    label = f"{recipe.name} {target.name} archive"
-    archive = Archive(label, built.core, f"{recipe.name}-{recipe.version}-linux-{target.name}")
-    audit = Audit(label, archive, toolchain.oldest_system, toolchain.sysroot)
-    emulator = Emulator.of(target, toolchain.host)
-    proof = ProveArchive(label, cases, check, emulator, audit, toolchain, recipe.proof.programs)
-    return Goal(toolchain, built, None, audit, proof)
+@dataclass(frozen=True)
+class _Goals:
+    """Adds the audit and the proof to what a driver builds for one target."""
 
+    recipe: Recipe
+    choices: Choices
+    toolchain: Toolchain
+    built: Built
+    cases: tuple[Case, ...]
+    check: CheckModels | None
 
-def _wheel(
-    recipe: Recipe,
-    toolchain: Toolchain,
-    built: Built,
-    python: Python,
-    cases: tuple[Case, ...],
-    check: CheckModels | None,
-) -> Goal:
-    target = toolchain.target
-    label = f"{recipe.name} {target.name} {python.version}"
-    audit = Audit(label, built.wheels[python.version], toolchain.oldest_system, toolchain.sysroot)
-    if not catalog.has_tree(root := f"python-root-{python.version}-{target.name}"):
-        return Goal(toolchain, built, python.version, audit, None)
-    proof = ProveWheel(
-        label,
-        cases,
-        check,
-        wheel=audit,
-        emulator=Emulator.of(target, toolchain.host),
-        python=python.version,
-        root=Tree.named(root),
-        backend=python.backend,
-        script=recipe.proof.script,
-    )
-    return Goal(toolchain, built, python.version, audit, proof)
+    def archive(self, core: Step) -> Goal:
+        recipe, toolchain, arch = self.recipe, self.toolchain, self.toolchain.target.name
+        label = f"{recipe.name} {arch} archive"
+        audit = self._audit(label, Archive(label, core, f"{recipe.name}-{recipe.version}-linux-{arch}"))
+        proof = ProveArchive(
+            label, self.cases, self.check, self._emulator, audit, toolchain, recipe.proof.programs
+        )
+        return Goal(toolchain, self.built, None, audit, proof)
+
+    def wheel(self, python: Python) -> Goal:
+        arch = self.toolchain.target.name
+        label = f"{self.recipe.name} {arch} {python.version}"
+        audit = self._audit(label, self.built.wheels[python.version])
+        if not catalog.has_tree(root := f"python-root-{python.version}-{arch}"):
+            return Goal(self.toolchain, self.built, python.version, audit, None)
+        proof = ProveWheel(
+            label,
+            self.cases,
+            self.check,
+            wheel=audit,
+            emulator=self._emulator,
+            python=python.version,
+            root=Tree.named(root),
+            backend=python.backend,
+            script=self.recipe.proof.script,
+            existing=self.choices.existing,
+        )
+        return Goal(self.toolchain, self.built, python.version, audit, proof)
+
+    def _audit(self, label: str, subject: Step) -> Audit:
+        provided = tuple(filter(None, [self.choices.existing]))
+        return Audit(label, subject, self.toolchain.oldest_system, self.toolchain.sysroot, provided)
+
+    @property
+    def _emulator(self) -> Emulator:
+        return Emulator.of(self.toolchain.target, self.toolchain.host)

@@ -22,6 +22,7 @@ from pydantic import (
     StringConstraints,
     ValidationInfo,
     WrapValidator,
+    field_validator,
     model_validator,
 )
 from pydantic_core.core_schema import ValidatorFunctionWrapHandler
@@ -33,6 +34,7 @@ from wheelforge.pins import Pin
 
 FORMAT = 1
 FOLDER = DATA / "recipes"
+_SHARED = FOLDER / "sources.toml"
 # Another version inherits none of these.
 _PER_VERSION = ("version", "built", "parts", "core", "bind", "bazel", "sources")
 Builder = Literal["cmake", "bazel"]
@@ -60,6 +62,7 @@ RecipeFile = Annotated[FilePath, WrapValidator(_beside_recipe)]
 RecipeFolder = Annotated[DirectoryPath, WrapValidator(_beside_recipe)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$")]
 InnerPath = Annotated[str, AfterValidator(_inside)]
+_VersionPatterns = Annotated[dict[InnerPath, re.Pattern[str]], Field(min_length=1)]
 _Architectures = tuple[Annotated[str, AfterValidator(_architecture)], ...]
 
 
@@ -92,6 +95,7 @@ def _source(table: Any, info: ValidationInfo) -> Contents:
 
 class CoreTable(Document):
     project: RecipeFolder
+    architectures: _Architectures = ()  # of a part; none means all
     sources: tuple[str, ...] = ()
     include: tuple[RecipeFolder, ...] = ()
     tools: tuple[Name, ...] = ()
@@ -103,11 +107,24 @@ class BindTable(Document):
     project: RecipeFolder
     sources: tuple[str, ...] = ()
     include: tuple[RecipeFolder, ...] = ()
+    sdist: Name | None = None  # the part that generates the rest of a setuptools project
 
 
 class MainSource(Document):
     name: str
-    version_patterns: Annotated[dict[InnerPath, re.Pattern[str]], Field(min_length=1)]
+    version_patterns: _VersionPatterns
+
+
+class ExistingTable(Document):
+    """How to bind libraries that the user has already. The first two name environment variables."""
+
+    libraries_from: Name
+    headers_from: Name
+    library: Name  # the one that says the version and the architecture
+    libraries: tuple[InnerPath, ...]
+    headers: tuple[InnerPath, ...]
+    version_patterns: _VersionPatterns
+    tools_from: dict[Name, Name] = Field(default_factory=dict)
 
 
 class Model(Document):
@@ -151,11 +168,28 @@ class Recipe(Document):
     bazel: RecipeFile | None = None
     proof: ProofTable
     models: ModelsTable | None = None
+    models_of: tuple[Name, ...] = ()  # built-in recipes whose readers it borrows
+    existing: ExistingTable | None = None
     main_source: MainSource | None = None
     sources: dict[Name, Annotated[Source | GitSource, PlainValidator(_source)]] = Field(default_factory=dict)
 
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _with_shared_pins(cls, tables: Any) -> Any:
+        """A table that names no place adds its `keep` and `patches` to the shared source of its name."""
+        if not isinstance(tables, dict):
+            return tables
+        for name, table in (tables := dict(tables)).items():
+            if isinstance(table, dict) and not {"from", "git"} & set(map(field_name, table)):
+                shared = _shared_tables().get(name, {})
+                patches = [str(FOLDER / patch) for patch in shared.get("patches", ())]
+                tables[name] = variants.lay_over(shared | {"patches": patches}, table)
+        return tables
+
     @model_validator(mode="after")
     def _names_fit(self) -> Self:
+        if self.bind and self.bind.sdist and self.bind.sdist not in self.parts:
+            raise ValueError(unknown("part", self.bind.sdist, self.parts))
         known = list(self.all_sources())
         if self.main_source and self.main_source.name not in known:
             raise ValueError(unknown("source", self.main_source.name, known))
@@ -183,9 +217,13 @@ class _VariantHead(Document):
 
 
 @functools.cache
+def _shared_tables() -> dict[str, Any]:
+    return read_toml(_SHARED)
+
+
+@functools.cache
 def _shared_sources() -> dict[str, Source]:
-    file = FOLDER / "sources.toml"
-    return {name: validate(Source, table, file, FOLDER) for name, table in read_toml(file).items()}
+    return {name: validate(Source, table, _SHARED, FOLDER) for name, table in _shared_tables().items()}
 
 
 def builtin_recipes() -> list[str]:

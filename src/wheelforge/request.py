@@ -1,15 +1,13 @@
 """What the user asked for, checked, and the recipe that it comes to."""
 
-import contextlib
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from wheelforge import keys, variants
+from wheelforge import catalog, keys, variants
 from wheelforge.cache import Cache
 from wheelforge.drivers import Choices
 from wheelforge.errors import UsageError, unknown
@@ -19,7 +17,8 @@ from wheelforge.planning import DRIVERS, Goal, plan_goals
 from wheelforge.recipe import MainSource, Recipe, load_recipe, recipe_file, recipe_versions
 from wheelforge.settings import Settings, split_list
 from wheelforge.sources import OwnSource
-from wheelforge.sources.origin import Origin, find_origin
+from wheelforge.sources.existing import Existing, find_existing, own_tools
+from wheelforge.sources.origin import Origin, find_origin, version_in
 from wheelforge.step import Step
 from wheelforge.unpack import SourceTree
 
@@ -67,8 +66,11 @@ class Request:
         plain = load_recipe(name)
         self._models = read_models(plain, paths) if paths else []
         self._variants, self._notes = self._choose_variants(plain.name, options)
-        self._recipe = load_recipe(name, options.get("version"), self._variants)
-        if (version := options.get("version")) and load_recipe(name, version).version != self._recipe.version:
+        self._existing = find_existing(plain.existing) if plain.existing else None
+        self._tools = own_tools(plain.existing, settings) if plain.existing and self._existing else {}
+        version = self._release_of(self._existing, options) if self._existing else options.get("version")
+        self._recipe = load_recipe(name, version, self._variants)
+        if version and load_recipe(name, version).version != self._recipe.version:
             raise UsageError(
                 f"That variant builds {self._recipe.version}, not {version}. Leave --version out."
             )
@@ -90,6 +92,11 @@ class Request:
         folder = recipe_file(self._name).parent
         chosen = variants.choose(folder, recipe, asked)
         reasons = {name: each.file.name for each in self._models[::-1] for name in each.variants}
+        if lacking := reasons.keys() - variants.variants_of(folder).keys():
+            name = min(lacking)
+            raise UsageError(
+                f"{reasons[name]} needs {name}, which {recipe} lacks. `inspect` names its build."
+            )
         notes = [
             f"{reasons[name]} needs {name}, so this build has it."
             for name in reasons
@@ -102,6 +109,28 @@ class Request:
         if chosen.get(_TRIM) and not self._models:
             raise UsageError("--trim keeps only what your models need. Name them with --model.")
         return {name: value for name, value in sorted(chosen.items()) if value}, notes
+
+    def _release_of(self, existing: Existing, options: Options) -> str | None:
+        """The pinned release whose bindings fit the user's libraries. None leaves it to --source."""
+        self._arches = self._arches or [existing.arch]
+        if wrong := [arch for arch in self._arches if catalog.find_target(arch).name != existing.arch]:
+            raise UsageError(
+                f"{existing.sonames[0]} in {existing.variable} is built for {existing.arch}, not {wrong[0]}. "
+                f"Give the board's own libraries, or --arch {existing.arch}."
+            )
+        if self._variants:
+            raise UsageError(
+                f"{existing.variable} is set, so no library is built, and the option {min(self._variants)} "
+                "has nothing to change. Leave one of them out."
+            )
+        known = recipe_versions(self._name)
+        fitting = [version for version in known if existing.fits(version)]
+        if not fitting and options.get("source") is None:
+            raise UsageError(
+                f"{existing.sonames[0]} in {existing.variable} is version {existing.version}, and bindings "
+                f"are pinned for {', '.join(known)}. Give that release's source with --source."
+            )
+        return options.get("version") or (fitting[-1] if fitting else None)
 
     @property
     def probe(self) -> Step | None:
@@ -119,15 +148,37 @@ class Request:
         notes += filter(None, [recipe.caveat])
         if self._builder:
             recipe = recipe.model_copy(update={"builder": self._builder.lower()})
-        choices = Choices(self._variants, needs_of(self._models) if _TRIM in self._variants else None)
+        if self._existing:
+            recipe = self._over_existing(recipe, self._existing, notes)
+        kept = needs_of(self._models) if _TRIM in self._variants else None
+        choices = Choices(self._variants, kept, self._existing, self._tools)
         # So that one kind of build never overwrites another, or passes for it.
         label = [Version(recipe.version).local, *variants.label(choices.variants)]
         label.append(None if choices.kept is None else keys.digest(choices.kept)[:8])
+        label += ["existing", self._existing.digest[:8]] if self._existing else []
         if local := ".".join(filter(None, label)):
             version = Version(f"{Version(recipe.version).public}+{local}")
             recipe = recipe.model_copy(update={"version": str(version)})
         goals, left_out = plan_goals(recipe, self._arches, self._pythons, host, choices, self._models)
         return Planned(recipe, goals, self._notes + notes + left_out, self._variants)
+
+    def _over_existing(self, recipe: Recipe, existing: Existing, notes: list[str]) -> Recipe:
+        known = not self.probe or self._cache.has(self.probe.key)
+        if known and not existing.fits(recipe.version):
+            raise UsageError(
+                f"The bindings' source is {Version(recipe.version).public}, but {existing.sonames[0]} in "
+                f"{existing.variable} is {existing.version}. Give that release's source with --source."
+            )
+        notes.append(f"{existing.variable} is set, so only the bindings are built, for those libraries.")
+        sources = dict(recipe.sources)
+        if recipe.main_source:  # its patches are for libraries that are not built
+            sources[self._main.name] = recipe.all_sources()[self._main.name].model_copy(
+                update={"patches": ()}
+            )
+        needed = {existing.arch: existing.sonames}
+        return recipe.model_copy(
+            update={"libstdcxx": "shared", "needed_on_board": needed, "sources": sources}
+        )
 
     @property
     def _main(self) -> MainSource:
@@ -160,12 +211,8 @@ class Request:
             return None
         folder = self._cache.files(probe.key) if probe else origin.folder
         assert folder
-        for name, pattern in self._main.version_patterns.items():
-            if (folder / name).is_file() and (
-                match := re.search(pattern, (folder / name).read_text("latin-1"))
-            ):
-                with contextlib.suppress(InvalidVersion):
-                    return Version(".".join(filter(None, match.groups()))).public
+        if version := version_in([folder], self._main.version_patterns):
+            return version
         raise UsageError(
             f"{origin.name} is not the source of {self._main.name}: it has no version in "
             f"{' or '.join(self._main.version_patterns)}. Give the top of the tree."

@@ -13,9 +13,7 @@ function(set_on_sources property)
   set_source_files_properties(${files} TARGET_DIRECTORY tensorflow-lite PROPERTIES ${property} ON)
 endfunction()
 
-set(common_headers "${CMAKE_CURRENT_SOURCE_DIR}/common_headers.h")
-target_precompile_headers(tensorflow-lite PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${common_headers}>")
-target_compile_options(tensorflow-lite PRIVATE "SHELL:-Xclang -fno-pch-timestamp") # for ccache
+wheelforge_precompile(common_headers.h tensorflow-lite)
 set(alone
   # It shares an include guard with a header, so it would compile to nothing.
   kernels/internal/portable_tensor_utils.cc

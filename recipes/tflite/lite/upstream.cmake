@@ -1,8 +1,8 @@
 # Adds upstream's project, with its dependencies taken from the pinned sources.
 
+include("${WHEELFORGE_HELPERS}")
 foreach(name cpuinfo farmhash fft2d flatbuffers gemmlowp neon2sse ruy xnnpack)
-  string(TOUPPER ${name} upper)
-  set(FETCHCONTENT_SOURCE_DIR_${upper} "${WHEELFORGE_SOURCES}/${name}" CACHE PATH "")
+  wheelforge_take(${name})
 endforeach()
 set(FP16_SOURCE_DIR "${WHEELFORGE_SOURCES}/fp16")
 set(FXDIV_SOURCE_DIR "${WHEELFORGE_SOURCES}/fxdiv")

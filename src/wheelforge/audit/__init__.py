@@ -21,6 +21,7 @@ class Audit(Step):
     subject: Step
     target: Target
     sysroot: Sysroot
+    provided: tuple[Step, ...] = ()  # roots with libraries that the board is declared to have
 
     def run(self, job: Job) -> Facts:
         # Slow to import.
@@ -30,17 +31,26 @@ class Audit(Step):
 
         file = job.file(self.subject)
         binaries = binaries_in(file)
-        analysis = analyse(binaries, self.target, job.path(self.sysroot), in_python=file.suffix == ".whl")
+        provided = [
+            folder for root in self.provided for folder in self.target.library_folders(job.path(root))
+        ]
+        analysis = analyse(
+            binaries, self.target, job.path(self.sysroot), in_python=file.suffix == ".whl", provided=provided
+        )
+        # A manylinux tag promises the architecture's oldest CPU, and no library beyond its list.
+        platform = (
+            analysis.platform if self.target.portable and not provided else f"linux_{self.target.machine}"
+        )
         if analysis.faults:
             raise WheelforgeError("\n  ".join(["it would not load on the target:", *analysis.faults]))
         if file.suffix == ".whl":
-            result = retag(file, analysis.platform, job.out)
+            result = retag(file, platform, job.out)
         else:
             result = job.out / file.name
             shutil.copyfile(file, result)
         return {
             "file": result.name,
             "sha256": keys.sha256_of(result),
-            "platform": analysis.platform,
+            "platform": platform,
             "needs": {name: list(elf.needed) for name, elf in binaries.items()},
         }

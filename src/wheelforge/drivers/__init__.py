@@ -1,13 +1,14 @@
 """A driver plans the core and bind steps of one target, with one build system."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 from wheelforge.licenses import Licenses
 from wheelforge.models.needs import Needs
 from wheelforge.recipe import Recipe
 from wheelforge.sources import source_step
+from wheelforge.sources.existing import Existing
 from wheelforge.step import Step
 from wheelforge.toolchain import Toolchain
 
@@ -18,13 +19,16 @@ class Choices:
 
     variants: dict[str, str]
     kept: Needs | None  # all that a trimmed build has
+    existing: Existing | None = None  # the user's libraries, in the place of the core
+    tools: Mapping[str, Step] = field(default_factory=dict)  # the user's, in the place of pinned ones
 
 
 @dataclass(frozen=True)
 class Built:
-    core: Step  # its output is the archive's contents
+    core: Step | None  # its output is the archive's contents
     wheels: dict[str, Step]  # by Python; the output of each is one wheel, whose platform tag the audit sets
     options: dict[str, str | bool | int]  # what the build system was told, for the record
+    sdist: Step | None = None  # its output is the file as it will be delivered
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,9 @@ class Python:
     def build_wheel(self, job: Job, project: Path, environment: dict[str, str]) -> None:
         """Run the PEP 517 project's backend, and leave the wheel in `job.out`."""
         python = job.path(self.interpreter) / f"usr/bin/python{self.version}"
+        search_path = [environment.get("PYTHONPATH"), str(job.path(self.backend) / SITE_PACKAGES)]
         environment = environment | {
-            "PYTHONPATH": str(job.path(self.backend) / SITE_PACKAGES),
+            "PYTHONPATH": ":".join(filter(None, search_path)),
             "SKBUILD_BUILD_DIR": str(job.work / "build"),
             "SKBUILD_CMAKE_PYTHON_HINTS": "false",  # they would point at the host's headers
             "SKBUILD_SEARCH_SITE_PACKAGES": "false",

@@ -1,5 +1,6 @@
 """Find the user's models, and read them with a recipe's reader."""
 
+import functools
 import os
 import re
 import runpy
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from wheelforge.errors import UsageError
 from wheelforge.models import ModelInfo
-from wheelforge.recipe import Recipe
+from wheelforge.recipe import Recipe, load_recipe
 
 # What a failed download leaves under a model's name, by its first bytes.
 _NOT_MODELS = {
@@ -22,13 +23,19 @@ _NOT_MODELS = {
 
 def read_models(recipe: Recipe, paths: Iterable[str | Path]) -> list[ModelInfo]:
     """`paths` are files, which may have any suffix, and folders to search."""
-    if not recipe.models:
+    tables = filter(None, [recipe.models, *(load_recipe(name).models for name in recipe.models_of)])
+    if not (readers := {table.suffix: table.reader for table in tables}):
         raise UsageError(f"{recipe.name} reads no models. Leave --model out, or add [models] to the recipe.")
-    read = runpy.run_path(str(recipe.models.reader))["read"]
+    load = functools.cache(lambda reader: runpy.run_path(str(reader))["read"])
+
+    def read(file: Path) -> ModelInfo:
+        model: ModelInfo = load(readers.get(file.suffix.lower()) or next(iter(readers.values())))(file)
+        return model
+
     files: dict[str, Path] = {}
     try:
         for path in map(model_path, paths):
-            for file in _models_in(path, recipe.models.suffix) if path.is_dir() else [path]:
+            for file in _models_in(path, list(readers)) if path.is_dir() else [path]:
                 files.setdefault(os.path.realpath(file), file)
         return [read(checked_file(file)) for file in files.values()]
     except OSError as error:
@@ -43,9 +50,10 @@ def model_path(given: str | Path) -> Path:
     return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own raises for a name such as ~old.bin)
 
 
-def _models_in(folder: Path, suffix: str) -> list[Path]:
-    if found := sorted(file for file in _visible_files(folder) if file.suffix.lower() == suffix):
+def _models_in(folder: Path, suffixes: list[str]) -> list[Path]:
+    if found := sorted(file for file in _visible_files(folder) if file.suffix.lower() in suffixes):
         return found
+    suffix = " or ".join(suffixes)
     if (folder / "saved_model.pb").exists():
         raise UsageError(f"{folder} is a SavedModel. Convert it to a {suffix} file, and give that.")
     raise UsageError(f"{folder} holds no {suffix} file. Give another folder, or name the model's file.")

@@ -12,6 +12,7 @@ from wheelforge.errors import CommandError, WheelforgeError
 from wheelforge.models.needs import CheckModels
 from wheelforge.prove.cases import Case
 from wheelforge.prove.emulator import Emulator
+from wheelforge.sources.existing import Existing
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import Toolchain
 from wheelforge.unpack import SITE_PACKAGES, Tree
@@ -66,6 +67,8 @@ class ProveWheel(_Prove):
     root: Tree
     backend: Tree  # lends `packaging` to the target
     script: Path
+    system: Step | None = None  # lends its C and C++ libraries, which are newer than the root's
+    existing: Existing | None = None
 
     def run(self, job: Job) -> Facts:
         # Slow to import.
@@ -80,6 +83,7 @@ class ProveWheel(_Prove):
         request = {
             "wheel": job.file(self.wheel).name,
             "site": str(site),
+            "library": self.existing and self.existing.sonames[0],
             "script": str(job.copy_in(self.script)),
             "models": [
                 [
@@ -93,7 +97,7 @@ class ProveWheel(_Prove):
         search_path = (site, root / SITE_PACKAGES, job.path(self.backend) / SITE_PACKAGES)
         self.emulator.run(
             job,
-            root,
+            [job.path(each) for each in (self.system, self.root, self.existing) if each],
             [
                 root / f"usr/bin/python{self.python}",
                 "-S",
@@ -109,6 +113,9 @@ class ProveWheel(_Prove):
         runs = []
         for reference, ways in zip(references, report["models"], strict=True):
             case = reference.case
+            if isinstance(ways, list):
+                not_run.append(_skipped(case, ways[0]))
+                continue
             if isinstance(ways, str):
                 not_run.append(_fails_on_zeros(case, ways))
                 continue
@@ -167,6 +174,6 @@ class ProveArchive(_Prove):
         for program in programs:
             outputs.write_bytes(b"")
             command = [program, model, inputs if case.reference else Path("/dev/zero"), outputs]
-            self.emulator.run(job, job.path(self.toolchain.sysroot), command, {})
+            self.emulator.run(job, [job.path(self.toolchain.sysroot)], command, {})
             runs.append(reference.hold_raw(program.name, outputs.read_bytes()))
         return runs

@@ -23,11 +23,15 @@ class Emulator:
             Tree.named(f"qemu-{host}", *(f"usr/bin/{each.qemu}" for each in catalog.targets().values())),
         )
 
-    def run(self, job: Job, root: Path, command: Sequence[str | Path], env: Mapping[str, str]) -> None:
+    def run(
+        self, job: Job, roots: Sequence[Path], command: Sequence[str | Path], env: Mapping[str, str]
+    ) -> None:
+        """The loader is the first root's. Libraries are looked for in each."""
         qemu = job.path(self.qemu) / "usr/bin" / self.target.qemu
         # QEMU's default CPU has every extension, and would prove nothing.
-        options: list[str | Path] = ["-cpu", self.target.cpu, "-L", _view(root, job.work / "root")]
-        job.run([qemu, *options, *command], {"LD_LIBRARY_PATH": library_path(root, self.target), **env})
+        options: list[str | Path] = ["-cpu", self.target.cpu, "-L", _view(roots[0], job.work / "root")]
+        libraries = ":".join(library_path(root, self.target) for root in roots)
+        job.run([qemu, *options, *command], {"LD_LIBRARY_PATH": libraries, **env})
 
 
 def _view(root: Path, folder: Path) -> Path:
@@ -42,7 +46,4 @@ def _view(root: Path, folder: Path) -> Path:
 
 
 def library_path(root: Path, target: Target) -> str:
-    """Includes the BLAS and LAPACK folders, whose links only Debian's install scripts would make."""
-    system = f"usr/lib/{target.triple}"
-    folders = (f"lib/{target.triple}", system, f"{system}/blas", f"{system}/lapack", "usr/lib")
-    return ":".join(str(root / folder) for folder in folders)
+    return ":".join(map(str, target.library_folders(root)))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import platform
+import re
 import runpy
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from packaging import requirements, specifiers, tags, utils
@@ -26,13 +29,34 @@ def check_installable(wheel: str, site: str) -> None:
             raise SystemExit(f"error: {wheel} needs {requirement}, and the target has {np.__version__}")
 
 
+def load(script: str, library: str | None) -> Any:
+    """The recipe's `infer`. The user's own `library` may need more than this root has."""
+    try:
+        if library:
+            importlib.import_module("ctypes").CDLL(library)
+    except OSError as error:
+        reason = re.sub(r"/\S+/", "", f"{library} does not load on the proof's system: {error}")
+
+        def refuse(*_: object) -> None:
+            raise NotImplementedError(reason)
+
+        return refuse
+    return runpy.run_path(script)["infer"]
+
+
 def main() -> None:
     request = json.loads(Path("request.json").read_bytes())
     check_installable(request["wheel"], request["site"])
-    infer = runpy.run_path(request["script"])["infer"]
+    infer = load(request["script"], request["library"])
     models: list[object] = []
     for number, (model, inputs) in enumerate(request["models"]):
-        ways = infer(model, inputs and list(np.load(inputs).values()))
+        try:
+            ways = infer(model, inputs and list(np.load(inputs).values()))
+        except NotImplementedError as error:
+            if not request["library"]:  # a build of our own has no excuse
+                raise
+            models.append([str(error)])
+            continue
         if isinstance(ways, str) and not inputs:  # why it fails on zeros
             models.append(ways)
             continue

@@ -1,11 +1,11 @@
-"""Copy the user's folder or archive into the cache. The original is only ever read."""
+"""Copy the user's files into the cache. The original is only ever read."""
 
 import hashlib
 import io
 import os
 import shutil
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -18,7 +18,7 @@ from wheelforge.unpack import matcher
 
 @dataclass(frozen=True, eq=False)
 class OwnFiles(Step):
-    """Makes one archive of the user's files."""
+    """Takes the user's files into the cache."""
 
     phase = Phase.FETCH
     kind = "copy"
@@ -39,6 +39,36 @@ class ArchiveCopy(OwnFiles):
         copy = shutil.copyfile(self.path, job.out / self.label.lower())
         _require_unchanged(self.path, keys.sha256_of(copy), self.digest)
         return {}
+
+
+@dataclass(frozen=True, eq=False)
+class PickedFiles(OwnFiles):
+    """Makes a folder of files from several places. Names for one file become links to its first."""
+
+    paths: dict[str, str] = field(compare=False)  # by name in the output
+
+    @staticmethod
+    def describe_files(files: Mapping[str, Path]) -> tuple[str, dict[str, str]]:
+        """The digest and the paths."""
+        paths = {name: os.path.realpath(file) for name, file in sorted(files.items())}
+        return _digest(paths), paths
+
+    def run(self, job: Job) -> Facts:
+        copies: dict[str, Path] = {}
+        for name, path in self.paths.items():
+            (copy := job.out / name).parent.mkdir(parents=True, exist_ok=True)
+            if copies.setdefault(path, copy) is copy:
+                shutil.copy(path, copy)
+            else:
+                copy.symlink_to(os.path.relpath(copies[path], copy.parent))
+        copied = _digest({name: str(copies[path]) for name, path in self.paths.items()})
+        _require_unchanged(self.label, copied, self.digest)
+        return {}
+
+
+def _digest(paths: Mapping[str, str]) -> str:
+    hashes = {path: keys.sha256_of(Path(path)) for path in set(paths.values())}
+    return hashlib.sha256(repr([(name, hashes[path]) for name, path in paths.items()]).encode()).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,15 @@
 """Make sense of what the user gave as --source."""
 
+import contextlib
 import functools
+import itertools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
 
 from wheelforge import keys
 from wheelforge.documents import validate
@@ -49,6 +53,15 @@ def find_origin(source: str | Path, *, offline: bool) -> Origin:
         )
     copy = ArchiveCopy(path.name, keys.sha256_of(path), str(path))
     return Origin(path.name, lambda keep: copy, None)
+
+
+def version_in(folders: Iterable[Path], patterns: Mapping[str, re.Pattern[str]]) -> str | None:
+    """From the first of the files that has its pattern, whose groups are the numbers."""
+    for folder, (name, pattern) in itertools.product(folders, patterns.items()):
+        if (folder / name).is_file() and (match := pattern.search((folder / name).read_text("latin-1"))):
+            with contextlib.suppress(InvalidVersion):
+                return Version(".".join(filter(None, match.groups()))).public
+    return None
 
 
 def _download(url: str, fragment: str) -> Origin:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from wheelforge import keys, ninja
+from wheelforge import catalog, keys, ninja
 from wheelforge.catalog import Target
 from wheelforge.licenses import Licenses
 from wheelforge.step import Job
 from wheelforge.toolchain import cmake
-from wheelforge.toolchain.sysroot import LICENSES, Sysroot
+from wheelforge.toolchain.sysroot import Sysroot
 from wheelforge.unpack import Tree
 
 # 1980-01-01, the first date that a zip file can hold. Every output is dated so.
@@ -27,6 +27,8 @@ class Toolchain:
     tools: Tree
     sysroot: Sysroot
     static_libstdcxx: bool
+    debug: bool = False
+    helpers: Path = catalog.FOLDER / "helpers.cmake"
 
     @classmethod
     def of(cls, target: Target, host: str, *, static_libstdcxx: bool = True) -> Self:
@@ -43,11 +45,12 @@ class Toolchain:
 
     @property
     def licenses(self) -> tuple[Licenses, ...]:
-        return tuple(Licenses(name, self.sysroot, files) for name, files in LICENSES.items())
+        return tuple(Licenses(name, self.sysroot, files) for name, files in self.sysroot.licenses.items())
 
     @property
     def compile_flags(self) -> list[str]:
-        return ["--no-default-config", *self.target.flags, "-ffunction-sections", "-fdata-sections"]
+        flags = ["--no-default-config", *self.target.flags, "-ffunction-sections", "-fdata-sections"]
+        return flags + ["-gline-tables-only"] * self.debug
 
     @property
     def link_flags(self) -> list[str]:
@@ -87,6 +90,13 @@ class Toolchain:
             "CCACHE_SLOPPINESS": "pch_defines,time_macros",  # what ccache asks for precompiled headers
         }
 
+    def flags_in(self, job: Job, sysroot: Path) -> list[str]:
+        return [
+            *self.compile_flags,
+            f"--gcc-toolchain={sysroot}/usr",
+            f"-ffile-prefix-map={job.work}/=",  # the same bytes from a cache at any path
+        ]
+
     def prepare(
         self, job: Job, folders: Mapping[str, Path], variables: Mapping[str, cmake.Value], prefix: str = ""
     ) -> Path:
@@ -95,18 +105,14 @@ class Toolchain:
         for name, folder in {sysroot.name: job.path(self.sysroot), **folders}.items():
             (job.work / name).parent.mkdir(exist_ok=True)
             (job.work / name).symlink_to(folder)
-        flags = [
-            *self.compile_flags,
-            f"--gcc-toolchain={sysroot}/usr",
-            f"-ffile-prefix-map={job.work}/=",  # the same bytes from a cache at any path
-        ]
+        flags = self.flags_in(job, sysroot)
         settings: dict[str, cmake.Value] = {
             "CMAKE_SYSTEM_NAME": "Linux",
             "CMAKE_SYSTEM_PROCESSOR": self.target.machine,
             "CMAKE_SYSROOT": sysroot,
             "CMAKE_AR": self.program(job, "llvm-ar"),
             "CMAKE_RANLIB": self.program(job, "llvm-ranlib"),
-            "CMAKE_STRIP": self.program(job, "llvm-strip"),
+            "CMAKE_STRIP": "" if self.debug else self.program(job, "llvm-strip"),
             "Python_EXECUTABLE": self.program(job, "python3"),
             # Nothing is ever looked for on the host, nor downloaded.
             "CMAKE_FIND_ROOT_PATH": [job.cache.root, job.path(self.tools)],
@@ -120,6 +126,7 @@ class Toolchain:
             "CMAKE_CXX_SCAN_FOR_MODULES": False,
             "CMAKE_INSTALL_LIBDIR": "lib",
             "WHEELFORGE_ARCH": self.target.name,
+            "WHEELFORGE_HELPERS": job.copy_in(self.helpers, "toolchain"),
             "WHEELFORGE_RECIPE": job.work / "recipe",
             "WHEELFORGE_SOURCES": job.work / "sources",
         }

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from wheelforge.catalog import Target
 from wheelforge.step import Facts, Job
@@ -13,11 +13,6 @@ from wheelforge.unpack import Tree
 if TYPE_CHECKING:
     from wheelforge.elf import Symbol
 
-# The licences of what the toolchain itself links in, by their paths in the sysroot.
-LICENSES = {
-    "gcc-runtime": ("usr/share/doc/gcc-10-base/copyright", "usr/share/common-licenses/GPL-3"),
-    "glibc-startup": ("usr/share/doc/libc6/copyright", "usr/share/common-licenses/LGPL-2.1"),
-}
 # Their old versions take other arguments than the headers now declare.
 _CHANGED_SIGNATURE = ("totalorder",)
 
@@ -25,6 +20,11 @@ _CHANGED_SIGNATURE = ("totalorder",)
 @dataclass(frozen=True, eq=False)
 class Sysroot(Tree):
     uses = ("elf.py",)
+    # Those of what the toolchain itself links in, by their paths in the sysroot.
+    licenses: ClassVar[dict[str, tuple[str, ...]]] = {
+        "gcc-runtime": ("usr/share/doc/gcc-10-base/copyright", "usr/share/common-licenses/GPL-3"),
+        "glibc-startup": ("usr/share/doc/libc6/copyright", "usr/share/common-licenses/LGPL-2.1"),
+    }
 
     triple: str
     glibc: str

@@ -2,12 +2,12 @@
 
 # Left unset, this makes 2.21 download another TensorFlow.
 set(TENSORFLOW_SOURCE_DIR "${tensorflow}" CACHE PATH "")
+include("${WHEELFORGE_HELPERS}")
 foreach(name cpuinfo farmhash fft2d flatbuffers gemmlowp ml_dtypes neon2sse ruy xnnpack)
-  string(TOUPPER ${name} upper)
-  set(FETCHCONTENT_SOURCE_DIR_${upper} "${WHEELFORGE_SOURCES}/${name}" CACHE PATH "")
+  wheelforge_take(${name})
 endforeach()
-set(FETCHCONTENT_SOURCE_DIR_ABSEIL-CPP "${WHEELFORGE_SOURCES}/abseil" CACHE PATH "")
-set(FETCHCONTENT_SOURCE_DIR_FP16_HEADERS "${WHEELFORGE_SOURCES}/fp16" CACHE PATH "")
+wheelforge_take(abseil-cpp abseil)
+wheelforge_take(fp16_headers fp16)
 # These are downloaded without FetchContent.
 foreach(name fp16 fxdiv kleidiai psimd pthreadpool)
   string(TOUPPER ${name} upper)

@@ -25,7 +25,7 @@ _RULES = {
 
 
 def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequence[Python]) -> Built:
-    if not recipe.bazel:
+    if not recipe.bazel or choices.existing:
         raise UsageError(f"{recipe.name} {recipe.version} has no Bazel build. Use --builder cmake.")
     config = load_config(recipe, recipe.bazel, choices.variants)
     bazel = release.choose(config.version, toolchain.host)

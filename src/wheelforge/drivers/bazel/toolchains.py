@@ -120,7 +120,7 @@ def _cc_toolchain(job: Job, role: str, toolchain: Toolchain) -> list[str]:
             compile_flags=flags,
             opt_compile_flags=["-O3", "-DNDEBUG"],  # as CMake's Release
             link_flags=["--driver-mode=g++", *flags, *toolchain.link_flags],
-            opt_link_flags=["-Wl,--strip-all"],
+            opt_link_flags=[] if toolchain.debug else ["-Wl,--strip-all"],
         ),
         call(
             "cc_toolchain",

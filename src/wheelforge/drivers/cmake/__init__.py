@@ -1,6 +1,7 @@
 """Build with CMake: the parts and the core once, then a thin binding for each Python."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from packaging.version import Version
 
@@ -9,63 +10,96 @@ from wheelforge.drivers import Built, Choices, Sources
 from wheelforge.drivers.cmake.bind import Bind
 from wheelforge.drivers.cmake.core import Core
 from wheelforge.drivers.python import Python
+from wheelforge.drivers.setuptools import FromSdist, Sdist
 from wheelforge.errors import UsageError
 from wheelforge.models.needs import Needs
 from wheelforge.recipe import CoreTable, Recipe
-from wheelforge.step import in_order
+from wheelforge.step import Step, in_order
 from wheelforge.toolchain import Toolchain
 from wheelforge.unpack import Tree
 
 
 def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequence[Python]) -> Built:
-    if not (recipe.core and recipe.bind):
+    if recipe.existing and not (recipe.core or choices.existing):
+        variables = f"{recipe.existing.libraries_from} and {recipe.existing.headers_from}"
+        raise UsageError(f"Of {recipe.name} {recipe.version} only bindings are built. Set {variables}.")
+    if not (recipe.bind and (recipe.core or choices.existing)):
         raise UsageError(f"{recipe.name} {recipe.version} has no [core] and [bind] for CMake. Add them.")
-    label = f"{recipe.name} {toolchain.target.name}"
-    core = _core(recipe, recipe.core, toolchain, label, recipe.version, choices.kept)
-    binding = _sources(recipe, recipe.bind.sources, toolchain)
-    wheels = {
-        python.version: Bind(
-            f"{label} {python.version}",
-            core=core,
-            toolchain=toolchain,
-            project=recipe.bind.project,
-            include=recipe.bind.include,
-            sources=binding.trees,
-            licenses=core.licenses + binding.licenses + python.licenses,
-            python=python,
-        )
-        for python in pythons
-    }
-    defines = [step.defines for step in in_order([core]) if isinstance(step, Core)]
-    return Built(core, dict(wheels), {name: value for each in defines for name, value in each.items()})
-
-
-def _core(
-    recipe: Recipe, table: CoreTable, toolchain: Toolchain, label: str, version: str, kept: Needs | None
-) -> Core:
-    sources, host = _sources(recipe, table.sources, toolchain), catalog.find_target(toolchain.host)
-    return Core(
-        label,
-        toolchain=toolchain,
-        host_toolchain=Toolchain.of(host, toolchain.host) if table.host_programs else None,
-        project=table.project,
-        include=table.include,
-        version=version,
-        sources=sources.trees,
-        defines=table.defines,
-        licenses=sources.licenses + toolchain.licenses,
-        tools={name: Tree.named(f"{name}-{toolchain.host}") for name in table.tools},
-        kept=kept,
+    projects, bind, label = (
+        _Projects(recipe, choices, toolchain),
+        recipe.bind,
+        f"{recipe.name} {toolchain.target.name}",
     )
+    core = None
+    if recipe.core and not choices.existing:
+        core = projects.core(recipe.core, label, recipe.version, choices.kept)
+    binding, licenses = projects.sources(bind.sources), core.licenses if core else ()
+    sdist, wheels = None, dict[str, Step]()
+    if bind.sdist:
+        # With the build machine's toolchain, so that all targets share one sdist.
+        native = Toolchain.of(catalog.find_target(toolchain.host), toolchain.host)
+        generated = _Projects(recipe, choices, native).part(bind.sdist)
+        sdist = Sdist(recipe.name, bind.project, generated, recipe.version, native, Tree.named("backend"))
+    for python in pythons:
+        name = f"{label} {python.version}"
+        if sdist:
+            libraries = core or choices.existing
+            assert libraries
+            wheels[python.version] = FromSdist(name, sdist, libraries, toolchain, licenses, python)
+        elif core:
+            wheels[python.version] = Bind(
+                name,
+                core=core,
+                toolchain=toolchain,
+                project=bind.project,
+                include=bind.include,
+                sources=binding.trees,
+                licenses=licenses + binding.licenses + python.licenses,
+                python=python,
+            )
+        else:
+            raise UsageError(f"{recipe.name} has [existing], so its [bind] needs an `sdist`. Add one.")
+    defines = [step.defines for step in in_order(filter(None, [core])) if isinstance(step, Core)]
+    return Built(core, wheels, {name: value for each in defines for name, value in each.items()}, sdist)
 
 
-def _sources(recipe: Recipe, names: Sequence[str], toolchain: Toolchain) -> Sources:
-    """A part counts as a source. It hears nothing of the request, so that variants share it."""
-    sources = Sources.of(recipe, [name for name in names if name not in recipe.parts], toolchain)
-    trees, licenses = sources.trees, sources.licenses
-    for name in names:
-        if table := recipe.parts.get(name):
-            label = f"{recipe.name} {toolchain.target.name} {name}"
-            trees[name] = part = _core(recipe, table, toolchain, label, Version(recipe.version).public, None)
-            licenses += part.licenses
-    return Sources(trees, licenses)
+@dataclass(frozen=True)
+class _Projects:
+    recipe: Recipe
+    choices: Choices
+    toolchain: Toolchain
+
+    def core(self, table: CoreTable, label: str, version: str, kept: Needs | None) -> Core:
+        sources, host = self.sources(table.sources), self.toolchain.host
+        existing = {"existing": self.choices.existing} if self.choices.existing else {}
+        return Core(
+            label,
+            toolchain=self.toolchain,
+            host_toolchain=Toolchain.of(catalog.find_target(host), host) if table.host_programs else None,
+            project=table.project,
+            include=table.include,
+            version=version,
+            sources=sources.trees | existing,
+            defines=table.defines,
+            licenses=sources.licenses + self.toolchain.licenses,
+            tools={
+                name: self.choices.tools.get(name) or Tree.named(f"{name}-{host}") for name in table.tools
+            },
+            kept=kept,
+        )
+
+    def part(self, name: str) -> Core:
+        """It hears nothing of the variants, so that they share it."""
+        label = f"{self.recipe.name} {self.toolchain.target.name} {name}"
+        return self.core(self.recipe.parts[name], label, Version(self.recipe.version).public, None)
+
+    def sources(self, names: Sequence[str]) -> Sources:
+        """A part counts as a source."""
+        parts, arch = self.recipe.parts, self.toolchain.target.name
+        sources = Sources.of(self.recipe, [name for name in names if name not in parts], self.toolchain)
+        trees, licenses = sources.trees, sources.licenses
+        for name in names:
+            if name in parts and arch in (parts[name].architectures or [arch]):
+                trees[name] = part = self.part(name)
+                licenses += part.licenses
+        return Sources(trees, licenses)

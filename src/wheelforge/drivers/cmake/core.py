@@ -9,7 +9,6 @@ from wheelforge.models.needs import Needs
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import Toolchain
 from wheelforge.toolchain.cmake import Value
-from wheelforge.unpack import Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +27,7 @@ class Core(Step):
     sources: dict[str, Step]
     defines: dict[str, str | bool | int]
     licenses: tuple[Licenses, ...]
-    tools: dict[str, Tree] = field(default_factory=dict)
+    tools: dict[str, Step] = field(default_factory=dict)
     kept: Needs | None = None
 
     def run(self, job: Job) -> Facts:
