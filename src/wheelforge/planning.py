@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from packaging.version import Version
+
 from wheelforge import catalog
 from wheelforge.archive import Archive
 from wheelforge.audit import Audit
@@ -20,12 +22,14 @@ from wheelforge.prove.emulator import Emulator
 from wheelforge.recipe import Recipe
 from wheelforge.sources import source_step
 from wheelforge.step import Step
+from wheelforge.system import System
 from wheelforge.toolchain import Toolchain
 from wheelforge.unpack import Tree
 
 DEFAULT_PYTHONS = ("3.11", "3.12", "3.13")
 DRIVERS = {"cmake": cmake.plan, "bazel": bazel.plan}
 PLAIN = Choices({}, None)
+PORTABLE = System()
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ def plan_goals(
     host: str,
     choices: Choices = PLAIN,
     models: Sequence[ModelInfo] = (),
+    system: System = PORTABLE,
 ) -> tuple[list[Goal], list[str]]:
     """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
     targets = list(dict.fromkeys(catalog.find_target(arch) for arch in arches or recipe.architectures[:1]))
@@ -81,7 +86,7 @@ def plan_goals(
             offered = ", ".join(recipe.architectures)
             what = " with ".join([recipe.name, *choices.variants])
             raise UsageError(f"{what} does not build for {target.name}. Choose from: {offered}.")
-        toolchain = Toolchain.of(target, host, static_libstdcxx=recipe.libstdcxx == "static")
+        toolchain = system.toolchain(target, host, static_libstdcxx=recipe.libstdcxx == "static")
         possible = []
         for version in asked or defaults:
             if version in catalog.pythons(target):
@@ -94,7 +99,7 @@ def plan_goals(
         if needed := recipe.needed_on_board.get(target.name):
             notes.append(f"Not bundled, and needed on the {target.name} system: {', '.join(needed)}.")
         built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
-        steps = _Goals(recipe, choices, toolchain, built, cases, check)
+        steps = _Goals(recipe, choices, system, toolchain, built, cases, check)
         goals += [steps.archive(built.core)] if built.core else []
         goals += [steps.wheel(python) for python in possible]
     if wheels := [goal for goal in goals if goal.python and goal.built.sdist]:
@@ -128,6 +133,7 @@ class _Goals:
 
     recipe: Recipe
     choices: Choices
+    system: System
     toolchain: Toolchain
     built: Built
     cases: tuple[Case, ...]
@@ -146,8 +152,11 @@ class _Goals:
         arch = self.toolchain.target.name
         label = f"{self.recipe.name} {arch} {python.version}"
         audit = self._audit(label, self.built.wheels[python.version])
-        if not catalog.has_tree(root := f"python-root-{python.version}-{arch}"):
+        name = f"python-root-{python.version}-{arch}"
+        if not catalog.has_tree(name) or self.toolchain.target.machine != catalog.find_target(arch).machine:
             return Goal(self.toolchain, self.built, python.version, audit, None)
+        root, own = Tree.named(name), self.system.sysroot
+        newer = own and Version(own.release) >= Version(root.versions["libc6"].partition("-")[0])
         proof = ProveWheel(
             label,
             self.cases,
@@ -155,7 +164,8 @@ class _Goals:
             wheel=audit,
             emulator=self._emulator,
             python=python.version,
-            root=Tree.named(root),
+            root=root,
+            system=own if newer else None,
             backend=python.backend,
             script=self.recipe.proof.script,
             existing=self.choices.existing,
@@ -163,7 +173,7 @@ class _Goals:
         return Goal(self.toolchain, self.built, python.version, audit, proof)
 
     def _audit(self, label: str, subject: Step) -> Audit:
-        provided = tuple(filter(None, [self.choices.existing]))
+        provided = tuple(filter(None, [self.choices.existing, self.system.sysroot]))
         return Audit(label, subject, self.toolchain.oldest_system, self.toolchain.sysroot, provided)
 
     @property

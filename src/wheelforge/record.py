@@ -25,7 +25,7 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
             proof |= {"status": "not run", "reason": "none of the models could be run"}
     else:
         proof = {"status": "not run", "reason": no_proof_reason(goal)}
-    toolchain = goal.toolchain
+    toolchain, board = goal.toolchain, planned.board
     models = [case for case in (goal.proof.cases if goal.proof else ()) if case.checked is not None]
     files = {name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()}
     theirs = {file.name for case in models for file in (case.file, case.reference, *case.data_files) if file}
@@ -39,6 +39,7 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
         "kind": goal.kind,
         "arch": goal.arch,
         "python": goal.python,
+        "board": board and {"name": board.name, "cpu": board.cpu, "features": board.features},
         "audit": {"platform": audit["platform"], "needs": audit["needs"]},
         "needed_on_board": recipe.needed_on_board.get(goal.target.name, ()),
         "proof": proof,
@@ -68,4 +69,5 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
 
 
 def no_proof_reason(goal: Goal) -> str:
-    return f"no Python {goal.python} interpreter for {goal.target.name} can be had"
+    arch = "ARMv6" if goal.target.machine == "armv6l" else goal.target.name
+    return f"no Python {goal.python} interpreter for {arch} can be had"

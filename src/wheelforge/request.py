@@ -8,6 +8,7 @@ from typing import TypedDict, Unpack
 from packaging.version import Version
 
 from wheelforge import catalog, keys, variants
+from wheelforge.boards import Board, load_board
 from wheelforge.cache import Cache
 from wheelforge.drivers import Choices
 from wheelforge.errors import UsageError, unknown
@@ -20,6 +21,8 @@ from wheelforge.sources import OwnSource
 from wheelforge.sources.existing import Existing, find_existing, own_tools
 from wheelforge.sources.origin import Origin, find_origin, version_in
 from wheelforge.step import Step
+from wheelforge.system import System
+from wheelforge.toolchain.own_sysroot import OwnSysroot
 from wheelforge.unpack import SourceTree
 
 _TRIM = "trim"
@@ -28,6 +31,9 @@ _TRIM = "trim"
 class Options(TypedDict, total=False):
     arch: str | Sequence[str]  # a list, or one string with commas
     python: str | Sequence[str]
+    board: str | Path | None  # a built-in name, or a profile
+    sysroot: str | Path | None
+    debug_symbols: bool
     builder: str | None
     version: str | None
     source: str | Path | None
@@ -44,6 +50,7 @@ class Planned:
     goals: list[Goal]
     notes: list[str]
     variants: dict[str, str]
+    board: Board | None
 
     @property
     def steps(self) -> list[Step]:
@@ -56,8 +63,14 @@ class Request:
             raise TypeError(unknown("argument", min(wrong), sorted(Options.__optional_keys__)))
         self._name = name
         self._cache = Cache(settings.cache)
-        self._arches = _names("architecture", options.get("arch", ()))
-        self._pythons = _names("Python version", options.get("python", ()))
+        board, sysroot = options.get("board"), options.get("sysroot")
+        self._system = System(
+            None if board is None else load_board(board),
+            None if sysroot is None else OwnSysroot.of(sysroot),
+            options.get("debug_symbols", False),
+        )
+        self._arches = self._system.architectures(_names("architecture", options.get("arch", ())))
+        self._pythons = self._system.pythons(_names("Python version", options.get("python", ())))
         self._builder = options.get("builder")
         if self._builder is not None and self._builder.lower() not in DRIVERS:
             raise UsageError(unknown("builder", self._builder, DRIVERS))
@@ -66,6 +79,7 @@ class Request:
         plain = load_recipe(name)
         self._models = read_models(plain, paths) if paths else []
         self._variants, self._notes = self._choose_variants(plain.name, options)
+        self._system.check_tidl(self._variants.get("tidl"))
         self._existing = find_existing(plain.existing) if plain.existing else None
         self._tools = own_tools(plain.existing, settings) if plain.existing and self._existing else {}
         version = self._release_of(self._existing, options) if self._existing else options.get("version")
@@ -145,7 +159,7 @@ class Request:
         if not recipe.built:
             what = " with ".join([f"{recipe.name} {Version(recipe.version).public}", *self._variants])
             notes.append(f"{what} is pinned but not yet built, so it may fail.")
-        notes += filter(None, [recipe.caveat])
+        notes += filter(None, [recipe.caveat, *self._system.notes])
         if self._builder:
             recipe = recipe.model_copy(update={"builder": self._builder.lower()})
         if self._existing:
@@ -156,11 +170,14 @@ class Request:
         label = [Version(recipe.version).local, *variants.label(choices.variants)]
         label.append(None if choices.kept is None else keys.digest(choices.kept)[:8])
         label += ["existing", self._existing.digest[:8]] if self._existing else []
+        label += self._system.label
         if local := ".".join(filter(None, label)):
             version = Version(f"{Version(recipe.version).public}+{local}")
             recipe = recipe.model_copy(update={"version": str(version)})
-        goals, left_out = plan_goals(recipe, self._arches, self._pythons, host, choices, self._models)
-        return Planned(recipe, goals, self._notes + notes + left_out, self._variants)
+        goals, left_out = plan_goals(
+            recipe, self._arches, self._pythons, host, choices, self._models, self._system
+        )
+        return Planned(recipe, goals, self._notes + notes + left_out, self._variants, self._system.board)
 
     def _over_existing(self, recipe: Recipe, existing: Existing, notes: list[str]) -> Recipe:
         known = not self.probe or self._cache.has(self.probe.key)

@@ -30,7 +30,9 @@ PARSERS = {
 def folders(variable: str, under_prefix: str, *system: str) -> list[Path]:
     if prefix := BUNDLED or ON_BOARD:
         return [Path(prefix, under_prefix)]
-    return [Path(name).absolute() for name in os.environ.get(variable, "").split(":") if name] or [*map(Path, system)]
+    return [Path(name).absolute() for name in os.environ.get(variable, "").split(":") if name] or [
+        *map(Path, system)
+    ]
 
 
 LIBRARIES = folders(
@@ -38,7 +40,9 @@ LIBRARIES = folders(
 )
 INCLUDES = folders("ARMNN_INCLUDE", "include", "/usr/local/include", "/usr/include")
 # Where our archive and Debian keep a header that upstream does not install.
-INCLUDES += [each / name for each in INCLUDES for name in ("common/include", "armnn/profiling/common/include")]
+INCLUDES += [
+    each / name for each in INCLUDES for name in ("common/include", "armnn/profiling/common/include")
+]
 
 
 def find(pattern: str, places: list[Path]) -> Path | None:
@@ -53,7 +57,9 @@ def check_release() -> None:
     in_header = re.findall(r"#define ARMNN_M(?:AJ|IN)OR_VERSION (\d+)", header.read_text("latin-1"))
     for file, found in ((header, in_header), (library, re.findall(r"\.(\d+)", library.resolve().name)[:2])):
         if found != wanted[: len(found)]:
-            raise SystemExit(f"error: {file} is version {'.'.join(found)}, and these bindings need {'.'.join(wanted)}.")
+            raise SystemExit(
+                f"error: {file} is version {'.'.join(found)}, and these bindings need {'.'.join(wanted)}."
+            )
 
 
 def extension(source: Path) -> Extension | None:
@@ -73,7 +79,10 @@ def extension(source: Path) -> Extension | None:
         extra_objects=[str(each) for each in needed],
         # The wrappers only pass calls on, and compile three times as fast at this level.
         extra_compile_args=["-std=c++17", "-O1", "-w", "-fvisibility=hidden", "-include", "cstdint"],
-        extra_link_args=["-Wl,--exclude-libs,ALL,--disable-new-dtags", *(f"-Wl,-rpath,{each}" for each in run_paths)],
+        extra_link_args=[
+            "-Wl,--exclude-libs,ALL,--disable-new-dtags",
+            *(f"-Wl,-rpath,{each}" for each in run_paths),
+        ],
         language="c++",
     )
 

@@ -1,7 +1,15 @@
 # Makes upstream's targets compile faster. Optimisation levels and instruction sets stay upstream's.
 
-# The files that cannot share a batch, since their private names clash with a neighbour's.
-set(alone .+RegistryInitializer)
+set(alone
+  # Their private names clash with a neighbour's.
+  .+ConvertFp32ToFp16Workload .+UnidirectionalSequenceLstmWorkload
+  # A header of theirs has no include guard.
+  ElementwiseFunction
+  # It specialises templates that a neighbour uses.
+  Logging
+  # They run at load, in an order that is the linker's to keep.
+  .+RegistryInitializer
+)
 list(JOIN alone "|" alone)
 
 foreach(target

@@ -23,7 +23,7 @@ BACKENDS = {str(each) for each in RUNTIME.GetDeviceSpec().GetSupportedBackends()
 
 if BUNDLED:
     ann.IDeserializer(), ann.IOnnxParser(), ann.ITfLiteParser()  # each raises if it did not load
-    if BACKENDS != ({"CpuRef"} if platform.machine() == "x86_64" else {"CpuAcc", "CpuRef"}):
+    if ({"CpuRef"} if platform.machine() == "x86_64" else {"CpuAcc", "CpuRef"}) != BACKENDS:
         raise SystemExit(f"error: the wheel's backends are {sorted(BACKENDS)}. Check the recipe's flags.")
 
 
@@ -36,7 +36,7 @@ def infer(model: str, inputs: list[Any] | None) -> dict[str, list[Any]]:
         try:
             loaded = _load(network, [backend])
         except RuntimeError:
-            if BACKENDS == {backend} or backend == "CpuRef":
+            if {backend} == BACKENDS or backend == "CpuRef":
                 raise
             loaded, backend = _load(network, [backend, "CpuRef"]), f"{backend}, with CpuRef for some layers"
         arrays = inputs or [np.zeros_like(ann.Tensor(info).get_memory_area()) for _, info in ins]

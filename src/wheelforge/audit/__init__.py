@@ -7,7 +7,6 @@ from wheelforge import keys
 from wheelforge.catalog import Target
 from wheelforge.errors import WheelforgeError
 from wheelforge.step import Facts, Job, Phase, Step
-from wheelforge.toolchain.sysroot import Sysroot
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +19,7 @@ class Audit(Step):
 
     subject: Step
     target: Target
-    sysroot: Sysroot
+    sysroot: Step
     provided: tuple[Step, ...] = ()  # roots with libraries that the board is declared to have
 
     def run(self, job: Job) -> Facts:

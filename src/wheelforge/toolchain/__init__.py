@@ -12,6 +12,7 @@ from wheelforge.catalog import Target
 from wheelforge.licenses import Licenses
 from wheelforge.step import Job
 from wheelforge.toolchain import cmake
+from wheelforge.toolchain.own_sysroot import OwnSysroot
 from wheelforge.toolchain.sysroot import Sysroot
 from wheelforge.unpack import Tree
 
@@ -25,7 +26,7 @@ class Toolchain:
     target: Target
     host: str  # the architecture that the tools run on
     tools: Tree
-    sysroot: Sysroot
+    sysroot: Sysroot | OwnSysroot
     static_libstdcxx: bool
     debug: bool = False
     helpers: Path = catalog.FOLDER / "helpers.cmake"
@@ -39,7 +40,7 @@ class Toolchain:
         """What the outputs must load on. A shared libstdc++ must be as new as the sysroot's."""
         return (
             self.target
-            if self.static_libstdcxx
+            if self.static_libstdcxx or isinstance(self.sysroot, OwnSysroot)  # which is audited as it is
             else self.target.model_copy(update={"glibc": self.sysroot.release})
         )
 

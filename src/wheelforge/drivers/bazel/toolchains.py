@@ -10,6 +10,7 @@ from wheelforge.drivers.bazel.starlark import Glob, call
 from wheelforge.drivers.python import Python
 from wheelforge.step import Job
 from wheelforge.toolchain import Toolchain
+from wheelforge.toolchain.own_sysroot import OwnSysroot
 from wheelforge.unpack import Tree
 
 NAME = "wheelforge"
@@ -141,9 +142,10 @@ def _cc_toolchain(job: Job, role: str, toolchain: Toolchain) -> list[str]:
     ]
 
 
-def _folder(tree: Tree) -> str:
+def _folder(tree: Tree | OwnSysroot) -> str:
     """Named for its pins: a new pin changes every command, so Bazel need not hash a gigabyte of tools."""
-    return f"{tree.label}-{keys.digest([package.pin.sha256 for package in tree.packages])}"
+    hashes = [package.pin.sha256 for package in tree.packages] if isinstance(tree, Tree) else tree.digest
+    return f"{tree.label}-{keys.digest(hashes)}"
 
 
 def _write(root: Path, *statements: str) -> None:
