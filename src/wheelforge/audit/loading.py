@@ -168,7 +168,9 @@ class _Loader:
             yield Finding("no", "symbol version", cause, "Take both from one build.")
 
     def _from_system(self, elf: Elf, name: str, scope: _Scope) -> Iterator[Finding]:
-        yield from self._add(name, scope.system)
+        elsewhere = not all(map(_ORIGIN.match, elf.run_paths))  # such a folder may have it
+        for fault in self._add(name, scope.system):
+            yield replace(fault, level="not known") if elsewhere and fault.kind == "library" else fault
         if name in scope.system:
             versions = sorted(elf.needed_versions.get(name, ()), key=numbers, reverse=True)
             faults = filter(None, (self._system.version_fault(name, version) for version in versions))

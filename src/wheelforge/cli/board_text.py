@@ -1,0 +1,61 @@
+"""The reports of `list boards`, `probe` and `check`, as text for people."""
+
+from collections.abc import Iterator, Sequence
+
+from wheelforge.audit.findings import Finding
+from wheelforge.boards import Board
+from wheelforge.checking import CheckResult
+from wheelforge.inspection.words import printable
+
+_UNKNOWN = "?"
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def boards(found: Sequence[Board]) -> str:
+    rows = [
+        [
+            each.name,
+            each.arch,
+            *(fact or _UNKNOWN for fact in (each.cpu, each.python, each.glibc)),
+            each.description,
+        ]
+        for each in found
+    ]
+    return "\n".join(table([["Board", "Arch", "CPU", "Python", "glibc", "Description"], *rows]))
+
+
+def probed(board: Board) -> str:
+    facts = {
+        "CPU": board.cpu,
+        "page size": board.page_size,
+        "musl" if board.musl else "glibc": board.musl or board.glibc,
+        "Python": board.python,
+        "NumPy": board.numpy,
+    }
+    known = [f"{name} {value}" for name, value in facts.items() if value]
+    unknown = ", ".join(name for name, value in facts.items() if not value)
+    return f"{board.name}: {', '.join([board.arch, *known])}." + f" Not known: {unknown}." * bool(unknown)
+
+
+def verdicts(result: CheckResult) -> str:
+    lines = []
+    for each in result.files:
+        lines.append(f"{each.file}: {each.verdict} on {result.board}")
+        lines += findings(each.findings)
+        lines += [f"  under QEMU: {'; '.join(each.ran)}"] * bool(each.ran)
+    return "\n".join(map(printable, lines))
+
+
+def findings(found: Sequence[Finding]) -> Iterator[str]:
+    """A fault that many files share is told once."""
+    groups: dict[tuple[str, str, str], list[str]] = {}
+    for each in found:
+        groups.setdefault((each.level, each.cause, each.remedy), []).append(each.subject or "It")
+    for (level, cause, remedy), subjects in groups.items():
+        others = f" (and {len(subjects) - 1} more)" * (len(subjects) > 1)
+        yield f"  {level}: {subjects[0]}{others} {cause}"
+        yield f"      {remedy}"

@@ -1,0 +1,62 @@
+"""The commands that know boards: list, probe and check."""
+
+import sys
+
+import click
+
+import wheelforge
+from wheelforge import boards, checking
+from wheelforge.cli import board_text
+from wheelforge.cli.base import echo, list_group, main, print_json, report, running
+
+_python = click.option(
+    "--python", metavar="PATH", help="The board's Python, such as a venv's. Default: python3."
+)
+_ssh_config = click.option(
+    "--ssh-config", metavar="FILE", envvar="WHEELFORGE_SSH_CONFIG", help="Use this file for ~/.ssh/config."
+)
+_offline = click.option("--offline/--online", default=None, help="Use only what the cache has.")
+
+
+@list_group.command("boards")
+def list_boards(as_json: bool) -> None:
+    """The built-in board profiles."""
+    found = boards.list_boards()
+    if as_json:
+        print_json(boards=[board.model_dump(mode="json") for board in found])
+    else:
+        click.echo(board_text.boards(found))
+
+
+@main.command()
+@click.argument("source", metavar="ssh://[USER@]HOST[:PORT]|ROOTFS")
+@click.option("--out", metavar="FILE", help="Where the profile goes. Default: standard output.")
+@_python
+@_ssh_config
+def probe(source: str, out: str | None, python: str | None, ssh_config: str | None, as_json: bool) -> None:
+    """Write the profile of a board, or of a copy of its root folder, for --board."""
+    board = boards.probe(source, python=python, ssh_config=ssh_config)
+    if out is not None:
+        boards.save_board(board, out)
+        echo(f"{board_text.probed(board)}\nWrote {click.format_filename(out)}.", err=True)
+    if as_json:
+        print_json(board=board.model_dump(mode="json"))
+    elif out is None:
+        click.echo(boards.profile_text(board).encode(), nl=False)
+
+
+@main.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--board", required=True, metavar="BOARD", help="A name from `list boards`, or a profile file.")
+@click.option("--model", multiple=True, metavar="FILE", help="A model, or a folder of them, that must run.")
+@click.option("--run", is_flag=True, help="Also load it and run the models, under QEMU. This runs its code.")
+@_offline
+def check(
+    files: tuple[str, ...], board: str, model: tuple[str, ...], run: bool, offline: bool | None, as_json: bool
+) -> None:
+    """Say whether wheels, libraries or folders of them will work on a board. Exits 1 for a "no"."""
+    settings = wheelforge.load_settings(offline=offline)
+    with running() as observer:
+        result = checking.check(files, board, models=model, run=run, settings=settings, observer=observer)
+    report(as_json, result, board_text.verdicts)
+    sys.exit(result.verdict == "no")
