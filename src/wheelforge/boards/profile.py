@@ -120,6 +120,12 @@ class Board(Document):
             return f"{model}+nocrypto"
         return model and (cores()[model].clang or model)
 
+    @property
+    def summary(self) -> str:
+        libc = ("musl", self.musl) if self.musl else ("glibc", self.glibc)
+        facts = [("CPU", self.cpu), libc, ("Python", self.python), ("NumPy", self.numpy)]
+        return ", ".join([self.arch, *(f"{name} {value or 'not known'}" for name, value in facts)])
+
     def has_tidl(self, release: str) -> bool | None:
         """Whether `release`, with dots or underscores, is the board's. None if it may be."""
         if self.tidl is None:

@@ -45,7 +45,7 @@ class _Machine:
     folder: Path
 
     def ask(self, request: dict[str, Any]) -> trials.Report:
-        command = [*self.command, "-S", trials.SCRIPT, json.dumps(request)]
+        command = [*self.command, "-S", self.folder / trials.SCRIPT, json.dumps(request)]
         try:
             done = subprocess.run(
                 command,

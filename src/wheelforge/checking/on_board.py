@@ -97,6 +97,7 @@ def main() -> None:
     # Runtimes print as they please, so the report takes the standard output for itself.
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    os.chdir(Path(__file__).absolute().parent)
     sys.path[1:1] = [str(Path(site).absolute()) for site in request["sites"]]
     try:
         (measure if "session" in request else load)(request, report)

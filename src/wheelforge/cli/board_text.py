@@ -1,4 +1,4 @@
-"""The reports of `list boards`, `probe` and `check`, as text for people."""
+"""The reports of `list boards` and `check`, as text for people."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,19 +26,6 @@ def boards(found: Sequence[Board]) -> str:
         for each in found
     ]
     return "\n".join(table([["Board", "Arch", "CPU", "Python", "glibc", "Description"], *rows]))
-
-
-def probed(board: Board) -> str:
-    facts = {
-        "CPU": board.cpu,
-        "page size": board.page_size,
-        "musl" if board.musl else "glibc": board.musl or board.glibc,
-        "Python": board.python,
-        "NumPy": board.numpy,
-    }
-    known = [f"{name} {value}" for name, value in facts.items() if value]
-    unknown = ", ".join(name for name, value in facts.items() if not value)
-    return f"{board.name}: {', '.join([board.arch, *known])}." + f" Not known: {unknown}." * bool(unknown)
 
 
 def verdicts(result: CheckResult) -> str:

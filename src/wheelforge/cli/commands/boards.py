@@ -1,13 +1,15 @@
-"""The commands that know boards: list, probe and check."""
+"""The commands that know boards: list, probe, check and bench."""
 
 import sys
+from typing import Any
 
 import click
 
 import wheelforge
-from wheelforge import boards, checking
-from wheelforge.cli import board_text
+from wheelforge import benching, boards, checking
+from wheelforge.cli import bench_text, board_text
 from wheelforge.cli.base import echo, list_group, main, print_json, report, running
+from wheelforge.settings import split_list
 
 _python = click.option(
     "--python", metavar="PATH", help="The board's Python, such as a venv's. Default: python3."
@@ -38,7 +40,7 @@ def probe(source: str, out: str | None, python: str | None, ssh_config: str | No
     board = boards.probe(source, python=python, ssh_config=ssh_config)
     if out is not None:
         boards.save_board(board, out)
-        echo(f"{board_text.probed(board)}\nWrote {click.format_filename(out)}.", err=True)
+        echo(f"{board.name}: {board.summary}\nWrote {click.format_filename(out)}.", err=True)
     if as_json:
         print_json(board=board.model_dump(mode="json"))
     elif out is None:
@@ -60,3 +62,43 @@ def check(
         result = checking.check(files, board, models=model, run=run, settings=settings, observer=observer)
     report(as_json, result, board_text.verdicts)
     sys.exit(result.verdict == "no")
+
+
+def _counts(context: click.Context, parameter: click.Parameter, words: tuple[str, ...]) -> list[int]:
+    return [click.INT.convert(each, parameter, context) for word in words for each in split_list(word)]
+
+
+@main.command()
+@click.argument("models", nargs=-1, required=True, metavar="MODEL...")
+@click.option("--wheel", "wheels", multiple=True, required=True, metavar="FILE", help="Repeat it to compare.")
+@click.option("--device", required=True, metavar="ssh://[USER@]HOST[:PORT]", help="The board.")
+@click.option(
+    "--threads",
+    multiple=True,
+    default=["1"],
+    metavar="LIST",
+    callback=_counts,
+    help="Such as 1,4. Default: 1.",
+)
+@click.option(
+    "--backend",
+    "backends",
+    multiple=True,
+    metavar="NAME[,KEY=VALUE]...",
+    help="A provider, a backend or a delegate library. Repeat it to compare.",
+)
+@click.option("--with", "with_wheels", multiple=True, metavar="FILE", help="Another wheel that they need.")
+@click.option("--runs", type=int, default=50, help="Timed runs in each row. Default: 50.")
+@click.option("--warmup", type=int, default=5, help="Runs before those. Default: 5.")
+@click.option("--timeout", type=float, default=300, metavar="SECONDS", help="For each row. Default: 300.")
+@click.option("--html", metavar="FILE", help="Also write one self-contained page, with charts.")
+@click.option("--tmp", metavar="DIR", help="Where the board holds the files meanwhile. Default: its /tmp.")
+@_python
+@_ssh_config
+def bench(as_json: bool, **request: Any) -> None:
+    """Time models on a board, and leave nothing there. Exits 1 unless every row is ok."""
+    result = benching.bench(**request, on_row=lambda row: echo(bench_text.progress(row), err=True))
+    report(as_json, result, bench_text.rows)
+    if request["html"]:
+        click.echo(f"Wrote {click.format_filename(request['html'])}.", err=True)
+    sys.exit(not result.ok)

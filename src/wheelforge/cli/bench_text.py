@@ -1,0 +1,33 @@
+"""The report of `bench`, as text for people."""
+
+import itertools
+
+from wheelforge.benching import BenchResult, Row, words
+from wheelforge.cli.board_text import findings, table
+from wheelforge.inspection.words import counted, printable
+
+
+def progress(row: Row) -> str:
+    median = f", {words.duration(row.figures.median_ms)}" if row.figures else ""
+    return printable(
+        f"{row.model}, {row.backend}, {counted(row.threads, 'thread')}: {words.status(row)}{median}"
+    )
+
+
+def rows(result: BenchResult) -> str:
+    wheels = list(dict.fromkeys(row.wheel for row in result.rows))
+    lines = [f"{result.device}: {result.system}", *words.caveats(result)]
+    for number, wheel in enumerate(wheels, 1):
+        lines += [f"Wheel {number}: {wheel}", *findings(result.warnings.get(wheel, []))]
+    remarks = list(dict.fromkeys(filter(None, map(words.remark, result.rows))))
+
+    def cells(row: Row) -> list[str]:
+        mark = f" [{remarks.index(remark) + 1}]" if (remark := words.remark(row)) else ""
+        place = [str(wheels.index(row.wheel) + 1), row.backend, str(row.threads)]
+        return [*place, *words.cells(row), words.status(row) + mark]
+
+    for model, group in itertools.groupby(result.rows, key=lambda row: row.model):
+        headings = ["Wheel", "Backend", "Threads", *words.HEADINGS, "Result"]
+        lines += ["", model, *(f"  {line}" for line in table([headings, *map(cells, group)]))]
+    lines += [""] * bool(remarks) + [f"[{number}] {remark}" for number, remark in enumerate(remarks, 1)]
+    return "\n".join(map(printable, lines))
