@@ -43,6 +43,11 @@ class Sysroot(Tree):
         facts = super().run(job)
         for name in ("libc.so.6", "libm.so.6", "libpthread.so.0"):
             hide_newer_symbols(job.out / "lib" / self.triple / name, self.glibc)
+        # Or libstdc++'s headers would wait on locks with calls that came with glibc 2.30.
+        (config,) = job.out.glob(f"usr/include/{self.triple}/c++/*/bits/c++config.h")
+        config.write_bytes(
+            re.sub(rb"#define _GLIBCXX_USE_PTHREAD_\w+_CLOCK(WAIT|LOCK) 1", b"", config.read_bytes())
+        )
         return facts
 
 
