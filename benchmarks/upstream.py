@@ -4,20 +4,22 @@ The sources and the features are those of the tflite recipe. Like that script, i
 folder for each Python and builds with Make at -O3. Its last step, zipping the wheel, is left out.
 """
 
+import random
 import shlex
 import shutil
 from pathlib import Path
 
+import gcc
 from measure import Measurement, measure
 
-from wheelforge import Settings, catalog
-from wheelforge.cache import Cache
+from wheelforge import catalog
 from wheelforge.drivers.cmake.bind import Bind
 from wheelforge.drivers.cmake.core import Core
-from wheelforge.execute import Executor, Outcome
 from wheelforge.planning import plan_goals
+from wheelforge.prove.emulator import Emulator
 from wheelforge.recipe import load_recipe
 from wheelforge.sources import source_step
+from wheelforge.unpack import Tree
 
 FLAGS = {
     "aarch64": ["-funsafe-math-optimizations"],
@@ -25,7 +27,53 @@ FLAGS = {
 }
 
 
-def build(arch: str, python: str, jobs: int, settings: Settings, folder: Path) -> Measurement:
+TARGET = "_pywrap_tensorflow_interpreter_wrapper"
+
+
+def build(
+    arch: str, python: str, jobs: int, cache: Path, folder: Path, *, ccache: bool = False
+) -> Measurement:
+    """With `ccache`, runs in one `folder` share a ccache, as runs in one checkout would."""
+    tools, configure = _configure(arch, python, cache, folder)
+    if ccache:
+        configure += [f"-DCMAKE_{each}_COMPILER_LAUNCHER={tools / 'ccache'}" for each in ("C", "CXX")]
+    make = [tools / "cmake", "--build", folder / "build", "-j", jobs, "-t", TARGET]
+    script = " && ".join(shlex.join(map(str, command)) for command in (configure, make))
+    return measure(["sh", "-c", script], {"CCACHE_DIR": f"{folder}.ccache"})
+
+
+def emulation_cost(python: str, sample: int, cache: Path, folder: Path) -> float:
+    """How many times as long Debian's own aarch64 GCC takes under QEMU, on a random sample of the files."""
+    tools, configure = _configure("aarch64", python, cache, folder)
+    measure([*configure, "-GNinja", f"-DCMAKE_MAKE_PROGRAM={tools / 'ninja'}"])
+    commands = gcc.compile_commands(tools / "ninja", folder / "build", TARGET)
+    target = catalog.find_target("aarch64")
+    trees = {"qemu": Emulator.of(target, "x86_64").qemu, "root": Tree.named("gcc-aarch64")}
+    paths = gcc.folders_of(trees, cache)
+    root, qemu = paths["root"], [str(paths["qemu"] / "usr/bin" / target.qemu), "-L", str(paths["root"])]
+    cross = emulated = 0.0
+    # C++ files are few and take most of the time, so each language has half of the sample.
+    for language in ("gcc", "g++"):
+        found = [each for each in commands if each.split()[0].endswith(language)]
+        for command in random.Random(0).sample(found, sample // 2):
+            # -wrapper runs the compiler proper and the assembler under QEMU too, as binfmt_misc would.
+            native = [
+                f"{root}/usr/bin/{target.triple}-{language}-12",
+                f"--sysroot={root}",
+                "-wrapper",
+                ",".join(qemu),
+            ]
+            words = ["env", f"PATH={root}/usr/bin", *qemu, *native, f"-B{root}/usr/bin/{target.triple}-"]
+            cross += len(found) * gcc.cpu_of(command, folder / "build")
+            emulated += len(found) * gcc.cpu_of(
+                f"{shlex.join(words)} {command.split(maxsplit=1)[1]}", folder / "build"
+            )
+    return emulated / cross
+
+
+def _configure(arch: str, python: str, cache: Path, folder: Path) -> tuple[Path, list[str | Path]]:
+    """The pinned tools' folder, and the command. `folder` is emptied."""
+    shutil.rmtree(folder, ignore_errors=True)
     bind = plan_goals(load_recipe("tflite"), [arch], [python], "x86_64")[0][-1].audit.subject
     assert isinstance(bind, Bind)
     lite = bind.core.sources["lite"]
@@ -33,10 +81,7 @@ def build(arch: str, python: str, jobs: int, settings: Settings, folder: Path) -
     abseil = source_step("abseil", load_recipe("tflite").all_sources()["abseil"], "x86_64")
     trees = {**lite.sources, **bind.sources, "abseil-cpp": abseil}
     trees |= {"python": bind.python.headers, "numpy": bind.python.numpy_headers}
-    cache = Cache(settings.cache)
-    with cache.in_use():
-        Executor(settings, jobs, lambda event: None, Outcome()).run(list(trees.values()))
-    paths = {name: cache.files(tree.key) for name, tree in trees.items()}
+    paths = gcc.folders_of(trees, cache)
 
     # Upstream's module for Eigen writes into its sources, and its module for ml_dtypes wants two files
     # that nothing reads.
@@ -68,8 +113,6 @@ def build(arch: str, python: str, jobs: int, settings: Settings, folder: Path) -
         "CMAKE_C_FLAGS": flags,
         "CMAKE_CXX_FLAGS": flags,
     }
-    cmake = cache.files(bind.toolchain.tools.key) / "usr/bin/cmake"
-    configure = [cmake, "-S", paths["tensorflow"] / "tensorflow/lite", "-B", folder / "build"]
-    configure += [f"-D{name}={value}" for name, value in defines.items()]
-    make = [cmake, "--build", folder / "build", "-j", jobs, "-t", "_pywrap_tensorflow_interpreter_wrapper"]
-    return measure(["sh", "-c", " && ".join(shlex.join(map(str, command)) for command in (configure, make))])
+    tools = gcc.folders_of({"tools": bind.toolchain.tools}, cache)["tools"] / "usr/bin"
+    places = ["-S", paths["tensorflow"] / "tensorflow/lite", "-B", folder / "build"]
+    return tools, [tools / "cmake", *places, *(f"-D{name}={value}" for name, value in defines.items())]

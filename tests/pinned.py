@@ -44,29 +44,38 @@ def emulate(arch, root, command, *, cpu=None, env=None, qemu_options=()):
     return run([qemu, "-cpu", cpu or target.cpu, "-L", root, *qemu_options, *command], env=env)
 
 
-def target_python(arch, python, site, *arguments, **options):
+def target_python(arch, python, site, *arguments, env=None, **options):
     """Run the target's Python under QEMU, with NumPy and the folder `site` on its path."""
     root = folder_of(Tree.named(f"python-root-{python}-{arch}"))
     env = {
         "PYTHONHOME": str(root / "usr"),
         "PYTHONPATH": f"{site}:{root / SITE_PACKAGES}",
         "PYTHONPYCACHEPREFIX": str(Cache(SETTINGS.cache).bytecode),
+        **(env or {}),
     }
     return emulate(arch, root, [root / f"usr/bin/python{python}", "-S", *arguments], env=env, **options)
 
 
-def installed(*requirements, options=("--no-deps",)):
-    """A folder in the cache with these packages, for Python 3.11."""
-    folder = SETTINGS.cache / "test-packages" / "+".join(requirements).replace("==", "-")
+def kept(name, fill):
+    """A folder in the cache, which `fill(folder)` makes once."""
+    folder = SETTINGS.cache / "test-packages" / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        # Renamed when whole, so that an interrupted download is not taken for a finished one.
+        # Renamed when whole, so that an interrupted run is not taken for a finished one.
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            partial = Path(scratch, "site")
-            pip = [sys.executable, "-m", "pip", "install", "--no-compile", "--target", partial]
-            run([*pip, "--python-version", "3.11", "--only-binary", ":all:", *options, *requirements])
+            (partial := Path(scratch, "site")).mkdir()
+            fill(partial)
             partial.rename(folder)
     return folder
+
+
+def installed(*requirements, options=("--no-deps",)):
+    """A folder in the cache with these packages, for Python 3.11."""
+    pip = [sys.executable, "-m", "pip", "install", "--no-compile", "--python-version", "3.11", *options]
+    return kept(
+        "+".join(requirements).replace("==", "-"),
+        lambda folder: run([*pip, "--only-binary", ":all:", "--target", folder, *requirements]),
+    )
 
 
 def host_python(sites, *arguments):

@@ -26,6 +26,10 @@ endif()
 
 set(package "${CMAKE_BINARY_DIR}/pyarmnn")
 file(COPY "${bindings}/src/pyarmnn" DESTINATION "${CMAKE_BINARY_DIR}" NO_SOURCE_PERMISSIONS)
+# Upstream catches only Arm NN's own exceptions, and any other would abort Python.
+file(READ "${package}/swig/standard_header.i" text)
+string(REPLACE "catch (const armnn::Exception& e)" "catch (const std::exception& e)" text "${text}")
+file(WRITE "${package}/swig/standard_header.i" "${text}")
 file(GLOB interfaces RELATIVE "${package}/swig" "${package}/swig/armnn*.i")
 foreach(interface IN LISTS interfaces)
   cmake_path(GET interface STEM name)

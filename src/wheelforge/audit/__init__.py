@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass
 
-from wheelforge import keys
+from wheelforge import catalog, keys
 from wheelforge.catalog import Target
 from wheelforge.errors import WheelforgeError
 from wheelforge.step import Facts, Job, Phase, Step
@@ -33,13 +33,12 @@ class Audit(Step):
         provided = [
             folder for root in self.provided for folder in self.target.library_folders(job.path(root))
         ]
+        # A manylinux tag promises the architecture's oldest CPU, so a tuned file has none.
+        portable = self.target if self.target.portable else catalog.find_target(self.target.name)
         analysis = analyse(
-            binaries, self.target, job.path(self.sysroot), in_python=file.suffix == ".whl", provided=provided
+            binaries, portable, job.path(self.sysroot), in_python=file.suffix == ".whl", provided=provided
         )
-        # A manylinux tag promises the architecture's oldest CPU, and no library beyond its list.
-        platform = (
-            analysis.platform if self.target.portable and not provided else f"linux_{self.target.machine}"
-        )
+        platform = analysis.platform if self.target.portable else f"linux_{self.target.machine}"
         if analysis.faults:
             raise WheelforgeError("\n  ".join(["it would not load on the target:", *analysis.faults]))
         if file.suffix == ".whl":

@@ -3,31 +3,16 @@ import functools
 import pytest
 
 import pinned
-import wheelforge
-from wheelforge.prove.install import install
 
 
 @pytest.fixture(scope="session")
-def build(shared_cache, tmp_path_factory):
-    """Builds in the shared cache, and gives the archive's Artifact and then the wheels'."""
-
-    def run(recipe="onnxruntime", python="3.11", **request):
-        settings = wheelforge.load_settings(cache=shared_cache, out=tmp_path_factory.mktemp("dist"))
-        return wheelforge.build(recipe, python=python, settings=settings, **request).artifacts
-
-    return run
+def build(build_in_cache):
+    return lambda recipe="onnxruntime", **request: build_in_cache(recipe, **request)
 
 
 @pytest.fixture(scope="session")
-def ours(build, tmp_path_factory):
-    """ours(arch) gives a folder in which the wheel for Python 3.11 is installed."""
-
-    @functools.cache
-    def site(arch):
-        install(build(arch=arch)[1].path, folder := tmp_path_factory.mktemp("site"))
-        return folder
-
-    return site
+def ours(site_of):
+    return functools.partial(site_of, "onnxruntime")
 
 
 @pytest.fixture(scope="session")

@@ -67,14 +67,6 @@ def real_models():
     return {file.stem: file for file in installed("mediapipe==0.10.14").rglob("*.tflite")}
 
 
-@pytest.fixture(scope="module")
-def operator_models(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models")
-    tensorflow = installed("tensorflow-cpu==2.14.1", NUMPY, options=())
-    host_python([tensorflow], HERE / "make_models.py", folder)
-    return sorted(folder.iterdir())
-
-
 def difference(found, expected):
     if (found.shape, found.dtype) != (expected.shape, expected.dtype):
         return np.inf
