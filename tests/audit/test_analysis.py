@@ -4,29 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from audit.compiling import CALLS_OTHER, EXP, OTHER, library
 
 import pinned
 from wheelforge import catalog
 from wheelforge.audit.analysis import Analysis, analyse
-from wheelforge.elf import read_elf
 from wheelforge.toolchain import Toolchain
 from wheelforge.unpack import Tree
 
 pytestmark = pytest.mark.toolchain
-EXP = "double exp(double); double f(double x) { return exp(x); }"
-CALLS_OTHER = "int other(void); int f(void) { return other(); }"
-
-
-def library(code, *flags, arch="aarch64", name="a.so", sysroot=None):
-    toolchain = Toolchain.of(catalog.find_target(arch), "x86_64")
-    clang = next((pinned.folder_of(toolchain.tools) / "usr/bin").glob("clang-[0-9]*"))
-    sysroot = pinned.folder_of(sysroot or toolchain.sysroot)
-    where = [f"--target={toolchain.target.triple}", f"--sysroot={sysroot}", f"--gcc-toolchain={sysroot}/usr"]
-    Path("code.c").write_text(code)
-    options = [*where, *toolchain.compile_flags, *toolchain.link_flags, "-shared", "-fPIC"]
-    pinned.run([clang, *options, "code.c", "-o", name, "-lm", *flags])
-    with Path(name).open("rb") as stream:
-        return read_elf(stream)
 
 
 def audit(binaries, arch="aarch64", in_python=True, **options):
@@ -69,7 +55,7 @@ def test_soft_float_is_the_wrong_machine():
 
 
 def test_a_library_must_be_bundled_where_the_loader_finds_it():
-    other = library("int other(void) { return 1; }", "-Wl,-soname,libother.so", name="libother.so")
+    other = library(OTHER, "-Wl,-soname,libother.so", name="libother.so")
     user = library(CALLS_OTHER, "libother.so", "-Wl,-rpath,$ORIGIN/../libs")
     assert audit({"pkg/a.so": user, "libs/libother.so": other}).faults == []
     for binaries in ({"pkg/a.so": user}, {"pkg/a.so": user, "elsewhere/libother.so": other}):
@@ -89,9 +75,7 @@ def test_a_package_with_no_binary_is_refused():
 
 def test_a_provided_library_is_satisfied_and_costs_the_manylinux_tag():
     Path("board/usr/lib").mkdir(parents=True)
-    library(
-        "int other(void) { return 1; }", "-Wl,-soname,libother.so.1", name="board/usr/lib/libother.so.1.2"
-    )
+    library(OTHER, "-Wl,-soname,libother.so.1", name="board/usr/lib/libother.so.1.2")
     Path("board/usr/lib/libother.so.1").symlink_to("/usr/lib/libother.so.1.2")
     user = {"a.so": library(CALLS_OTHER, "board/usr/lib/libother.so.1.2")}
     provided = [Path("board/usr/lib")]
@@ -111,3 +95,13 @@ def test_a_provided_libc_sets_the_limit_of_versions():
         "GLIBC_2.38, which the provided libm.so.6 lacks"
         in audit({"a.so": newer}, provided=provided).faults[0]
     )
+
+
+def test_an_old_style_run_path_serves_the_libraries_that_it_loads():
+    other = library(OTHER, "-Wl,-soname,libother.so", name="libother.so")
+    middle = library(CALLS_OTHER, "libother.so", "-Wl,-soname,libmiddle.so", name="libmiddle.so")
+    libraries = {"libs/libother.so": other, "libs/libmiddle.so": middle}
+    code, flags = "int f(void); int g(void) { return f(); }", ["libmiddle.so", "-Wl,-rpath,$ORIGIN/libs"]
+    assert audit({"a.so": library(code, *flags, "-Wl,--disable-new-dtags"), **libraries}).faults == []
+    (fault,) = audit({"a.so": library(code, *flags), **libraries}).faults
+    assert fault.startswith("libs/libmiddle.so needs libother.so")
