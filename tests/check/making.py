@@ -36,6 +36,7 @@ def downloaded(requirement, machine="aarch64", python="3.11"):
         platforms = [f"--platform=manylinux_2_{minor}_{machine}" for minor in range(17, 37)]
         options = [
             "--no-deps",
+            "--only-binary=:all:",
             f"--python-version={python}",
             f"--platform=manylinux2014_{machine}",
             *platforms,

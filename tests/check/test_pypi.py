@@ -49,7 +49,7 @@ AARCH64 = {
 }
 ARMV7 = {
     "bcrypt==4.3.0": "bcrypt",
-    "lxml==5.4.0": "lxml.etree",
+    "lxml==6.0.2": "lxml.etree",
     "orjson==3.10.12": "orjson",
     "rpds-py==0.22.3": "rpds",
     "tflite-runtime==2.14.0": "tflite_runtime.interpreter",

@@ -1,5 +1,6 @@
 """Read the binaries in a wheel or an archive, which may be anyone's. Nothing is written under its names."""
 
+import gzip
 import lzma
 import mmap
 import re
@@ -23,6 +24,7 @@ _METADATA = re.compile(r"[^/]+\.dist-info/(METADATA|WHEEL)")
 _UNREADABLE = (
     zipfile.BadZipFile,
     tarfile.TarError,
+    gzip.BadGzipFile,
     zlib.error,
     lzma.LZMAError,
     EOFError,

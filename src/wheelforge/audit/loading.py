@@ -129,10 +129,12 @@ class _Loader:
         in_python = self._in_python and not self._binaries[first].program
         if scope.whole:  # a missing library is what would define the symbols
             scope.findings += self._undefined(scope, in_python)
-        if in_python and (size := sum(elf.static_tls for elf in scope.bundled.values())) > _SPARE_TLS:
+        size = sum(elf.static_tls for elf in scope.bundled.values())
+        # The limit binds only what is opened with dlopen, as a user's own libraries may be.
+        if size > _SPARE_TLS and (in_python or self._on_path) and not self._binaries[first].program:
             scope.findings.append(
                 Finding(
-                    "no",
+                    "no" if in_python else "warning",
                     "static TLS",
                     f"takes {size} bytes of the static TLS block, which has {_SPARE_TLS} to spare.",
                     "Compile it with -ftls-model=global-dynamic, or load it first with LD_PRELOAD.",

@@ -14,6 +14,9 @@ facts = {
     "program": os.path.realpath(sys.executable),
     "version": ".".join(map(str, sys.version_info[:2])),
     "sites": [folder for folder in sys.path if folder.startswith("/")],
+    "library_path": [
+        each for each in os.environ.get("LD_LIBRARY_PATH", "").split(":") if each.startswith("/")
+    ],
     "page_size": os.sysconf("SC_PAGESIZE"),
     "kernel": os.uname()[4],
     "cpuinfo": cpuinfo,

@@ -30,11 +30,12 @@ _TI_SDK = re.compile(r"libtivision_apps\.so\.(\d\d?)\.(\d\d?)\.\d+")
 
 @dataclass(frozen=True)
 class _Python:
-    """The last three are known only where it could be run."""
+    """The last four are known only where it could be run."""
 
     program: str = ""
     version: str | None = None
     sites: tuple[str, ...] = ()
+    library_path: tuple[str, ...] = ()
     page_size: int | None = None
     kernel: str | None = None
     cpuinfo: str = ""
@@ -82,7 +83,7 @@ def _profile(name: str, files: Files, python: _Python, root: Path | None = None)
         kind = machine_name(program.machine) + " with soft float" * program.soft_float
         raise UsageError(f"{name} is a system for {kind}. Use one for {', '.join(catalog.targets())}.")
     paths: dict[str, list[str]] = {}
-    for path in files.entries(library_folders(files, target)):
+    for path in files.entries([*python.library_path, *library_folders(files, target)]):
         if _LIBRARY.fullmatch(file := posixpath.basename(path)):
             paths.setdefault(file, []).append(path)
     facts = {

@@ -85,6 +85,7 @@ def try_out(
         for model in models:
             if failure := _try_model(model, machine, packages, board, stand_in):
                 found.append(failure)
+                settled |= {(failure.kind, None)} if failure.level == "no" else set()
             else:
                 ran.append(f"ran {model.case.name}" + ", with no reference" * (not model.case.reference))
                 settled |= {("instructions", None)} if board.cpu else set()

@@ -92,15 +92,14 @@ class Judge:
             )
         in_python = subject.kind == "wheel" or any(is_module(path, elf) for path, elf in binaries.items())
         for finding in examine(binaries, self._system, in_python=in_python, on_path=subject.kind != "wheel"):
-            foreign = finding.kind == "machine" and not fits(binaries[finding.subject], self._system)
-            if reworded := self._foreign(finding, subject, binaries) if foreign else finding:
-                doubt = reworded.level == "not known" and reworded.kind.startswith("symbol")
-                trouble = self._stand_in.trouble
-                yield (
-                    replace(reworded, remedy=f"The board's data is missing: {trouble}")
-                    if doubt and trouble
-                    else reworded
-                )
+            if finding.kind == "machine" and not fits(binaries[finding.subject], self._system):
+                yield from filter(None, [self._foreign(finding, subject, binaries)])
+            elif (
+                finding.level == "not known" and finding.kind.startswith("symbol") and self._stand_in.trouble
+            ):
+                yield replace(finding, remedy=f"The board's data is missing: {self._stand_in.trouble}")
+            else:
+                yield finding
 
     def _foreign(self, finding: Finding, subject: Subject, binaries: dict[str, Elf]) -> Finding | None:
         elf, name = binaries[finding.subject], posixpath.basename(finding.subject)

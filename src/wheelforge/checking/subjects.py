@@ -94,7 +94,7 @@ def read_subjects(given: Sequence[str | Path]) -> list[Subject]:
         subjects = [each for path in paths for each in (_folder(path) if path.is_dir() else [_file(path)])]
     except OSError as error:
         raise UsageError(
-            f"Cannot read {error.filename or 'a file'}: {error.strerror}. Check the path."
+            f"Cannot read {error.filename or 'a file'}: {error.strerror or error}. Check the path."
         ) from error
     _share_libraries([each for each in subjects if each.kind == "libraries"])
     return subjects

@@ -31,12 +31,12 @@ def tag_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
             yield Finding("no", "tag", cause, "Get a release that supports that Python.")
 
 
-def _other_wheel(wheel: Subject, board: Board) -> str:
+def _other_wheel(wheel: Subject, board: Board, libc: str = "") -> str:
     python = f"for Python {board.python} " if board.python else ""
     build = (
         f", or make one with `wheelforge build {wheel.runtime.name} --board BOARD`" if wheel.runtime else ""
     )
-    return f"Get a wheel {python}on {board.machine}{build}."
+    return f"Get a wheel {python}on {board.machine}{libc}{build}."
 
 
 def _python_fault(wheel: Subject, board: Board) -> Finding | None:
@@ -76,7 +76,7 @@ def _platform_fault(wheel: Subject, board: Board) -> Finding | None:
         return Finding("not known", "tag", f"{needs}, and the libc of {board.name} is not known.", _PROBE)
     has = f"glibc {board.glibc}" if board.glibc else f"musl {board.musl}"
     return Finding(
-        "no", "tag", f"{needs}, and {board.name} has {has}.", f"{remedy[:-1]}, or use a newer system."
+        "no", "tag", f"{needs}, and {board.name} has {has}.", _other_wheel(wheel, board, f" with {has}")
     )
 
 
