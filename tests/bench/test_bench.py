@@ -201,7 +201,7 @@ def test_arm_nn_by_itself_and_as_a_delegate(tmp_path, tflite):
     settings = wheelforge.load_settings(cache=pinned.SETTINGS.cache)
     built = wheelforge.build("pyarmnn", arch="aarch64", python="3.11", settings=settings).artifacts
     wheels = [next(each.path for each in built if each.python), tflite("aarch64", "3.11").path]
-    backends = ["CpuAcc", "EthosNAcc", "libarmnnDelegate.so,backends=CpuAcc,CpuRef"]
+    backends = ["CpuRef", "EthosNAcc", "libarmnnDelegate.so,backends=CpuAcc,CpuRef"]
     models = [TFLITE, CHECKOUT / "recipes/pyarmnn/proof/convolutions.onnx"]
     with devices.emulated(
         tmp_path, devices.arm_root(tmp_path / "root", "aarch64"), "aarch64", "cortex-a72"

@@ -60,6 +60,8 @@ def arm_root(folder, arch):
         (folder / name).symlink_to(target)
     for name in ("tmp", "proc", "dev", "bytecode", "sys/devices/system/cpu"):
         (folder / name).mkdir(parents=True)
+    for name in ("kernel_max", "possible", "present", "online"):  # ONNX Runtime aborts without them
+        (folder / "sys/devices/system/cpu" / name).write_text("0\n")
     return folder
 
 

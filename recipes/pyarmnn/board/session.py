@@ -19,6 +19,7 @@ class Session:
             (ann.ITfLiteParser(), [0]) if request["format"] == ".tflite" else (ann.IOnnxParser(), [])
         )
         network = parser.CreateNetworkFromBinaryFile(request["model"])
+        self._parsed = parser, network  # CpuRef reads the weights from these as it runs
         self._network = self._runtime.LoadNetwork(self._optimise(network, request))[0]
         ins = [parser.GetNetworkInputBindingInfo(*graph, name) for name in request["input_names"]]
         outs = [parser.GetNetworkOutputBindingInfo(*graph, name) for name in request["output_names"]]
@@ -32,7 +33,7 @@ class Session:
         order = [each for each in dict.fromkeys([wanted, "CpuAcc", "CpuRef"]) if each in present]
         options = ann.OptimizerOptions()
         options.m_ModelOptions = self._backend_options(request)
-        self._fallback = None if wanted in present else f"{wanted} is not available, so all ran on the CPU"
+        self._fallback = None if wanted in present else f"{wanted} is not available, so {order[0]} ran it"
         for count in range(1, len(order)):
             try:
                 return ann.Optimize(network, list(map(ann.BackendId, order[:count])), device, options)[0]

@@ -18,7 +18,8 @@ from wheelforge.elf import MAGIC, Data, Elf, ElfError, parse_elf
 from wheelforge.errors import UsageError, WheelforgeError
 
 MAX_BYTES, MAX_FILES = 4 << 30, 200_000  # unpacked
-_IN_MEMORY = 64 << 20
+# Once the binaries pass the first size, those over the second are mapped. Each of them holds a descriptor.
+_IN_MEMORY, _WORTH_MAPPING = 128 << 20, 8 << 20
 _CHUNK = 1 << 20
 _METADATA = re.compile(r"[^/]+\.dist-info/(METADATA|WHEEL)")
 _UNREADABLE = (
@@ -44,12 +45,15 @@ class Contents:
     data: dict[str, Data] = field(default_factory=dict)  # of each binary
     damaged: list[str] = field(default_factory=list)  # start as ELF files do, and are not whole
     metadata: dict[str, bytes] = field(default_factory=dict)  # a wheel's METADATA and WHEEL
+    _bytes: int = 0
 
     def add(self, name: str, stream: IO[bytes], size: int) -> None:
         self.names.append(name)
         start = stream.read(_CHUNK)
         if start.startswith(MAGIC):
-            data = start + stream.read() if size <= _IN_MEMORY else _mapped(start, stream)
+            self._bytes += size
+            large = self._bytes > _IN_MEMORY and size > _WORTH_MAPPING
+            data = _mapped(start, stream) if large else b"".join([start, *iter(lambda: stream.read(_CHUNK), b"")])
             try:
                 if (elf := parse_elf(data)).loadable:
                     self.binaries[name], self.data[name] = elf, data
