@@ -21,6 +21,7 @@ class Audit(Step):
     target: Target
     sysroot: Step
     provided: tuple[Step, ...] = ()  # roots with libraries that the board is declared to have
+    local: str | None = None  # what the version must end with, after its plus sign
 
     def run(self, job: Job) -> Facts:
         # Slow to import.
@@ -42,7 +43,7 @@ class Audit(Step):
         if analysis.faults:
             raise WheelforgeError("\n  ".join(["it would not load on the target:", *analysis.faults]))
         if file.suffix == ".whl":
-            result = retag(file, platform, job.out)
+            result = retag(file, platform, self.local, job.out)
         else:
             result = job.out / file.name
             shutil.copyfile(file, result)

@@ -1,4 +1,4 @@
-"""Give a wheel its platform tag."""
+"""Give a wheel its platform tag, and its version the words that say what kind of build it is."""
 
 import re
 import stat
@@ -20,10 +20,17 @@ class _DatedWheel(WheelFile):
         super().writestr(member, data, zipfile.ZIP_DEFLATED)
 
 
-def retag(wheel: Path, platform: str, folder: Path) -> Path:
-    start, python, abi, _ = wheel.name.rsplit("-", 3)
-    result = folder / f"{start}-{python}-{abi}-{platform}.whl"
+def retag(wheel: Path, platform: str, local: str | None, folder: Path) -> Path:
+    """A project may have put `local` in its version already."""
+    name, given, *build, python, abi, _ = wheel.name.split("-")
+    version = given
+    if local and not given.endswith(local):
+        version += f".{local}" if "+" in given else f"+{local}"
+    result = folder / f"{'-'.join([name, version, *build, python, abi, platform])}.whl"
     with WheelFile(wheel) as old, _DatedWheel(result, "w") as new:
+        own = re.compile(
+            rf"^{re.escape(old.dist_info_path.removesuffix('.dist-info'))}(?=\.(dist-info|data)/)"
+        )
         for member in sorted(
             old.infolist(), key=lambda each: (".dist-info/" in each.filename, each.filename)
         ):
@@ -32,5 +39,8 @@ def retag(wheel: Path, platform: str, folder: Path) -> Path:
             data = old.read(member)
             if member.filename == f"{old.dist_info_path}/WHEEL":
                 data = re.sub(rb"(?m)(^Tag: .*\n)+", f"Tag: {python}-{abi}-{platform}\n".encode(), data)
-            new.writestr(member.filename, data, executable=bool(member.external_attr >> 16 & stat.S_IXUSR))
+            elif member.filename == f"{old.dist_info_path}/METADATA" and version != given:
+                data = re.sub(rb"(?m)^Version: .*", f"Version: {version}".encode(), data, count=1)
+            path = own.sub(f"{name}-{version}", member.filename)
+            new.writestr(path, data, executable=bool(member.external_attr >> 16 & stat.S_IXUSR))
     return result
