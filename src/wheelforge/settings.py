@@ -9,8 +9,10 @@ from urllib.parse import unquote, urlsplit
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
-from wheelforge.documents import Document, read_toml, validate
-from wheelforge.errors import unknown
+from wheelforge.documents import Document, field_name, read_toml, validate
+from wheelforge.errors import UsageError, unknown
+
+MATRIX = "matrix"  # the one table in the file that is not a setting
 
 
 def split_list(value: Any) -> Any:
@@ -53,6 +55,10 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _path_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value
+
+
 _Folder = Annotated[Path, AfterValidator(_expand)]
 _Url = Annotated[str, AfterValidator(_url)]
 
@@ -72,24 +78,36 @@ class Settings(Document):
     debian_mirror: Annotated[tuple[_Url, ...], BeforeValidator(split_list)] = ()
     conda_channel: _Url | None = None
     pypi_index: _Url | None = None
+    source_mirror: Annotated[tuple[_Url, ...], BeforeValidator(split_list)] = ()
+    from_: Annotated[str, BeforeValidator(_path_as_text)] | None = Field(default=None, alias="from")
     remote_cache: _Url | None = None
     bazel_disk_cache: Annotated[_Folder, AfterValidator(Path.resolve)] | None = None
     bazel_remote_cache: Annotated[str, AfterValidator(_cache_url)] | None = None
 
 
+def settings_file() -> tuple[str, dict[str, Any]]:
+    """The name and the table of the current folder's file. Without one, the table is empty."""
+    if (file := Path("pyproject.toml")).exists() and not Path("wheelforge.toml").exists():
+        origin, tools = f"{file} [tool.wheelforge]", read_toml(file).get("tool", {})
+        if not isinstance(tools, dict) or not isinstance(table := tools.get("wheelforge", {}), dict):
+            raise UsageError(f"{origin} must be a table.")
+        return origin, table
+    file = Path("wheelforge.toml")
+    return file.name, read_toml(file) if file.exists() else {}
+
+
 def load_settings(**arguments: Any) -> Settings:
     """Merge all the layers. An argument of None counts as not given."""
-    layers: list[tuple[str, Any]] = []
-    if (file := Path("wheelforge.toml")).exists():
-        layers.append((file.name, read_toml(file)))
-    elif (file := Path("pyproject.toml")).exists():
-        layers.append((f"{file} [tool.wheelforge]", read_toml(file).get("tool", {}).get("wheelforge", {})))
-    for name in Settings.model_fields:
+    origin, table = settings_file()
+    layers = [(origin, {key: value for key, value in table.items() if field_name(key) != MATRIX})]
+    for name in (field.alias or name for name, field in Settings.model_fields.items()):
         if value := os.environ.get(variable := f"WHEELFORGE_{name.upper()}", "").strip():
             layers.append((variable, {name: value}))
-    layers.append(("Bad value", {name: value for name, value in arguments.items() if value is not None}))
+    # `from` is a keyword, so Python spells it `from_`.
+    given = {name.rstrip("_"): value for name, value in arguments.items() if value is not None}
+    layers.append(("Bad value", given))
 
     merged: dict[str, Any] = {}
     for origin, table in layers:
-        merged |= validate(Settings, table, origin, Path()).model_dump(exclude_unset=True)
+        merged |= validate(Settings, table, origin, Path()).model_dump(exclude_unset=True, by_alias=True)
     return Settings(**merged)
