@@ -1,16 +1,21 @@
 """Turn a pin's location into URLs."""
 
 import functools
+import hashlib
+import re
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-import pypi_simple
-import rattler
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from wheelforge.errors import WheelforgeError
 from wheelforge.fetch import apt
+from wheelforge.pins import without_secrets
 from wheelforge.settings import Settings
+
+if TYPE_CHECKING:
+    import pypi_simple
 
 TIMEOUT = (15, 60)  # seconds to connect, and between bytes
 
@@ -38,11 +43,15 @@ def debian_mirrors(settings: Settings) -> list[str]:
 
 
 def conda_channel(settings: Settings) -> str:
+    import rattler  # slow to import, and `download` on a board needs neither this nor pypi_simple
+
     return settings.conda_channel or rattler.Channel("conda-forge").base_url
 
 
 @functools.cache
-def pypi_files(project: str, settings: Settings) -> list[pypi_simple.DistributionPackage]:
+def pypi_files(project: str, settings: Settings) -> list["pypi_simple.DistributionPackage"]:
+    import pypi_simple
+
     index = pypi_simple.PyPISimple(settings.pypi_index or pypi_simple.PYPI_SIMPLE_ENDPOINT, session=session())
     try:
         return index.get_project_page(project, timeout=TIMEOUT).packages
@@ -50,7 +59,25 @@ def pypi_files(project: str, settings: Settings) -> list[pypi_simple.Distributio
         raise WheelforgeError(f"the package index has no readable page for {project}") from error
 
 
+def mirror_name(location: str) -> str:
+    """What a published mirror calls the file. Mirrors outlive releases, so this must never change."""
+    plain = without_secrets(location)
+    name = re.sub(r"[^A-Za-z0-9_.-]", "_", plain.rpartition("/")[2])[-150:]
+    return f"{hashlib.sha256(plain.encode()).hexdigest()[:12]}-{name}"  # many are called v1.0.tar.gz
+
+
 def urls(location: str, settings: Settings) -> list[str]:
+    """Those of the published mirrors, then the location's own."""
+    mirrored = [f"{mirror.rstrip('/')}/{mirror_name(location)}" for mirror in settings.source_mirror]
+    try:
+        return mirrored + _own_urls(location, settings)
+    except (WheelforgeError, requests.RequestException):
+        if mirrored:  # they are there for when the registry is not
+            return mirrored
+        raise
+
+
+def _own_urls(location: str, settings: Settings) -> list[str]:
     scheme, _, path = location.partition(":")
     match scheme:
         case "debian":

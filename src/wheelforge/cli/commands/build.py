@@ -7,24 +7,18 @@ import click
 import wheelforge
 from wheelforge.cli import text
 from wheelforge.cli.base import list_group, main, print_json, report, running
-
-
-def _pairs(context: click.Context, parameter: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
-    """A key alone turns a switch on."""
-    return {key: value if equals else "on" for key, equals, value in (word.partition("=") for word in words)}
+from wheelforge.cli.commands.releases import build_matrix, pairs
 
 
 @main.command()
-@click.argument("recipe")
+@click.argument("recipe", required=False)
 @click.option("--arch", multiple=True, metavar="LIST", help="aarch64, armhf, x86_64. Default: aarch64.")
 @click.option("--python", multiple=True, metavar="LIST", help="Such as 3.9,3.11. Default: 3.11 to 3.13.")
 @click.option(
     "--flex", is_flag=True, help="Add the flex delegate, for models with operators beyond the built-in."
 )
 @click.option("--tidl", metavar="RELEASE", help="Build for TI's accelerators, at the board's TIDL release.")
-@click.option(
-    "--option", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A variant of the recipe."
-)
+@click.option("--option", multiple=True, metavar="KEY=VALUE", callback=pairs, help="A variant of the recipe.")
 @click.option(
     "--model", multiple=True, metavar="FILE", help="A model, or a folder of them, to build for and prove."
 )
@@ -37,10 +31,19 @@ def _pairs(context: click.Context, parameter: click.Parameter, words: tuple[str,
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Default: what cores and memory allow.")
 @click.option("--offline/--online", default=None, help="Use only what the cache has.")
 @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
-def build(recipe: str, dry_run: bool, as_json: bool, **request: Any) -> None:
-    """Build RECIPE, a built-in name or a path, into proved wheels and libraries."""
+@click.option("--only", multiple=True, metavar="JOB", help="With no RECIPE: just this job of the matrix.")
+def build(recipe: str | None, only: tuple[str, ...], dry_run: bool, as_json: bool, **request: Any) -> None:
+    """Build RECIPE, a built-in name or a path, into proved wheels and libraries.
+
+    With no RECIPE, build the matrix in wheelforge.toml.
+    """
     flags = {name: request.pop(name) for name in wheelforge.Settings.model_fields if name in request}
     request["settings"] = wheelforge.load_settings(**flags)
+    if recipe is None:
+        build_matrix(only, dry_run, as_json, **request)
+        return
+    if only:
+        raise wheelforge.UsageError("--only picks a job of the matrix. Leave it out, or leave RECIPE out.")
     if dry_run:
         report(as_json, wheelforge.plan(recipe, **request), text.plan)
         return

@@ -1,0 +1,53 @@
+"""Matrices, publications and downloads as text for people."""
+
+from collections.abc import Sequence
+
+from rich.filesize import decimal
+
+from wheelforge.inspection.words import counted
+from wheelforge.matrices import Matrix, MatrixResult
+from wheelforge.releases import Downloaded, Published
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def matrix(found: Matrix) -> str:
+    rows = [(job.id, job.version, job.arch, ", ".join(job.pythons)) for job in found.jobs]
+    wheels = counted(sum(len(job.pythons) for job in found.jobs), "wheel")
+    total = f"{counted(len(rows), 'job')}, {wheels}."
+    return "\n".join([*_table([("Job", "Version", "Arch", "Pythons"), *rows]), total, *found.notes])
+
+
+def matrix_built(built: MatrixResult) -> str:
+    lines = []
+    for job in built.jobs:
+        seconds = f" in {job.result.seconds['total']:.1f} s" if job.result else ""
+        lines.append(f"{job.id}: {'failed' if job.error else 'done'}{seconds}")
+        if job.result:
+            lines += [f"  {each.path}  (proof {each.proof})" for each in job.result.artifacts]
+            lines += [f"  {note}" for note in job.result.notes]
+    return "\n".join([*lines, f"Delivered {counted(len(built.artifacts), 'file')}.", *built.notes])
+
+
+def published(result: Published) -> str:
+    also = f", and {counted(result.sources, 'pinned download')}," * bool(result.sources)
+    lines = [f"Added {counted(len(result.added), 'file')}{also} to {result.to}."]
+    lines += [f"It had {counted(len(result.unchanged), 'file')} already."] * bool(result.unchanged)
+    if result.indexes:
+        lines.append("Serve that folder as it is. Its index.html gives each board's install line. For pip:")
+        lines += [f"  {folder}" for folder in result.indexes]
+    return "\n".join([*lines, *result.notes])
+
+
+def downloaded(result: Downloaded) -> str:
+    python = f", Python {result.python}" * bool(result.python)
+    lines = [f"{result.recipe} {result.version} for {result.arch}{python}, with hashes verified:"]
+    for file in result.files:
+        lines.append(f"  {file.path}  ({decimal(file.size)}{', there already' * file.had_already})")
+    lines += result.notes
+    if result.install:
+        lines += ["", "To install it on the board:", *(f"  {line}" for line in result.install)]
+    return "\n".join(lines)

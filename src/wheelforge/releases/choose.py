@@ -1,0 +1,113 @@
+"""Pick the published files that a request means."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from wheelforge import variants
+from wheelforge.boards import Board
+from wheelforge.errors import UsageError, WheelforgeError, unknown
+from wheelforge.releases.fit import Fit
+from wheelforge.releases.index import Entry
+
+_MAX_LINES = 30
+
+
+class NoMatchError(WheelforgeError):
+    """Nothing published fits. `available` says what there is, and `command` builds what was asked for."""
+
+    def __init__(self, headline: str, available: list[str], command: str | None) -> None:
+        lines = [f"  {line}" for line in available[:_MAX_LINES]]
+        lines += [f"  and {len(available) - _MAX_LINES:,} more"] * (len(available) > _MAX_LINES)
+        way_out = f"To build it:\n  {command}" if command else "wheelforge cannot build for that system."
+        super().__init__("\n".join([headline, *["It has:"] * bool(lines), *lines, way_out]))
+        self.available = available
+        self.command = command
+
+
+@dataclass(frozen=True)
+class Wanted:
+    recipe: str
+    board: Board
+    variants: Mapping[str, str]
+    version: Version | None
+    kinds: Sequence[str]  # the first must be there
+
+
+def choose(entries: Iterable[Entry], wanted: Wanted, address: str) -> list[Entry]:
+    """One file of each kind that there is, all of one version."""
+    everything = list(entries)
+    own = [each for each in everything if canonicalize_name(each.recipe) == canonicalize_name(wanted.recipe)]
+    fit = Fit(wanted.board)
+    fitting = fit.best_first(entry for entry in own if _is_asked_for(entry, wanted))
+    if not (firsts := [entry for entry in fitting if entry.kind == wanted.kinds[0]]):
+        raise _no_match(everything, own, wanted, address)
+    best = firsts[0]
+    if len(rivals := {each.version for each in firsts if fit.standing(each) == fit.standing(best)}) > 1:
+        raise UsageError(f"Several builds fit. Give --version one of: {', '.join(sorted(rivals))}.")
+    same = {entry.kind: entry for entry in reversed(fitting) if entry.version == best.version}
+    return [same[kind] for kind in wanted.kinds if kind in same]
+
+
+def _is_asked_for(entry: Entry, wanted: Wanted) -> bool:
+    version, same_variants = wanted.version, variants.label(entry.variants) == variants.label(wanted.variants)
+    if version and version.local:  # it names one build, so its variants need not be repeated
+        return entry.release == version and (same_variants or not wanted.variants)
+    if version and Version(entry.release.public) != version:
+        return False
+    # Nothing says whose these are, so they are only had by their version.
+    for_a_sysroot = entry.bound and not (entry.board or entry.variants or version)
+    return same_variants and "src" not in entry.labels and not for_a_sysroot
+
+
+def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address: str) -> NoMatchError:
+    board = wanted.board
+    what = " ".join([wanted.recipe, *map(str, filter(None, [wanted.version])), *_flags(wanted.variants)])
+    system = [board.arch, *[f"Python {board.python}"] * (wanted.kinds[0] == "wheel")]
+    if board.name != board.arch:
+        libc = f"glibc {board.glibc}" if board.glibc else "no known glibc"
+        system = [f"{board.name} ({', '.join([*system, libc])})"]
+    headline = f"{address} has no {wanted.kinds[0]} of {what} for {', '.join(system)}."
+    if everything and not own:
+        headline += " " + unknown("recipe", wanted.recipe, sorted({entry.recipe for entry in everything}))
+    return NoMatchError(headline, _summary(own or everything), _build_command(wanted))
+
+
+def _summary(entries: Iterable[Entry]) -> list[str]:
+    groups = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: (entry.recipe, entry.release, entry.platform or "")):
+        asked = "".join(f" {flag}" for flag in _flags(entry.variants))
+        board = f" for {entry.board.name}" if entry.board else ""
+        place = f", {entry.platform}" if entry.platform else ""
+        groups[f"{entry.recipe} {entry.version}{asked}{board}{place}"].append(entry)
+    lines = []
+    for name, files in groups.items():
+        pythons = sorted({each.python for each in files if each.python}, key=lambda text: (len(text), text))
+        kinds = sorted({each.kind for each in files if not each.python})
+        wheels = ["Python " + ", ".join(pythons)] * bool(pythons)
+        lines.append(f"{name}: {'; '.join([*wheels, *kinds])}")
+    return lines
+
+
+def _flags(chosen: Mapping[str, str]) -> list[str]:
+    words = []
+    for name, value in sorted(chosen.items()):
+        if name in ("flex", "tidl"):
+            words += [f"--{name}", *[value] * (value != variants.ON)]
+        else:
+            words += ["--option", name if value == variants.ON else f"{name}={value}"]
+    return words
+
+
+def _build_command(wanted: Wanted) -> str | None:
+    board = wanted.board
+    if board.arch != board.target.name or board.musl:
+        return None
+    words = ["wheelforge", "build", wanted.recipe, "--arch", board.arch]
+    words += ["--python", board.python] if board.python else []
+    words += ["--version", wanted.version.public] if wanted.version else []
+    return shlex.join([*words, *_flags(wanted.variants)])

@@ -1,0 +1,74 @@
+"""Which published files run on a board, and how to install one there."""
+
+import shlex
+from collections.abc import Iterable
+
+from packaging.version import Version
+
+from wheelforge.boards import Board, accepted_tags
+from wheelforge.boards.tags import FIRST_PIP
+from wheelforge.releases.index import Entry
+
+_RECENT_GLIBC = "2.41"
+
+
+def any_board(arch: str, python: str | None) -> Board:
+    """A system of which no more is known. It takes what any build gives, but nothing tuned."""
+    return Board(name=arch, arch=arch, python=python, glibc=_RECENT_GLIBC)
+
+
+class Fit:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        # An old pip is no bar: the install steps upgrade it.
+        tags = accepted_tags(board.model_copy(update={"pip": None}))
+        self._ranks = {tag: rank for rank, tag in reversed(list(enumerate(tags)))}
+        self._platforms = {tag.platform for tag in tags}
+
+    def best_first(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those that run on the board: the newest release, then what was built for it, then pip's choice."""
+        fitting = [entry for entry in entries if self._takes(entry) and self._is_meant(entry)]
+        return sorted(fitting, key=lambda entry: (self.standing(entry), -self._rank(entry)), reverse=True)
+
+    def standing(self, entry: Entry) -> tuple[bool, Version, bool, bool]:
+        release, name = entry.release, entry.board and entry.board.name
+        return not release.is_prerelease, Version(release.public), name == self._board.name, bool(name)
+
+    def _rank(self, entry: Entry) -> int:
+        tags = entry.package[2] if entry.package else ()
+        return min((self._ranks[tag] for tag in tags if tag in self._ranks), default=0)
+
+    def _takes(self, entry: Entry) -> bool:
+        if entry.package:
+            return not self._ranks.keys().isdisjoint(entry.package[2])
+        return (
+            entry.kind == "archive" and entry.arch == self._board.arch and entry.platform in self._platforms
+        )
+
+    def _is_meant(self, entry: Entry) -> bool:
+        """No tag says that a file is for one CPU, or for one board's libraries."""
+        board, meant = self._board, entry.board
+        if meant and meant.name == board.name:
+            return True
+        if meant and entry.bound:
+            return False
+        if "tuned" not in entry.labels:
+            return True
+        if not (meant and meant.cpu and meant.cpu == board.cpu):
+            return False
+        return meant.features is not None and set(meant.features) <= set(board.features or ())
+
+
+def install_steps(board: Board, recipe: str) -> list[str]:
+    """Shell lines. The last wants the wheel's path or URL after it."""
+    venv = "~/" + shlex.quote(f"{recipe}-env")
+    if board.target.numpy_wheels:
+        lines = ["sudo apt install python3-venv  # on Debian or Ubuntu", f"python3 -m venv {venv}"]
+    else:
+        lines = [
+            f"sudo apt install python3-venv python3-numpy  # PyPI has no NumPy wheel for {board.arch}",
+            f"python3 -m venv --system-site-packages {venv}",
+        ]
+    if board.pip and Version(board.pip) < Version(FIRST_PIP["manylinux"]):
+        lines.append(f"{venv}/bin/pip install --upgrade pip")
+    return [*lines, f"{venv}/bin/pip install"]

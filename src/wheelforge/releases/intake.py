@@ -1,0 +1,167 @@
+"""Read what `build` delivered, and refuse what may not be published."""
+
+import email.parser
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from wheelforge import keys, record
+from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.releases import index
+from wheelforge.releases.index import Entry, Sha256, Stored
+from wheelforge.releases.transfer import Transfer, TransferObserver
+
+MAX_FILE_BYTES = 4 << 30  # what `download` takes
+_MAX_METADATA_BYTES = 16 << 20
+_SUFFIXES = (".whl", ".tar.gz")
+_MAX_NAMED = 10
+
+
+class Download(Stored):
+    locations: tuple[str, ...] = Field(alias="from", min_length=1)
+    sha256: Sha256
+
+
+class _Inputs(Stored):
+    downloads: tuple[Download, ...] = ()
+
+
+class _Proof(Stored):
+    status: str
+    reason: str = ""
+
+
+class _Audit(Stored):
+    platform: str | None = None
+
+
+class Record(Stored):
+    """What publishing reads in a build record, beyond what goes to the index as it is."""
+
+    file: str
+    sha256: Sha256
+    proof: _Proof = _Proof(status="not run")
+    audit: _Audit | None = None
+    tools: dict[str, dict[str, str]] = Field(default_factory=dict)
+    sources: dict[str, str] = Field(default_factory=dict)
+    flags: dict[str, Any] = Field(default_factory=dict)
+    inputs: _Inputs = _Inputs()
+
+
+@dataclass(frozen=True)
+class Parcel:
+    path: Path
+    entry: Entry
+
+    @property
+    def record_file(self) -> Path:
+        return _record_file(self.path)
+
+
+def read_folders(folders: Sequence[Path], allow_unproved: bool, observer: TransferObserver) -> list[Parcel]:
+    paths = [path for folder in folders for path in _delivered(folder)]
+    parcels: dict[str, Parcel] = {}
+    unproved = []
+    for done, path in enumerate(paths, 1):
+        facts = read_record(path)
+        parcel = Parcel(path, _entry(path, facts))
+        # Each job of a matrix may deliver the same sdist.
+        if (first := parcels.setdefault(path.name, parcel)).entry.sha256 != facts.sha256:
+            raise UsageError(f"{first.path} and {path} have one name, but differ. Remove one.")
+        if facts.proof.status != "passed" and parcel.entry.kind != "sdist":  # which has nothing to run
+            unproved.append(f"{path}: {facts.proof.reason or facts.proof.status}")
+        observer(Transfer("check", done, len(paths), "files"))
+    if unproved and not allow_unproved:
+        raise WheelforgeError(
+            f"Nothing was published, because the proof did not run for:{some_of(unproved)}\n"
+            "Remove these files, or give --allow-unproved."
+        )
+    return list(parcels.values())
+
+
+def some_of(lines: Sequence[str]) -> str:
+    more = [f"and {len(lines) - _MAX_NAMED:,} more"] * (len(lines) > _MAX_NAMED)
+    return "".join(f"\n  {line}" for line in [*lines[:_MAX_NAMED], *more])
+
+
+def read_record(path: Path) -> Record:
+    """That of the delivered file `path`."""
+    file = _record_file(path)
+    try:
+        with file.open("rb") as stream:
+            return Record.model_validate(
+                index.load_json(stream.read(index.MAX_BYTES + 1), file, record.FORMAT)
+            )
+    except FileNotFoundError as error:
+        raise UsageError(
+            f"{path} has no {file.name} beside it, so nothing says what it is or that it was proved. "
+            "Build it with wheelforge, or move it away."
+        ) from error
+    except ValueError as error:
+        raise _bad_record(path, error) from error
+
+
+def wheel_metadata(wheel: Path) -> bytes:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            names = [name for name in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
+            if len(names) == 1 and archive.getinfo(names[0]).file_size <= _MAX_METADATA_BYTES:
+                return archive.read(names[0])
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise UsageError(f"{wheel} is not a wheel: {error}. Build it again.") from error
+    raise UsageError(f"{wheel} must have one METADATA file, of at most 16 MiB. Build it again.")
+
+
+def _delivered(folder: Path) -> list[Path]:
+    try:
+        # Names that start with a dot are half-written files, or what macOS adds to a copy.
+        paths = sorted(
+            p for p in folder.iterdir() if p.name.endswith(_SUFFIXES) and not p.name.startswith(".")
+        )
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read {folder}: {error.strerror}. Give the --out folder of a build."
+        ) from error
+    if not paths:
+        raise UsageError(f"{folder} has no wheel or archive. Give the --out folder of a build.")
+    return paths
+
+
+def _entry(path: Path, facts: Record) -> Entry:
+    if facts.file != path.name:
+        raise UsageError(f"{path} was built as {facts.file}. Give it and its record their names back.")
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise UsageError(f"{path} is over the limit of 4 GiB. Move it away.")
+    if keys.sha256_of(path) != facts.sha256:
+        raise WheelforgeError(
+            f"{path} is not the file that its record describes: the hash differs. Build it again."
+        )
+    known = {"kind": "archive"} | {
+        key: value
+        for key, value in (facts.model_extra or {}).items()
+        if key in Entry.model_fields and value is not None
+    }
+    known |= {"file": path.name, "sha256": facts.sha256, "size": size, "proof": facts.proof.status}
+    known["platform"] = facts.audit and facts.audit.platform
+    if path.suffix == ".whl":  # older records have no `kind`
+        headers = email.parser.HeaderParser().parsestr(wheel_metadata(path).decode(errors="replace"))
+        known |= {"kind": "wheel", "requires_python": headers["Requires-Python"]}
+    try:
+        return Entry.model_validate(known)
+    except ValidationError as error:
+        raise _bad_record(path, error) from error
+
+
+def _record_file(path: Path) -> Path:
+    return path.with_name(path.name + index.RECORD)
+
+
+def _bad_record(path: Path, error: ValueError) -> UsageError:
+    problem = index.first_problem(error) if isinstance(error, ValidationError) else error
+    return UsageError(f"{_record_file(path)} is not a build record: {problem}. Build that file again.")
