@@ -1,12 +1,14 @@
 """Get a pinned file from the first place that serves the right bytes."""
 
-import hashlib
+import re
+from http import HTTPStatus
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import requests
 import urllib3
 
-from wheelforge import catalog
+from wheelforge import catalog, keys
 from wheelforge.errors import WheelforgeError, root_cause
 from wheelforge.fetch import locate
 from wheelforge.pins import Pin, without_secrets
@@ -14,11 +16,17 @@ from wheelforge.settings import Settings
 from wheelforge.step import Progress
 
 MAX_BYTES = 4 << 30
-_ATTEMPTS = 3  # for a transfer that is cut off
+_ATTEMPTS = 3  # in a row that bring nothing new
 _SETTINGS = {"debian": "DEBIAN_MIRROR", "conda": "CONDA_CHANNEL", "pypi": "PYPI_INDEX"}
+_silent: set[str] = set()  # hosts to try last, so that not every file waits for them
+
+
+class _Stalled(WheelforgeError):
+    pass
 
 
 def download(pin: Pin, file: Path, settings: Settings, progress: Progress) -> None:
+    """Carry on from what `file` holds. A failure keeps an unfinished file for next time, but no wrong one."""
     problems = []
     for location in pin.locations:
         try:
@@ -26,39 +34,78 @@ def download(pin: Pin, file: Path, settings: Settings, progress: Progress) -> No
         except (WheelforgeError, requests.RequestException) as error:
             problems.append(f"{location}: {_reason(error)}")
             continue
-        for url in urls:
+        for url in sorted(urls, key=lambda url: urlsplit(url).netloc in _silent):
             try:
-                found = save(url, file, progress)
+                return _save_pinned(url, pin.sha256, file, progress)
             except (WheelforgeError, requests.RequestException) as error:
                 problems.append(f"{url}: {_reason(error)}")
-                continue
-            if found == pin.sha256:
-                return
-            problems.append(f"{url}: wrong hash: sha256 is {found}, and the pin says {pin.sha256}")
+                if isinstance(error, _Stalled | requests.ConnectionError):
+                    _silent.add(urlsplit(url).netloc)
     heading = f"no place served the pinned {pin.filename}."
     raise WheelforgeError(without_secrets("\n  ".join([heading, *problems])) + f"\n{_advice(pin)}")
 
 
 def save(url: str, file: Path, progress: Progress) -> str:
     """Returns the sha256 of what was saved."""
-    for _ in range(_ATTEMPTS):
-        headers = {"Accept-Encoding": "identity"}
-        with locate.session().get(url, headers=headers, stream=True, timeout=locate.TIMEOUT) as response:
-            response.raise_for_status()
-            digest = hashlib.sha256()
+    file.unlink(missing_ok=True)
+    _finish(url, file, progress)
+    return keys.sha256_of(file)
+
+
+def _save_pinned(url: str, sha256: str, file: Path, progress: Progress) -> None:
+    if _size(file):
+        _finish(url, file, progress)
+        if keys.sha256_of(file) == sha256:
+            return
+    # The first part may have come from a worse place, so only a fresh start can convict this one.
+    if (found := save(url, file, progress)) != sha256:
+        file.unlink()
+        raise WheelforgeError(f"wrong hash: sha256 is {found}, and the pin says {sha256}")
+
+
+def _finish(url: str, file: Path, progress: Progress) -> None:
+    most, setbacks = _size(file), 0
+    while not _transfer(url, file, progress):
+        setbacks = 0 if _size(file) > most else setbacks + 1
+        most = max(most, _size(file))
+        if setbacks == _ATTEMPTS:
+            raise _Stalled("the transfer stalled or was cut off")
+
+
+def _transfer(url: str, file: Path, progress: Progress) -> bool:
+    """Ask once for what `file` lacks, and say whether it has it all now."""
+    start = _size(file)
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
+    with locate.session().get(url, headers=headers, stream=True, timeout=locate.TIMEOUT) as response:
+        if start and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return True  # there is no more
+        response.raise_for_status()
+        part = re.fullmatch(rf"bytes {start}-\d+/(\d+|\*)", response.headers.get("Content-Range", ""))
+        if not part and response.status_code == HTTPStatus.PARTIAL_CONTENT:  # some other part
+            file.unlink(missing_ok=True)
+            return False
+        with file.open("ab" if part else "wb") as stream:
+            total = stream.tell() + (response.raw.length_remaining or 0)
+            if part and part[1] != "*":
+                total = int(part[1])
             try:
-                with file.open("wb") as stream:
-                    # Undecoded, because some servers label a .tar.gz as gzip-encoded.
-                    for chunk in response.raw.stream(1 << 18, decode_content=False):
-                        stream.write(chunk)
-                        digest.update(chunk)
-                        if stream.tell() > MAX_BYTES:
-                            raise WheelforgeError("the file is over the limit of 4 GiB")
-                        progress(stream.tell(), stream.tell() + (response.raw.length_remaining or 0))
+                # Undecoded, because some servers label a .tar.gz as gzip-encoded.
+                for chunk in response.raw.stream(1 << 18, decode_content=False):
+                    stream.write(chunk)
+                    if (total := max(total, stream.tell())) > MAX_BYTES:
+                        break
+                    progress(stream.tell(), total)
             except urllib3.exceptions.HTTPError:
-                continue
-            return digest.hexdigest()
-    raise WheelforgeError("the transfer stalled or was cut off")
+                if total <= MAX_BYTES:
+                    return False
+    if total > MAX_BYTES:
+        file.unlink()
+        raise WheelforgeError("the file is over the limit of 4 GiB")
+    return _size(file) == total
+
+
+def _size(file: Path) -> int:
+    return file.stat().st_size if file.exists() else 0
 
 
 def _reason(error: Exception) -> str:
