@@ -1,7 +1,9 @@
+import shutil
 from pathlib import Path
 
 import pytest
 
+from helpers import CHECKOUT
 from wheelforge import UsageError, load_settings
 
 
@@ -68,3 +70,29 @@ def test_a_bad_remote_cache_is_refused_without_showing_its_password(url):
     with pytest.raises(UsageError, match="bazel-remote-cache") as caught:
         load_settings(bazel_remote_cache=url)
     assert "secret" not in str(caught.value)
+
+
+def test_the_matrix_is_no_setting():
+    Path("wheelforge.toml").write_text('jobs = 3\n[[Matrix.recipes]]\nrecipe = "a"\n')
+    assert load_settings().jobs == 3
+
+
+def test_the_repositorys_own_file_changes_no_setting():
+    plain = load_settings()
+    shutil.copy(CHECKOUT / "wheelforge.toml", ".")
+    assert load_settings() == plain
+
+
+def test_from_is_a_setting_though_python_reserves_the_word(monkeypatch):
+    Path("wheelforge.toml").write_text('from = "github:a/b"')
+    assert load_settings().from_ == "github:a/b"
+    monkeypatch.setenv("WHEELFORGE_FROM", "site")
+    assert load_settings().from_ == "site"
+    assert load_settings(from_=Path("other")).from_ == "other"
+
+
+@pytest.mark.parametrize("text", ["tool = 1", "[tool]\nwheelforge = []"])
+def test_pyproject_must_give_a_table(text):
+    Path("pyproject.toml").write_text(text)
+    with pytest.raises(UsageError, match="must be a table"):
+        load_settings()

@@ -65,7 +65,7 @@ def read_table() -> tuple[str, Table]:
         )
     origin, table = f"{file} [{MATRIX}]", tables[0]
     # Checked first, because a later format may have keys that this release does not know.
-    found = table.get("format") if isinstance(table, dict) else None
+    found = {field_name(key): table[key] for key in table}.get("format") if isinstance(table, dict) else None
     if isinstance(found, int) and found > FORMAT:
         raise UsageError(f"{origin} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
     return origin, validate(Table, table, origin, Path())

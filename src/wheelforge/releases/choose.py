@@ -15,6 +15,7 @@ from wheelforge.releases.fit import Fit
 from wheelforge.releases.index import Entry
 
 _MAX_LINES = 30
+_PERSONAL = {"src", "existing"}
 
 
 class NoMatchError(WheelforgeError):
@@ -59,9 +60,10 @@ def _is_asked_for(entry: Entry, wanted: Wanted) -> bool:
         return entry.release == version and (same_variants or not wanted.variants)
     if version and Version(entry.release.public) != version:
         return False
-    # Nothing says whose these are, so they are only had by their version.
-    for_a_sysroot = entry.bound and not (entry.board or entry.variants or version)
-    return same_variants and "src" not in entry.labels and not for_a_sysroot
+    # Someone's own source, libraries or sysroot: nothing says whom these suit, so they must be named.
+    for_a_sysroot = entry.bound and not (entry.board or entry.variants)
+    personal = for_a_sysroot or not _PERSONAL.isdisjoint(entry.labels)
+    return same_variants and (not personal or entry.release == version)
 
 
 def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address: str) -> NoMatchError:

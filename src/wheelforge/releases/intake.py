@@ -74,7 +74,7 @@ def read_folders(folders: Sequence[Path], allow_unproved: bool, observer: Transf
         # Each job of a matrix may deliver the same sdist.
         if (first := parcels.setdefault(path.name, parcel)).entry.sha256 != facts.sha256:
             raise UsageError(f"{first.path} and {path} have one name, but differ. Remove one.")
-        if facts.proof.status != "passed" and parcel.entry.kind != "sdist":  # which has nothing to run
+        if facts.proof.status != "passed":
             unproved.append(f"{path}: {facts.proof.reason or facts.proof.status}")
         observer(Transfer("check", done, len(paths), "files"))
     if unproved and not allow_unproved:

@@ -212,5 +212,5 @@ def _rate_limit_wait(response: requests.Response, attempt: int) -> float | None:
     ):
         return max(int(reset) - time.time(), 0) + 1
     if response.status_code == 429 or "rate limit" in response.text.lower():
-        return 60.0 * 2 ** (attempt - 1)
+        return 60 << (attempt - 1)
     return None
