@@ -1,7 +1,13 @@
+import gzip
+import io
+import tarfile
+import zipfile
+
 import pytest
 
 from helpers import tarball
 from wheelforge import WheelforgeError
+from wheelforge.unpack import limits
 from wheelforge.unpack.archives import extract
 
 
@@ -34,3 +40,58 @@ def test_paths_that_leave_the_root_are_refused(tmp_path, members):
 def test_what_is_no_archive_is_called_so(tmp_path, data):
     with pytest.raises(WheelforgeError, match=r"a\.tar\.gz: it is not a whole tar or zip file"):
         unpack(tmp_path, data)
+
+
+def header(name, **fields):
+    member = tarfile.TarInfo(name)
+    for field, value in fields.items():
+        setattr(member, field, value)
+    return member.tobuf(tarfile.GNU_FORMAT)
+
+
+def zipped(members):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return stream.getvalue()
+
+
+REFUSED = {
+    "absolute.tar": (header("/outside"), "outside the destination"),
+    "link.tar": (header("a", type=tarfile.SYMTYPE, linkname="../mine"), "outside the destination"),
+    "hard.tar": (header("a", type=tarfile.LNKTYPE, linkname="../mine"), "outside the destination"),
+    "dangling.tar": (header("a", type=tarfile.LNKTYPE, linkname="gone"), "not a whole tar"),
+    "device.tar": (header("a", type=tarfile.CHRTYPE), "special file"),
+    "up.zip": (zipped({"a/../../outside": b"x"}), "outside the destination"),
+    "empty.deb": (b"!<arch>\n", "not a whole tar"),
+    "page.deb": (b"<html>", "not a whole tar"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_other_bad_members_and_packages_are_refused(tmp_path, name):
+    data, message = REFUSED[name]
+    (tmp_path / name).write_bytes(data)
+    (tmp_path / "mine").touch()
+    with pytest.raises(WheelforgeError, match=message):
+        extract(tmp_path / name, tmp_path / "root")
+    assert {path.name for path in tmp_path.rglob("*")} <= {name, "mine", "root"}
+
+
+@pytest.mark.parametrize("options", [{}, {"strip": None}, {"keep": ("other",)}])
+def test_a_member_past_the_limit_is_refused_from_its_header(tmp_path, options):
+    with pytest.raises(WheelforgeError, match="more than the limit of 8 GiB"):
+        unpack(tmp_path, gzip.compress(header("big", size=(8 << 30) + 1)), **options)
+    assert not (tmp_path / "root/big").exists()
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.tar.gz", tarball), ("a.zip", zipped)])
+@pytest.mark.parametrize(("limit", "enough"), [("MAX_BYTES", 3000), ("MAX_FILES", 3)])
+def test_the_limits_are_on_the_sum(tmp_path, monkeypatch, name, pack, limit, enough):
+    (tmp_path / name).write_bytes(pack(dict.fromkeys("abc", bytes(1000))))
+    monkeypatch.setattr(limits, limit, enough)
+    extract(tmp_path / name, tmp_path / "whole")
+    monkeypatch.setattr(limits, limit, enough - 1)
+    with pytest.raises(WheelforgeError, match="more than the limit"):
+        extract(tmp_path / name, tmp_path / "root")
+    assert not (tmp_path / "root/c").exists()

@@ -1,20 +1,22 @@
 """Extract tar, zip, Debian and conda files, never outside the given folder."""
 
+import gzip
 import lzma
 import os
 import shutil
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, cast
 
-from debian.arfile import ArFile
+from debian.arfile import ArError, ArFile
 from rattler import package_streaming
 
 from wheelforge.errors import WheelforgeError
 from wheelforge.unpack import matcher
+from wheelforge.unpack.limits import Allowance, TooMuch
 
 if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
     import tarfile
@@ -22,6 +24,12 @@ else:  # Debian 12's Python has no extraction filters
     from backports import tarfile
 
 Rename = Callable[[str], str | None]
+_BROKEN = (
+    *(tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError, ArError),
+    StopIteration,  # a Debian package with no data
+    KeyError,  # a hard link to no member
+    UnicodeDecodeError,
+)
 
 
 def extract(
@@ -31,6 +39,10 @@ def extract(
     wanted = matcher(keep)
 
     def rename(name: str) -> str | None:
+        if name.startswith("/") or ".." in PurePosixPath(name).parts:
+            raise WheelforgeError(
+                f"cannot unpack {file.name}: {name!r} could lie outside the destination. Use another file."
+            )
         parts = PurePosixPath(name).parts[strip:]
         path = str(PurePosixPath(prefix, *parts))
         return path if parts and wanted(path) else None
@@ -52,7 +64,9 @@ def extract(
                     _extract_tar(stream, root, rename)
     except RuntimeError as error:  # zipfile's, for encryption and for methods such as Deflate64
         raise WheelforgeError(f"cannot unpack {file.name}: {error}. Use a folder or a tar file.") from error
-    except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
+    except TooMuch as error:
+        raise WheelforgeError(f"cannot unpack {file.name}: {error}. Use a smaller file.") from error
+    except _BROKEN as error:
         reason = str(error) if isinstance(error, tarfile.FilterError) else "it is not a whole tar or zip file"
         raise WheelforgeError(f"cannot unpack {file.name}: {reason}. Use another file.") from error
 
@@ -64,9 +78,17 @@ def _top_folders(file: Path) -> int:
             names = zipped.namelist()
     else:
         with tarfile.open(file) as archive:
-            names = archive.getnames()
+            names = [member.name for member in _members(archive)]
     tops = {top for name in names for top in PurePosixPath(name).parts[:1]}
     return int(len({top for top in tops if not top.startswith(("__MACOSX", "._"))}) == 1)
+
+
+def _members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+    """Those that are not kept count too, since passing over them takes as long."""
+    allowance = Allowance()
+    for member in archive:
+        allowance.take(member.size)
+        yield member
 
 
 def _extract_tar(stream: IO[bytes], root: Path, rename: Rename) -> None:
@@ -82,11 +104,14 @@ def _extract_tar(stream: IO[bytes], root: Path, rename: Rename) -> None:
         return tarfile.data_filter(member.replace(name=name, linkname=link, deep=False), destination)
 
     with tarfile.open(fileobj=stream) as archive:
-        archive.extractall(root, filter=choose)
+        archive.extractall(root, _members(archive), filter=choose)
 
 
 def _extract_zip(file: Path, root: Path, rename: Rename) -> None:
     with zipfile.ZipFile(file) as archive:
+        allowance = Allowance()
+        for member in archive.infolist():
+            allowance.take(member.file_size)
         for member in archive.infolist():
             if not member.is_dir() and (name := rename(member.filename)):
                 member.filename = name
