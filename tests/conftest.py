@@ -8,7 +8,11 @@ import pytest
 
 import pinned
 import wheelforge
-from helpers import CHECKOUT
+from helpers import CHECKOUT, add_source, append, tarball
+from wheelforge.cache import Cache
+from wheelforge.execute import Outcome
+from wheelforge.step import in_order
+from wheelforge.unpack import Tree
 
 
 @pytest.fixture(autouse=True)
@@ -16,7 +20,7 @@ def own_folders(tmp_path, monkeypatch):
     """Each test starts in an empty folder, with an empty cache."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WHEELFORGE_CACHE", str(tmp_path / "cache"))
-    for name in ("OUT", "JOBS", "OFFLINE", "RUNNER"):
+    for name in ("OUT", "JOBS", "OFFLINE", "RUNNER", "REMOTE_CACHE"):
         monkeypatch.delenv(f"WHEELFORGE_{name}", raising=False)
 
 
@@ -31,11 +35,35 @@ def fetched():
     """fetched(arch, python) lends the test's cache the tools that the tiny recipe needs."""
 
     def lend(arch, python, kinds=("download", "tree")):
-        pinned.lend(
-            CHECKOUT / "tests/tiny", wheelforge.load_settings().cache, arch, python, kinds, os.symlink
-        )
+        cache = Cache(wheelforge.load_settings().cache)
+        pinned.lend(CHECKOUT / "tests/tiny", cache.path, arch, python, kinds, os.symlink)
+        for step in in_order([Tree.named("patch-x86_64")]):
+            if step.kind in kinds and not cache.has(step.key):
+                (cache.store / step.key).symlink_to(pinned.folder_of(step).parent)
 
     return lend
+
+
+@pytest.fixture
+def sourced(tiny, fetched, server):
+    """The tiny recipe, with its tools lent, and a source on `server` that it patches and compiles."""
+    source = tarball({"top/COPYING": b"Use it freely.", "top/extra.c": b"int extra = 1;\n"})
+    server.files["/extra.tar.gz"] = source
+    (tiny / "two.patch").write_text(
+        "--- a/extra.c\n+++ b/extra.c\n@@ -1 +1 @@\n-int extra = 1;\n+int extra = 2;\n"
+    )
+    add_source(tiny, f"{server.url}/extra.tar.gz", source, 'patches = ["two.patch"]')
+    append(tiny / "core/CMakeLists.txt", 'target_sources(tiny PRIVATE "${WHEELFORGE_SOURCES}/extra/extra.c")')
+    fetched("aarch64", "3.11")
+    return tiny
+
+
+@pytest.fixture
+def notes(monkeypatch):
+    """What the builds in this process had to say about trouble, whether or not they failed."""
+    said = []
+    monkeypatch.setattr("wheelforge.api.Outcome", lambda: Outcome(notes=said))
+    return said
 
 
 @pytest.fixture

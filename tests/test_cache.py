@@ -20,13 +20,19 @@ def cache(tmp_path):
     return cache
 
 
+def size_of(cache, key):
+    return sum(file.stat().st_size for file in (cache.store / key).rglob("*") if file.is_file())
+
+
 def test_info_counts_by_kind(cache):
     usage = wheelforge.cache_info()
-    assert (usage.path, usage.bytes, usage.kinds) == (cache.path, 3006, {"core": 2004, "tree": 1002})
+    size = size_of(cache, "tree-new")
+    assert (usage.path, usage.bytes, usage.kinds) == (cache.path, 3 * size, {"core": 2 * size, "tree": size})
 
 
 def test_prune_takes_only_what_is_old(cache):
-    assert wheelforge.cache_prune().kinds == {"core": 1002}
+    size = size_of(cache, "core-old")
+    assert wheelforge.cache_prune().kinds == {"core": size}
     assert (cache.has("core-old"), cache.has("core-new")) == (False, True)
 
 

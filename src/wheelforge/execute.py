@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,8 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from wheelforge import logs
 from wheelforge.cache import Cache, remove
 from wheelforge.errors import StepError, WheelforgeError
+from wheelforge.pending import pending
 from wheelforge.processes import Cancelled, Processes
 from wheelforge.settings import Settings
 from wheelforge.step import Job, Phase, Step, in_order
@@ -44,13 +47,14 @@ class Outcome:
     failures: list[StepError] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)  # wall time of each phase that had work
     jobs: int | None = None
+    notes: list[str] = field(default_factory=list)  # on trouble that did not stop the build
 
     def spend(self, phase: str, seconds: float) -> None:
         self.seconds[phase] = round(self.seconds.get(phase, 0) + seconds, 2)
 
     def as_json(self) -> dict[str, Any]:
         failures = [[each.step, each.cause, each.log and each.log.name] for each in self.failures]
-        return {"failures": failures, "seconds": self.seconds, "jobs": self.jobs}
+        return {"failures": failures, "seconds": self.seconds, "jobs": self.jobs, "notes": self.notes}
 
     def absorb(self, other: dict[str, Any], logs: Path) -> None:
         """Add what `as_json` gave in a container."""
@@ -58,8 +62,13 @@ class Outcome:
             StepError(step, cause, log and logs / log) for step, cause, log in other["failures"]
         ]
         self.jobs = other["jobs"]
+        self.notes += other["notes"]
         for phase, seconds in other["seconds"].items():
             self.spend(phase, seconds)
+
+
+class _OutOfMemory(StepError):
+    """Ends the run, which then starts again with fewer jobs."""
 
 
 class Executor:
@@ -75,14 +84,25 @@ class Executor:
     def run(self, goals: Sequence[Step]) -> bool:
         """Whether all went well. A failed fetch ends the run; other failures stop only what needs them."""
         self._cache.touch(step.key for step in in_order(goals))
-        missing = in_order(goals, skip=lambda step: self._cache.has(step.key))
+        missing = pending(goals, self._cache, self._outcome.notes)
+        failed_before = len(self._outcome.failures)
         self._succeeded = {step.key: Future() for step in missing}
         try:
             for phase in Phase:
                 if steps := [step for step in missing if step.phase is phase]:
                     started = time.monotonic()
-                    self._run_phase(phase, steps)
-                    self._outcome.spend(phase, time.monotonic() - started)
+                    try:
+                        self._run_phase(phase, steps)
+                    finally:
+                        self._outcome.spend(phase, time.monotonic() - started)
+        except _OutOfMemory as error:
+            del self._outcome.failures[failed_before:]  # those steps get another try too
+            self._outcome.jobs = jobs = self._jobs // 2
+            self._outcome.notes.append(
+                f"In {error.step} a compiler was killed, as when memory runs out, "
+                f"so the build went on with --jobs {jobs}."
+            )
+            return Executor(self._settings, jobs, self._observer, self._outcome).run(goals)
         except StepError as error:
             self._outcome.failures.append(error)
         return not self._outcome.failures
@@ -121,7 +141,7 @@ class Executor:
         except Cancelled:
             future.set_result(False)
         except BaseException as error:
-            if isinstance(error, StepError) and step.phase is not Phase.FETCH:
+            if type(error) is StepError and step.phase is not Phase.FETCH:
                 self._outcome.failures.append(error)
                 future.set_result(False)
             else:
@@ -163,8 +183,19 @@ class Executor:
                     remove(work)
                 if cancelled:
                     raise Cancelled from error
-                self._observer(Event(step.phase, step.title, "failed"))
-                raise StepError(step.title, str(error), log if log.exists() else None) from error
+                raise self._failure(step, job, error) from error
+
+    def _failure(self, step: Step, job: Job, error: Exception) -> StepError:
+        log, advice = job.log if job.log.exists() else None, self._cache.no_room(error)
+        if advice:
+            remove(job.work)
+            shutil.rmtree(self._cache.bytecode, ignore_errors=True)  # Python keeps what it half wrote
+        elif step.compiles and log and logs.shows_a_kill(f"{error}\n{log.read_text('utf-8', 'replace')}"):
+            if self._jobs > 1:
+                return _OutOfMemory(step.title, str(error), log)
+            advice = "A compiler was killed even with one job, as when memory runs out. Add memory or swap."
+        self._observer(Event(step.phase, step.title, "failed"))
+        return StepError(step.title, "\n".join(filter(None, [str(error), advice])), log)
 
 
 def _run(step: Step, job: Job) -> None:

@@ -46,6 +46,11 @@ def require_plain_path(cache: Path, builder: str) -> None:
             f"{builder} cannot work under {cache}, because of the {found[0]!r} in it. "
             "Set WHEELFORGE_CACHE to another folder."
         )
+    if os.fsencode(cache) != str(cache).encode(errors="replace"):  # the tools' files are written in UTF-8
+        raise UsageError(
+            f"{builder} cannot work under {cache}, since that name is not read as UTF-8 here. "
+            "Use a UTF-8 locale, or set WHEELFORGE_CACHE to a folder with no accents."
+        )
 
 
 def default_jobs(megabytes_per_job: int) -> int:

@@ -14,7 +14,20 @@ _ERRORS = (
     # Bazel's own. They come second, because it says that a command failed before the command says why.
     re.compile(r"^(ERROR|FATAL):"),
 )
+# What each tool says when SIGKILL, which is how Linux frees memory, ends it or its child.
+_KILLED = re.compile(
+    r"was killed by SIGKILL"  # `explain`
+    r"|^FAILED: \[code=137\]"  # Ninja
+    r"|^FAILED: \[code=255\].*\n.*/ccache\b"  # ccache, which prints nothing
+    r"|^Killed$|: Killed\b|\(Killed\)"  # a shell, a compiler driver, Bazel
+    r"|^LLVM ERROR: out of memory",
+    re.MULTILINE,
+)
 _MAX_LINES = 8
+
+
+def shows_a_kill(output: str) -> bool:
+    return bool(_KILLED.search(output))
 
 
 def explain(program: str, status: int, lines: Sequence[str]) -> str:

@@ -7,10 +7,12 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 _GRACE_SECONDS = 3
+# Its input ends only if this process dies.
+_GUARD = f'read group || exit; read _; kill -TERM -"$group" && sleep {_GRACE_SECONDS} && kill -KILL -"$group"'
 
 
 class Cancelled(Exception):
@@ -27,6 +29,23 @@ class Processes:
         self, command: Sequence[str], env: Mapping[str, str], cwd: Path, on_line: Callable[[str], None]
     ) -> int:
         """Run with exactly `env`, and return the exit status."""
+        with _guard() as watch:
+            child = self._start(command, env, cwd)
+            try:
+                watch(child.pid)
+                assert child.stdout
+                with child.stdout:
+                    for line in child.stdout:
+                        on_line(line)
+                return child.wait()
+            except BaseException:
+                _end([child])
+                raise
+            finally:
+                with self._lock:
+                    self._children.discard(child)
+
+    def _start(self, command: Sequence[str], env: Mapping[str, str], cwd: Path) -> subprocess.Popen[str]:
         with self._lock:
             if self.stopping.is_set():
                 raise Cancelled
@@ -43,24 +62,39 @@ class Processes:
                 start_new_session=True,
             )
             self._children.add(child)
-        try:
-            assert child.stdout
-            with child.stdout:
-                for line in child.stdout:
-                    on_line(line)
-            return child.wait()
-        except BaseException:
-            _end([child])
-            raise
-        finally:
-            with self._lock:
-                self._children.discard(child)
+            return child
 
     def stop(self) -> None:
         with self._lock:
             self.stopping.set()
             children = list(self._children)
         _end(children)
+
+
+@contextlib.contextmanager
+def _guard() -> Iterator[Callable[[int], object]]:
+    """Give it a process group, which it ends if SIGKILL takes us first.
+
+    Compilers that lived on would write into the next run's scratch folder.
+    """
+    if sys.platform == "win32":
+        yield lambda group: None
+        return
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD],
+        bufsize=0,
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as guard:
+        try:
+            pipe = guard.stdin
+            assert pipe
+            yield lambda group: pipe.write(b"%d\n" % group)
+        finally:
+            guard.kill()
 
 
 def _end(children: list[subprocess.Popen[str]]) -> None:

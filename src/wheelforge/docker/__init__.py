@@ -16,6 +16,7 @@ from wheelforge.docker import engine, image, parcel
 from wheelforge.errors import StepError, WheelforgeError
 from wheelforge.execute import Event, Executor, Observer, Outcome
 from wheelforge.fetch import apt
+from wheelforge.pending import pending
 from wheelforge.settings import Settings
 from wheelforge.step import Phase, Step, in_order
 
@@ -56,7 +57,7 @@ class DockerRunner:
 
     def run(self, goals: Sequence[Step], megabytes_per_job: int, outcome: Outcome) -> None:
         self._cache.touch(step.key for step in in_order(goals))
-        missing = in_order(goals, skip=lambda step: self._cache.has(step.key))
+        missing = pending(goals, self._cache, outcome.notes)
         if not missing or not (tag := self.image(outcome)):
             return
         settings, downloads = self._settings, [step for step in missing if step.on_host]

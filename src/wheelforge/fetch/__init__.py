@@ -34,5 +34,7 @@ class Download(Step):
 
         if job.settings.offline:
             raise WheelforgeError("it is not in the cache, and this build is offline. Run it once online.")
-        download(self.pin, job.out / self.label, job.settings, job.progress)
+        partial = job.cache.partial / self.key  # outlives the scratch folder, for the next run to finish
+        download(self.pin, partial, job.settings, job.progress)
+        partial.replace(job.out / self.label)
         return {}
