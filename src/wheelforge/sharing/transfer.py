@@ -1,0 +1,130 @@
+"""Carry what a build needs to a machine with no network."""
+
+import contextlib
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Unpack
+
+from wheelforge import catalog
+from wheelforge.cache import Cache
+from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.execute import Executor, Observer, Outcome
+from wheelforge.host import architecture
+from wheelforge.pending import is_sound
+from wheelforge.request import Options, Request
+from wheelforge.settings import Settings, load_settings
+from wheelforge.sharing import is_compiled, tie_to_this_machine
+from wheelforge.step import Step, in_order
+
+DEFAULT_FILE = "wheelforge-cache.zip"
+
+
+@dataclass(frozen=True)
+class CacheTransfer:
+    file: Path
+    bytes: int  # of the file
+    entries: dict[str, int]  # how many of each kind were written to the file, or added to the cache
+    notes: list[str]
+
+
+def cache_export(
+    recipe: str | Path,
+    *,
+    to: str | Path = DEFAULT_FILE,
+    host: str | None = None,
+    settings: Settings | None = None,
+    observer: Observer = lambda event: None,
+    **options: Unpack[Options],
+) -> CacheTransfer:
+    """Write all that this build downloads, and what is compiled of it so far. Nothing is compiled for it.
+
+    `host` is the architecture of the machine that will build, if that is another.
+    """
+    from wheelforge.sharing import bundle  # slow to import
+
+    settings, outcome = settings or load_settings(), Outcome()
+    cache, request = Cache(settings.cache), Request(recipe, settings, **options)
+    tools = _host(host) if host is not None else architecture()
+    goals = request.plan(tools).steps  # a bad request is refused before anything starts
+
+    def fetch(steps: Sequence[Step]) -> None:
+        if not Executor(settings, 1, observer, outcome).run(steps):
+            raise outcome.failures[0]
+
+    def can_go(step: Step) -> bool:
+        if not (is_compiled(step) and is_sound(step, cache, outcome.notes)):
+            return False
+        if tie := tie_to_this_machine(step, cache):
+            outcome.notes.append(tie)
+        return not tie
+
+    with _replacing(Path(to)) as stream, cache.in_use():
+        if probe := request.probe:
+            fetch([probe])
+            goals = [probe, *request.plan(tools).steps]
+        fetch([step for step in in_order(goals) if step.on_host])
+        keys = [step.key for step in in_order(goals) if step.on_host or can_go(step)]
+        bundle.write(stream, cache, keys)
+    return _summary(Path(to), keys, outcome.notes)
+
+
+def cache_import(file: str | Path, *, settings: Settings | None = None) -> CacheTransfer:
+    """Add the entries of an export that the cache lacks, or holds damaged."""
+    from wheelforge.sharing import bundle  # slow to import
+
+    cache, added = Cache((settings or load_settings()).cache), []
+    try:
+        stream = Path(file).open("rb")  # noqa: SIM115 (only its opening is the user's fault)
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}. Give a file from `cache export`.") from error
+    try:
+        with stream:
+            export = bundle.Bundle(stream)
+            with cache.in_use():
+                for key in export.keys:
+                    with cache.lock(key):
+                        if not cache.has(key) or cache.damage(key):
+                            export.add_to(cache, key)
+                            added.append(key)
+                cache.touch(export.keys)
+    except bundle.BadBundle as error:
+        advice = "Copy it again, or export it again with this release of wheelforge."
+        raise UsageError(f"Cannot import {file}: {error}. {advice}") from error
+    except OSError as error:
+        advice = cache.no_room(error) or "Check the file and the cache folder."
+        raise WheelforgeError(f"Cannot import {file}: {error.strerror or error}. {advice}") from error
+    return _summary(Path(file), added, [])
+
+
+def _host(spelling: str) -> str:
+    name = catalog.find_target(spelling).name
+    if not catalog.has_tree(f"tools-{name}"):
+        raise UsageError(f"No compilers are pinned for an {name} host. Choose from: aarch64, x86_64.")
+    return name
+
+
+@contextlib.contextmanager
+def _replacing(file: Path) -> Iterator[IO[bytes]]:
+    """An earlier export stays until the new one is whole."""
+    partial = file.parent / f".{uuid.uuid4().hex}.part"
+    if file.exists() and not file.is_file():
+        raise UsageError(f"{file} is not a file. Give --to a name such as {DEFAULT_FILE}.")
+    kind: type[WheelforgeError] = UsageError
+    try:
+        with partial.open("wb") as stream:
+            kind = WheelforgeError
+            yield stream
+        partial.replace(file)
+    except OSError as error:
+        raise kind(f"Cannot write {file}: {error.strerror}. Give another place with --to.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def _summary(file: Path, keys: list[str], notes: list[str]) -> CacheTransfer:
+    kinds = Counter(key.rpartition("-")[0] for key in keys)
+    return CacheTransfer(file, file.stat().st_size, dict(kinds.most_common()), notes)
