@@ -54,4 +54,4 @@ runs:
         ARGS: ${{ inputs.args }}
       run: |
         xargs wheelforge <<< "$ARGS"
-        wheelforge cache prune --days 1  # or the kept cache would grow with every change
+        wheelforge cache prune --days 14  # or the kept cache would grow with every change

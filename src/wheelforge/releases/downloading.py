@@ -137,7 +137,7 @@ def _fetch(shelf: "Shelf", entries: list[Entry], settings: Settings, observer: T
         return set()
     deliver.prepare(out)
     with cache.in_use(), contextlib.ExitStack() as locks:
-        staged = {name: cache.work / f"release-{keys.digest([name, h])}" for name, h in lacking.items()}
+        staged = {name: cache.partial / f"release-{keys.digest([name, h])}" for name, h in lacking.items()}
         for name, file in sorted(staged.items()):
             locks.enter_context(cache.lock(file.name))
             shelf.save(name, lacking[name], file, _progress(name, sizes.get(name), observer))
