@@ -1,5 +1,6 @@
 """Runs a workflow's jobs here, in order. GitHub's own actions have stand-ins; our steps run as written."""
 
+import functools
 import json
 import os
 import re
@@ -14,7 +15,7 @@ import pinned
 
 class Runner:
     def __init__(self, repository, folder, context, prepare_cache):
-        """`context` holds the values of ${{ ... }}. `prepare_cache` gets each job's empty wheelforge cache."""
+        """`context` holds the values of ${{ ... }}. `prepare_cache` gets each job's empty cache."""
         self._repository, self._folder, self._prepare_cache = repository, folder, prepare_cache
         self._temp = folder / "temp"
         self.context = context | {"runner.temp": str(self._temp), "runner.arch": "X64"}
@@ -96,7 +97,7 @@ class Runner:
                 kept = self._kept / given("restore-keys")
                 if kept.exists():
                     shutil.copytree(kept, self._temp, dirs_exist_ok=True, symlinks=True)
-                self._after.append(lambda patterns=given("path").split(): self._keep(patterns, kept))
+                self._after.append(functools.partial(self._keep, given("path").split(), kept))
             case _:
                 ours = yaml.safe_load((self._work / action / "action.yml").read_text())
                 values = {name: each["default"] for name, each in ours["inputs"].items()} | step.get(

@@ -29,10 +29,11 @@ def wheel(
     platform = platform or PLATFORMS[arch]
     tag = "cp{0}-cp{0}-{1}".format(python.replace(".", ""), platform)
     info = f"{name}-{version}.dist-info"
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nRequires-Python: >=3.8\n"
     members = {
         f"{name}/__init__.py": f"BUILD = {f'{version} {tag}'!r}".encode(),
         f"{name}/data": data,
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nRequires-Python: >=3.8\n".encode(),
+        f"{info}/METADATA": metadata.encode(),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n".encode(),
     }
     lines = [f"{path},sha256={_base64_hash(content)},{len(content)}\n" for path, content in members.items()]

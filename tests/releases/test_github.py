@@ -194,7 +194,8 @@ def test_a_release_past_githubs_limits_is_refused_before_any_upload(github, monk
     with pytest.raises(UsageError, match=r"1,001 assets.*allows 1,000"):
         publish("dist", to=TO)
     large = archive(folder="large")
-    monkeypatch.setattr(keys, "sha256_of", lambda file, known=keys.sha256_of(large): known)  # 2 GiB are slow
+    known = keys.sha256_of(large)
+    monkeypatch.setattr(keys, "sha256_of", lambda file: known)  # 2 GiB are slow
     os.truncate(large, 2 << 30)
     with pytest.raises(UsageError, match="under 2 GiB"):
         publish("large", to=TO)

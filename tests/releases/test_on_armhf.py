@@ -1,7 +1,11 @@
-"""wheelforge itself on a 32-bit board with no compiler: Debian 12's Python 3.11, under QEMU."""
+"""wheelforge itself on a 32-bit board with no compiler: Debian 12's Python 3.11, under QEMU.
+
+Needs Linux 6.7, for a binfmt_misc of its own.
+"""
 
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -11,37 +15,66 @@ from releases.samples import archive, wheel
 
 import pinned
 from helpers import CHECKOUT
+from wheelforge import catalog
+from wheelforge.prove.emulator import Emulator
 from wheelforge.releases import publish
 from wheelforge.unpack import Tree
 
 pytestmark = pytest.mark.slow
+ENTER = """
+mount -t binfmt_misc none binfmt && printf %s "$0" > binfmt/register
+mount --rbind /proc root/proc && mount --rbind /dev root/dev && exec chroot root "$@"
+"""
 
 
-def test_a_plain_install_downloads_for_the_board_that_it_is_on(site, tmp_path):
-    root = pinned.folder_of(Tree.named("python-root-3.11-armhf"))
-    Path("tools").mkdir()
-    Path("tools/pip").symlink_to(Path(pip.__file__).parent)
+@pytest.fixture
+def root(tmp_path):
+    """Python, a shell, and nothing else."""
+    root = tmp_path / "root"
+    for name in ("busybox-armhf", "python-root-3.11-armhf"):
+        shutil.copytree(pinned.folder_of(Tree.named(name)), root, symlinks=True, dirs_exist_ok=True)
+    for folder in ("bin", "proc", "dev", "../binfmt"):
+        (root / folder).mkdir(exist_ok=True)
+    for command in ("sh", "cat"):
+        (root / "bin" / command).symlink_to(Path("/", next(root.rglob("bin/busybox")).relative_to(root)))
+    return root
 
-    def python(path, *arguments):
-        kept = {
-            k: v
-            for k, v in os.environ.items()
-            if k.startswith(("PIP_", "WHEELFORGE_")) or "PROXY" in k.upper()
-        }
-        env = kept | {"PYTHONHOME": str(root / "usr"), "PYTHONPATH": path, "HOME": str(tmp_path), "PATH": ""}
-        return pinned.emulate("armhf", root, [root / "usr/bin/python3.11", "-S", *arguments], env=env)
 
+def inside(*command):
+    qemu = pinned.folder_of(Emulator.of(catalog.find_target("armhf"), "x86_64").qemu) / "usr/bin/qemu-arm"
+    rule = rf":arm:M:18:\x28\x00::{qemu}:F"  # e_machine is EM_ARM
+    env = {
+        "PATH": "/usr/sbin:/usr/bin:/bin",
+        "PYTHONPATH": "/installed",
+        "HOME": "/",
+        "QEMU_CPU": "cortex-a9",
+    }
+    return pinned.run(["unshare", "--map-root-user", "--mount", "sh", "-ec", ENTER, rule, *command], env=env)
+
+
+def pip_install(root, *arguments):
+    """The board's Python runs pip from outside the root, where this machine's index and certificates are."""
+    shutil.copytree(Path(pip.__file__).parent, "tools/pip", dirs_exist_ok=True)
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith("PIP_") or "PROXY" in name.upper()
+    }
+    env |= {"PYTHONHOME": str(root / "usr"), "PYTHONPATH": "tools", "PATH": ""}
+    options = ["--no-compile", "--only-binary", ":all:", "--target", root / "installed"]
+    command = [root / "usr/bin/python3.11", "-S", "-m", "pip", "install", *options, *arguments]
+    pinned.emulate("armhf", root, command, env=env)
+
+
+def test_a_plain_install_downloads_for_the_board_that_it_is_on(root, site):
     pinned.run([sys.executable, "-m", "build", "--wheel", "--outdir", "built", CHECKOUT])
-    install = ["-m", "pip", "install", "--no-compile", "--target", "installed"]
-    python("tools", *install, "--only-binary", ":all:", *Path("built").glob("*.whl"))
-    assert list(Path("installed").glob("pydantic_core/*arm-linux-gnueabihf.so"))
+    pip_install(root, *Path("built").glob("*.whl"))
+    assert list(root.glob("installed/pydantic_core/*arm-linux-gnueabihf.so"))
 
     expected = [wheel(arch="armhf").name, archive(arch="armhf").name]
     wheel(), wheel(arch="armhf", python="3.13"), wheel(arch="x86_64"), archive()
     publish("dist", to="site")
-    command = ["-m", "wheelforge", "download", "demo", "--from", site.url, "--out", "got", "--json"]
-    assert [
-        Path(each["path"]).name for each in json.loads(python("installed", *command))["files"]
-    ] == expected
-    python("tools", *install, "--no-index", Path("got", expected[0]))
-    assert "armv7l" in python("installed", "-c", "import demo; print(demo.BUILD)")
+    report = inside("python3.11", "-m", "wheelforge", "download", "demo", "--from", site.url, "--json")
+    assert [Path(each["path"]).name for each in json.loads(report)["files"]] == expected
+    pip_install(root, "--no-index", root / "dist" / expected[0])
+    assert "armv7l" in inside("python3.11", "-c", "import demo; print(demo.BUILD)")
