@@ -16,10 +16,9 @@ from pathlib import Path
 
 from measure import measure
 
-# Ahead of this folder, where this file has the name of the tests' package.
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from releases.samples import wheel
-from releases.servers import static
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/releases")]
+from samples import wheel
+from servers import static
 
 CASES = [(60, 5_000_000), (5_000, 1_000), (1, 500_000_000)]  # files, and bytes of each
 RECORD = {

@@ -1,5 +1,5 @@
 import pytest
-from releases.samples import wheel
+from releases.samples import snapshot, wheel
 
 from helpers import sha256
 from wheelforge import StepError, load_settings
@@ -30,8 +30,9 @@ def pins(server, monkeypatch):
 
 
 def test_published_sources_serve_when_their_origins_are_gone(pins, server, site, tmp_path):
-    assert [publish("dist", to="site", sources=True).sources for _ in range(2)] == [5, 0]
+    assert publish("dist", to="site", sources=True).sources == 5
     server.files.clear()
+    assert publish("dist", to="site", sources=True, settings=load_settings(cache="empty")).sources == 0
     # Another index, so that no answer of the first is remembered.
     settings = load_settings(source_mirror=f"{site.url}/sources/", pypi_index=f"{server.url}/gone")
     for pin in pins:
@@ -48,7 +49,7 @@ def test_a_source_that_cannot_be_had_publishes_nothing(pins, server, tmp_path):
     del server.files["/noarch/b.conda"]
     with pytest.raises(StepError, match=r"b\.conda"):
         publish("dist", to="site", sources=True)
-    assert not (tmp_path / "site").exists()
+    assert snapshot(tmp_path / "site") == {}
 
 
 def test_names_on_a_mirror_never_change():

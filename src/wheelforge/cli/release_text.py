@@ -1,12 +1,17 @@
 """Matrices, publications and downloads as text for people."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
 from wheelforge.inspection.words import counted
-from wheelforge.matrices import Matrix, MatrixResult
-from wheelforge.releases import Downloaded, Published
+
+if TYPE_CHECKING:
+    from wheelforge.matrices import Matrix, MatrixResult
+    from wheelforge.releases import Downloaded, Published
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

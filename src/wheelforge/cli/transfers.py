@@ -23,8 +23,10 @@ def _amount(transfer: Transfer) -> str:
 @contextlib.contextmanager
 def transfer_display() -> Iterator[TransferObserver]:
     console = Console(stderr=True)
-    columns = TextColumn("{task.fields[amount]}"), TimeRemainingColumn(compact=True)
-    bars = Progress(BarColumn(), *columns, console=console, transient=True, disable=not console.is_terminal)
+    name, size = TextColumn("{task.description:.30}", markup=False), TextColumn("{task.fields[amount]}")
+    bars = Progress(
+        name, BarColumn(), size, TimeRemainingColumn(compact=True), console=console, transient=True
+    )
     tasks: dict[str, TaskID] = {}
     logged, lock = time.monotonic(), threading.Lock()
 

@@ -156,7 +156,7 @@ def _progress(name: str, size: int | None, observer: TransferObserver) -> Progre
     """Records have no stated size, and are too small to show."""
 
     def progress(done: int, total: int, share: float = 0, /) -> None:
-        if size is not None:
-            observer(Transfer(name, min(done, size), size))
+        if size is not None and done <= size:
+            observer(Transfer(name, done, size))
 
     return progress

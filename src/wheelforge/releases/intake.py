@@ -15,7 +15,7 @@ from wheelforge import keys, record
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.releases import index
 from wheelforge.releases.index import Entry, Sha256, Stored
-from wheelforge.releases.transfer import Transfer, TransferObserver
+from wheelforge.releases.transfer import TransferObserver, counted
 
 MAX_FILE_BYTES = 4 << 30  # what `download` takes
 _MAX_METADATA_BYTES = 16 << 20
@@ -68,7 +68,7 @@ def read_folders(folders: Sequence[Path], allow_unproved: bool, observer: Transf
     paths = [path for folder in folders for path in _delivered(folder)]
     parcels: dict[str, Parcel] = {}
     unproved = []
-    for done, path in enumerate(paths, 1):
+    for path in counted("check", paths, observer):
         facts = read_record(path)
         parcel = Parcel(path, _entry(path, facts))
         # Each job of a matrix may deliver the same sdist.
@@ -76,7 +76,6 @@ def read_folders(folders: Sequence[Path], allow_unproved: bool, observer: Transf
             raise UsageError(f"{first.path} and {path} have one name, but differ. Remove one.")
         if facts.proof.status != "passed":
             unproved.append(f"{path}: {facts.proof.reason or facts.proof.status}")
-        observer(Transfer("check", done, len(paths), "files"))
     if unproved and not allow_unproved:
         raise WheelforgeError(
             f"Nothing was published, because the proof did not run for:{some_of(unproved)}\n"

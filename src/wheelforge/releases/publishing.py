@@ -1,11 +1,10 @@
 """Add built files to a site or a release."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelforge.cache import Cache
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.releases import index, intake
 from wheelforge.releases.index import FILES, Entry
@@ -13,7 +12,7 @@ from wheelforge.releases.intake import Parcel
 from wheelforge.releases.places import Release, find_place
 from wheelforge.releases.sbom import make_sbom
 from wheelforge.releases.store import Store, Upload
-from wheelforge.releases.transfer import Transfer, TransferObserver
+from wheelforge.releases.transfer import TransferObserver, counted
 from wheelforge.settings import Settings, load_settings
 
 
@@ -41,42 +40,27 @@ def publish(
     store = _store(to, settings, observer)
     folders = [folder] if isinstance(folder, str | Path) else folder
     if not folders or not all(folders):
-        raise UsageError("The folder to publish is empty. Give the --out folder of a build.")
+        raise UsageError("The name of the folder to publish is empty. Give the --out folder of a build.")
     parcels = intake.read_folders([Path(each) for each in folders], allow_unproved, observer)
     with contextlib.ExitStack() as stack:
-        pinned = []
-        if sources:
-            from wheelforge.releases import mirror  # slow to import
-
-            stack.enter_context(Cache(settings.cache).in_use())
-            pinned = mirror.gather(parcels, settings, observer)
         listed = stack.enter_context(store.opened())
         _refuse_changes([parcel.entry for parcel in parcels], listed, store)
         new = [parcel for parcel in parcels if not _is_whole(listed.get(parcel.entry.file), store)]
-        files = [Upload(FILES, each.entry.file, each.path, each.entry.sha256) for each in new]
-        lacking = [each for each in pinned if not store.has(each.folder, each.name)]
-        store.check_room([*files, *lacking], beside=len(new) * len(store.suffixes))
-        notes = [
-            f"The mirror keeps its {each.name}, which differs from the pin. Builds will pass over it."
-            for each in pinned
-            if store.has(each.folder, each.name) and store.hash_of(each.folder, each.name) != each.sha256
-        ]
-        added = []
-        for done, (parcel, file) in enumerate(zip(new, files, strict=True), 1):
-            if store.add(file) != file.sha256:  # another publisher came first
-                raise _would_change([file.name], store)
-            beside = {suffix: store.add(each) for suffix, each in _beside(parcel, store.suffixes)}
-            added.append(parcel.entry.model_copy(update={"beside": beside}))
-            observer(Transfer("publish", done, len(new), "files"))
-        for done, each in enumerate(lacking, 1):
+        pinned: list[Upload] = []
+        if sources:
+            from wheelforge.releases import mirror  # slow to import
+
+            pinned = stack.enter_context(mirror.lacking(parcels, store, settings, observer))
+        store.check_room([*map(_upload_of, new), *pinned], beside=len(new) * len(store.suffixes))
+        added = [_add(parcel, store) for parcel in counted("publish", new, observer)]
+        for each in counted("publish the sources", pinned, observer):
             store.add(each)
-            observer(Transfer("publish the sources", done, len(lacking), "files"))
-        notes += store.finish(listed, added)
+        notes = store.finish(listed, added)
     names = {entry.file for entry in added}
     unchanged = [parcel.entry.file for parcel in parcels if parcel.entry.file not in names]
     indexes = {index.simple_folder(parcel.entry.channel) for parcel in parcels if parcel.entry.package}
-    on_site = sorted(indexes) if index.METADATA in store.suffixes else []
-    return Published(store.address, sorted(names), unchanged, on_site, len(lacking), notes)
+    on_site = sorted(indexes) if index.METADATA in store.suffixes else []  # only a site serves pip
+    return Published(store.address, sorted(names), unchanged, on_site, len(pinned), notes)
 
 
 def _store(to: str | Path, settings: Settings, observer: TransferObserver) -> Store:
@@ -114,12 +98,19 @@ def _is_whole(entry: Entry | None, store: Store) -> bool:
     return entry is not None and all(store.has(FILES, entry.file + end) for end in ("", *entry.beside))
 
 
-def _beside(parcel: Parcel, suffixes: Sequence[str]) -> Iterator[tuple[str, Upload]]:
+def _upload_of(parcel: Parcel) -> Upload:
+    return Upload(FILES, parcel.entry.file, parcel.path, parcel.entry.sha256)
+
+
+def _add(parcel: Parcel, store: Store) -> Entry:
+    entry = parcel.entry
+    if store.add(_upload_of(parcel)) != entry.sha256:  # another publisher came first
+        raise _would_change([entry.file], store)
     contents = {
         index.RECORD: parcel.record_file.read_bytes(),
-        index.SBOM: make_sbom(parcel.entry, intake.read_record(parcel.path)),
+        index.SBOM: make_sbom(entry, intake.read_record(parcel.path)),
     }
-    if parcel.entry.kind == "wheel" and index.METADATA in suffixes:
+    if entry.kind == "wheel" and index.METADATA in store.suffixes:
         contents[index.METADATA] = intake.wheel_metadata(parcel.path)
-    for suffix, data in contents.items():
-        yield suffix, Upload.of(FILES, parcel.entry.file + suffix, data)
+    beside = {end: store.add(Upload.of(FILES, entry.file + end, data)) for end, data in contents.items()}
+    return entry.model_copy(update={"beside": beside})

@@ -1,7 +1,10 @@
 """How publishing and downloading tell their progress."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -15,3 +18,9 @@ class Transfer:
 
 
 TransferObserver = Callable[[Transfer], None]
+
+
+def counted(what: str, files: Sequence[T], observer: TransferObserver) -> Iterator[T]:
+    for done, file in enumerate(files, 1):
+        yield file
+        observer(Transfer(what, done, len(files), "files"))

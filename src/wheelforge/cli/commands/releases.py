@@ -1,4 +1,4 @@
-"""The commands that make a release, and that fetch from one."""
+"""The commands that make a release, and that fetch from one. They import late, to keep --help fast."""
 
 import json
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import wheelforge
-from wheelforge import matrices, releases
 from wheelforge.cli import release_text, text
 from wheelforge.cli.base import echo, main, print_json, report, running
 
@@ -26,6 +25,8 @@ def pairs(context: click.Context, parameter: click.Parameter, words: tuple[str, 
 @click.option("--github", is_flag=True, help="Print one line of JSON, for a workflow's strategy.matrix.")
 def matrix(github: bool, as_json: bool, **narrowing: Any) -> None:
     """Expand the matrix in wheelforge.toml into jobs. Each builds one core and all its Pythons."""
+    from wheelforge import matrices
+
     found = matrices.matrix(**narrowing)
     if not github:
         report(as_json, found, release_text.matrix)
@@ -42,6 +43,8 @@ def matrix(github: bool, as_json: bool, **narrowing: Any) -> None:
 
 def build_matrix(only: tuple[str, ...], dry_run: bool, as_json: bool, **request: Any) -> None:
     """`build` with no recipe."""
+    from wheelforge import matrices
+
     narrowing = {name: request.pop(name) for name in _NARROWING}
     if given := [name.replace("_", "-") for name, value in request.items() if value or value == ""]:
         raise wheelforge.UsageError(
@@ -80,7 +83,8 @@ def build_matrix(only: tuple[str, ...], dry_run: bool, as_json: bool, **request:
 @click.option("--sources", is_flag=True, help="Add the pinned sources and tools, to serve as a mirror.")
 def publish(folders: tuple[str, ...], as_json: bool, **request: Any) -> None:
     """Add the files that builds left in DIR to a static site with a package index, or to a GitHub release."""
-    from wheelforge.cli.transfers import transfer_display  # slow to import
+    from wheelforge import releases
+    from wheelforge.cli.transfers import transfer_display
 
     with transfer_display() as observer:
         result = releases.publish(folders, **request, observer=observer)
@@ -103,7 +107,8 @@ def publish(folders: tuple[str, ...], as_json: bool, **request: Any) -> None:
 @click.option("--out", metavar="DIR", help="Where the files go. Default: dist.")
 def download(recipe: str, from_: str | None, out: str | None, as_json: bool, **request: Any) -> None:
     """Fetch the published wheel and archive of RECIPE that fit a board."""
-    from wheelforge.cli.transfers import transfer_display  # slow to import
+    from wheelforge import releases
+    from wheelforge.cli.transfers import transfer_display
 
     settings = wheelforge.load_settings(from_=from_, out=out)
     with transfer_display() as observer:

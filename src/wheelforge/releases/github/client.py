@@ -159,7 +159,9 @@ class Client:
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
             answer = response.json()
             said = [answer["message"]]
-            said += [each.get("message") or each["code"] for each in answer.get("errors", [])]
+            said += [
+                each[key] for each in answer.get("errors", []) for key in ("code", "message") if key in each
+            ]
         advice = {
             401: " Set GITHUB_TOKEN to a token that is still valid.",
             403: " To publish, the token needs write access to the repository's contents.",
