@@ -50,6 +50,12 @@ def test_a_wheel_that_cannot_be_proved_must_be_asked_for():
     assert jobs(f'{TFLITE}python = "3.8"') == {"tflite-aarch64": ["3.8"], "tflite-x86_64": ["3.8"]}
 
 
+def test_a_board_gives_its_own_architecture_and_python():
+    text = f'[matrix]\narch = "armhf"\npython = "3.9"\n{TFLITE}{TFLITE}board = "pi5-trixie"'
+    assert jobs(text) == {"tflite-armhf": ["3.9"], "tflite-pi5-trixie": ["3.13"]}
+    assert matrix(arch="aarch64").jobs[0].version == "2.14.1+tuned.cortex.a76"
+
+
 def test_an_entry_narrows_the_selectors_of_the_whole():
     text = f'[matrix]\nbuild = "cp31[13]-*"\nskip = "*x86_64"\n{TFLITE}skip = ["cp313-*armv7l"]'
     assert jobs(text) == {"tflite-aarch64": ["3.11", "3.13"], "tflite-armhf": ["3.11"]}

@@ -30,7 +30,9 @@ def stocked(tmp_path_factory):
         "1.10+tidl.10.1.0.2": {"variants": {"tidl": "10_01_00_02"}},
         "1.10+trim.aaaa": {"variants": {"trim": "on"}},
         "1.10+trim.bbbb": {"variants": {"trim": "on"}},
-        "1.10+tuned.cortex.a76": {"board": A76},
+        "1.10+tuned.cortex.a76": {"board": A76, "platform": "linux_aarch64"},
+        "1.10+debug": {},
+        "1.10+sysroot.dddd": {"platform": "linux_aarch64"},
         "3.0+src.cccc": {},
     }
     for version, facts in builds.items():
@@ -83,13 +85,16 @@ def test_the_right_files_are_picked(stocked, request_, version, tags):
         ({"board": "pi4-bookworm-32", "flex": True}, "demo --arch armhf --python 3.11 --flex"),
         ({"board": "pi4-bookworm", "tidl": "11"}, "demo --arch aarch64 --python 3.11 --tidl 11"),
         ({"board": "pi4-bookworm", "version": "3.0"}, "demo --arch aarch64 --python 3.11 --version 3.0"),
-        ({"board": "pi-zero-bookworm-32"}, None),
+        (
+            {"board": "pi-zero-bookworm-32"},
+            "demo --board pi-zero-bookworm-32 --sysroot ITS_ROOT --python 3.11",
+        ),
     ],
 )
 def test_no_match_gives_the_build_command(stocked, request_, command):
     with pytest.raises(NoMatchError) as caught:
         get(place=stocked, **request_)
-    assert caught.value.command == (command and f"wheelforge build {command}")
+    assert caught.value.command == f"wheelforge build {command}"
     assert "demo 1.10+flex --flex, manylinux_2_27_aarch64: Python 3.11, 3.13; archive" in str(caught.value)
     assert not Path("got").exists()
 

@@ -16,7 +16,7 @@ import pinned
 import wheelforge
 from helpers import WHEELFORGE, add_source, cli, delivered, sha256, tarball
 from wheelforge import UsageError, WheelforgeError, load_settings
-from wheelforge.releases import download, publish
+from wheelforge.releases import NoMatchError, download, publish
 
 HERE = "{}.{}".format(*sys.version_info)
 UNPROVED = {"status": "not run", "reason": "no interpreter"}
@@ -51,7 +51,9 @@ def test_only_plain_wheels_are_in_the_plain_index(site):
         "flex": wheel("1.0+flex", variants={"flex": "on"}),
         "trim.1a2b3c4d": wheel("1.0+trim.1a2b3c4d", variants={"trim": "on"}),
         "tidl.10.1.0.2": wheel("1.0+tidl.10.1.0.2", variants={"tidl": "10_01_00_02"}),
-        "tuned.cortex.a76": wheel("1.0+tuned.cortex.a76", board={"name": "pi5-bookworm"}),
+        "tuned.cortex.a76": wheel(
+            "1.0+tuned.cortex.a76", platform="linux_aarch64", board={"name": "pi5-bookworm"}
+        ),
         "src.ab12cd34": wheel("1.0+src.ab12cd34"),
         "linux.my.board": wheel(platform="linux_aarch64", board={"name": "../My board"}),
     }
@@ -225,11 +227,11 @@ def test_what_a_later_release_added_to_the_index_is_kept():
 
 
 @pytest.mark.toolchain
-def test_a_real_build_has_a_valid_sbom(tiny, fetched, server):
+def test_a_real_tuned_build_has_a_valid_sbom_and_reaches_only_its_board(tiny, fetched, server):
     fetched("aarch64", "3.11")
     server.files["/extra.tar.gz"] = data = tarball({"extra/COPYING": b"Free"})
     add_source(tiny, f"{server.url}/extra.tar.gz", data)
-    artifacts = wheelforge.build(tiny, python="3.11").artifacts
+    artifacts = wheelforge.build(tiny, board="pi5-bookworm").artifacts
     publish("dist", to="site")
     for artifact in artifacts:
         text = Path("site/files", f"{artifact.path.name}.cdx.json").read_text()
@@ -239,5 +241,8 @@ def test_a_real_build_has_a_valid_sbom(tiny, fetched, server):
         assert parts == {"extra": "1", "libstdc++": "10.2.1-6"}
         assert sbom["metadata"]["component"]["hashes"][0]["content"] == artifact.sha256
         assert sha256(data) in text
-    download("tiny", board="pi4-bookworm", settings=load_settings(from_="site", out="got"))
+    settings = load_settings(from_="site", out="got")
+    with pytest.raises(NoMatchError, match="for pi5-bookworm"):
+        download("tiny", board="pi4-bookworm", settings=settings)
+    download("tiny", board="pi5-bookworm", settings=settings)
     assert delivered("got") == delivered()

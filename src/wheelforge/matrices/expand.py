@@ -1,10 +1,12 @@
 """Turn the [matrix] table into jobs. This touches nothing."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wheelforge import api, catalog, variants
+from wheelforge.boards import load_board
 from wheelforge.errors import UsageError, unknown
 from wheelforge.matrices.selectors import identifier, matches
 from wheelforge.matrices.table import Entry, Table, read_table
@@ -79,8 +81,11 @@ class _Expansion:
         recipe = load_recipe(entry.recipe, entry.version, chosen)
         stem = [entry.name] if entry.name else [recipe.name, *[recipe.version] * bool(entry.version)]
         what = "-".join([*stem, *variants.label(chosen)])
-        listed = _pythons(entry.python or self.table.python or ())
-        for arch in _arches(entry.arch or self.table.arch or recipe.architectures):
+        arches, pythons_asked = self.table.arch, self.table.python
+        if board := None if entry.board is None else load_board(entry.board):
+            arches, pythons_asked = (board.target.name,), tuple(filter(None, [board.python]))
+        listed = _pythons(entry.python or pythons_asked or ())
+        for arch in _arches(entry.arch or arches or recipe.architectures):
             if arch not in (self.arches or [arch]):
                 continue
             target = catalog.find_target(arch)
@@ -92,7 +97,7 @@ class _Expansion:
                 self.notes.append(f"{what} has no Python {', '.join(lacking)} on {arch}.")
             if not (pythons := [each for each in wanted if each in offered]):
                 continue
-            options = Options(arch=arch, python=pythons, option=option, model=entry.model)
+            options = Options(arch=arch, python=pythons, option=option, model=entry.model, board=entry.board)
             options |= Options(version=entry.version, source=entry.source, builder=entry.builder)
             # Planning refuses now what the build would refuse an hour into the matrix.
             plan = api.plan(entry.recipe, settings=self.settings, **options)
@@ -101,7 +106,7 @@ class _Expansion:
             if pythons:
                 names = [identifier(each, target) for each in pythons]
                 options["python"] = pythons
-                job = f"{what}-{arch}"
+                job = f"{what}-" + (re.sub(r"[^a-z0-9]+", "-", board.name.lower()) if board else arch)
                 yield MatrixJob(job, entry.recipe, plan.version, chosen, arch, pythons, names, options)
 
     def _selects(self, entry: Entry, python: str, target: catalog.Target) -> bool:

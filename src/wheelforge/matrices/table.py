@@ -38,9 +38,10 @@ class Axes(Document):
 
 
 class Entry(Axes):
-    recipe: str
+    recipe: Annotated[str, Field(min_length=1)]
     name: Name | None = None
     variants: Annotated[tuple[dict[str, StrictStr | StrictBool], ...], Field(min_length=1)] = ({},)
+    board: str | None = None
     version: str | None = None
     source: str | None = None
     builder: str | None = None

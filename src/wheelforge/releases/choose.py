@@ -10,12 +10,13 @@ from packaging.version import Version
 
 from wheelforge import variants
 from wheelforge.boards import Board
+from wheelforge.boards.profile import ARMV6
 from wheelforge.errors import UsageError, WheelforgeError, unknown
 from wheelforge.releases.fit import Fit
 from wheelforge.releases.index import Entry
 
 _MAX_LINES = 30
-_PERSONAL = {"src", "existing"}
+_PERSONAL = {"src", "existing", "debug"}
 
 
 class NoMatchError(WheelforgeError):
@@ -24,7 +25,7 @@ class NoMatchError(WheelforgeError):
     def __init__(self, headline: str, available: list[str], command: str | None) -> None:
         lines = [f"  {line}" for line in available[:_MAX_LINES]]
         lines += [f"  and {len(available) - _MAX_LINES:,} more"] * (len(available) > _MAX_LINES)
-        way_out = f"To build it:\n  {command}" if command else "wheelforge cannot build for that system."
+        way_out = f"To build it:\n  {command}" if command else "wheelforge builds only for glibc."
         super().__init__("\n".join([headline, *["It has:"] * bool(lines), *lines, way_out]))
         self.available = available
         self.command = command
@@ -60,8 +61,8 @@ def _is_asked_for(entry: Entry, wanted: Wanted) -> bool:
         return entry.release == version and (same_variants or not wanted.variants)
     if version and Version(entry.release.public) != version:
         return False
-    # Someone's own source, libraries or sysroot: nothing says whom these suit, so they must be named.
-    for_a_sysroot = entry.bound and not (entry.board or entry.variants)
+    # Nothing says whom these suit, so they must be named.
+    for_a_sysroot = entry.bound and not entry.board and ("sysroot" in entry.labels or not entry.variants)
     personal = for_a_sysroot or not _PERSONAL.isdisjoint(entry.labels)
     return same_variants and (not personal or entry.release == version)
 
@@ -107,9 +108,12 @@ def _flags(chosen: Mapping[str, str]) -> list[str]:
 
 def _build_command(wanted: Wanted) -> str | None:
     board = wanted.board
-    if board.arch != board.target.name or board.musl:
+    if board.musl:
         return None
-    words = ["wheelforge", "build", wanted.recipe, "--arch", board.arch]
+    words = ["wheelforge", "build", wanted.recipe]
+    words += (
+        ["--board", board.name, "--sysroot", "ITS_ROOT"] if board.arch == ARMV6 else ["--arch", board.arch]
+    )
     words += ["--python", board.python] if board.python else []
     words += ["--version", wanted.version.public] if wanted.version else []
     return shlex.join([*words, *_flags(wanted.variants)])

@@ -30,9 +30,9 @@ class Fit:
         fitting = [entry for entry in entries if self._takes(entry) and self._is_meant(entry)]
         return sorted(fitting, key=lambda entry: (self.standing(entry), -self._rank(entry)), reverse=True)
 
-    def standing(self, entry: Entry) -> tuple[bool, Version, bool, bool]:
-        release, name = entry.release, entry.board and entry.board.name
-        return not release.is_prerelease, Version(release.public), name == self._board.name, bool(name)
+    def standing(self, entry: Entry) -> tuple[bool, Version, bool]:
+        release, its_own = entry.release, bool(entry.board) and (entry.tuned or entry.bound)
+        return not release.is_prerelease, Version(release.public), its_own
 
     def _rank(self, entry: Entry) -> int:
         tags = entry.package[2] if entry.package else ()
@@ -42,21 +42,22 @@ class Fit:
         if entry.package:
             return not self._ranks.keys().isdisjoint(entry.package[2])
         return (
-            entry.kind == "archive" and entry.arch == self._board.arch and entry.platform in self._platforms
+            entry.kind == "archive"
+            and entry.arch == self._board.target.name
+            and entry.platform in self._platforms
         )
 
     def _is_meant(self, entry: Entry) -> bool:
         """No tag says that a file is for one CPU, or for one board's libraries."""
         board, meant = self._board, entry.board
-        if meant and meant.name == board.name:
-            return True
         if meant and entry.bound:
-            return False
-        if "tuned" not in entry.labels:
+            return meant.name == board.name
+        if not entry.tuned:
             return True
-        if not (meant and meant.cpu and meant.cpu == board.cpu):
+        # Nor does its tag say which glibc it needs.
+        if not (meant and board.glibc and Version(board.glibc) >= Version(board.target.glibc)):
             return False
-        return meant.features is not None and set(meant.features) <= set(board.features or ())
+        return meant.cpu == board.cpu and set(meant.features or ()) <= set(board.features or ())
 
 
 def install_steps(board: Board, recipe: str) -> list[str]:

@@ -86,9 +86,15 @@ class Entry(Stored):
         local = self.release.local or (self.package and self.package[1].local)
         return local.split(".") if local else []
 
+    @property
+    def tuned(self) -> bool:
+        return "tuned" in self.labels
+
     @functools.cached_property
     def bound(self) -> bool:
         """Whether it needs one system's own libraries. pip would take its tag on any."""
+        if self.tuned and not {"sysroot", "existing"} & set(self.labels):  # it has that tag for its CPU
+            return False
         tags = self.package[2] if self.package else ()
         return any(name.startswith("linux_") for name in (self.platform or "", *(t.platform for t in tags)))
 
@@ -96,7 +102,7 @@ class Entry(Stored):
     def channel(self) -> str:
         """The name of its package index. That of the plain index is empty."""
         words = self.labels or variants.label(self.variants)
-        if self.bound:
+        if self.bound and not self.labels:
             words = [*words, "linux", self.board.name if self.board else ""]
         return ".".join(re.findall(r"[a-z0-9]+", " ".join(words).lower()))[:200]
 

@@ -86,7 +86,7 @@ def _offers(files: Sequence[Entry], boards: Sequence[Board]) -> list[_Offer]:
         by_arch[entry.arch].append(entry)
     offers: dict[object, _Offer] = {}
     for place, board in enumerate(boards):
-        fitting = Fit(board).best_first(by_arch[board.arch])[::-1]  # so that the best is kept
+        fitting = Fit(board).best_first(by_arch[board.target.name])[::-1]  # so that the best is kept
         wheels = {(each.recipe, each.channel): each for each in fitting if each.kind == "wheel"}
         archives = {(each.recipe, each.version): each for each in fitting if each.kind == "archive"}
         for wheel in wheels.values():
