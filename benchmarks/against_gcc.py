@@ -82,7 +82,9 @@ def main() -> None:
             total += (
                 seconds := gcc.cpu_seconds(label, ninja, place, options.jobs, options.sample, options.seed)
             )
-            print(f"  ours took {steps[label]:.0f} s, and GCC would at best {seconds / options.jobs:.0f} s")
+            print(
+                f"  ours took {steps[label]:.0f} s, and GCC would at best {seconds / options.jobs:.0f} s"
+            )
     goal = RATIOS[options.recipe]
     conclude(
         {
