@@ -126,7 +126,8 @@ def as_yocto_sdk(root):
 def test_a_sysroot_lends_its_newer_libraries_to_the_build_and_the_proof(tiny, fetched, copied_root, arrange):
     fetched("aarch64", "3.9")
     # Both calls are newer than the pinned sysroot, and than the root of Python 3.9.
-    code = "#include <malloc.h>\n#include <sstream>\nauto used = mallinfo2().arena + std::stringstream().str().size();"
+    code = "#include <malloc.h>\n#include <sstream>\n"
+    code += "auto used = mallinfo2().arena + std::stringstream().str().size();"
     (tiny / "bind/newer.cc").write_text(code)
     append(tiny / "bind/CMakeLists.txt", "enable_language(CXX)\ntarget_sources(tiny PRIVATE newer.cc)")
     _, wheel = wheelforge.build(tiny, sysroot=arrange(copied_root), python="3.9").artifacts

@@ -11,7 +11,7 @@ from wheelforge.errors import UsageError, unknown
 ON = "on"
 _SUPPORTED = {"architectures", "pythons"}
 _PLACES = {"from", "git"}
-_SWITCH = {
+SWITCH = {
     ON: True,
     "true": True,
     "yes": True,
@@ -43,8 +43,8 @@ def choose(folder: Path, recipe: str, asked: Mapping[str, str]) -> dict[str, str
             if _plain(value) not in values:
                 raise UsageError(unknown(f"value of {name}", value, known[name]))
             chosen[name] = values[_plain(value)]
-        elif value.lower() in _SWITCH:
-            chosen[name] = ON if _SWITCH[value.lower()] else None
+        elif value.lower() in SWITCH:
+            chosen[name] = ON if SWITCH[value.lower()] else None
         else:
             raise UsageError(f"The option {name} is on or off, not {value!r}.")
     return chosen

@@ -114,7 +114,7 @@ def _variants(flex: bool, tidl: str | None, option: Mapping[str, str | bool]) ->
     """Not checked against a recipe: the publisher's may not be here."""
     asked = {}
     for name, value in option.items():
-        if (switch := variants._SWITCH.get(str(value).lower())) is not False:
+        if (switch := variants.SWITCH.get(str(value).lower())) is not False:
             asked[name.strip().lower()] = variants.ON if switch else str(value)
     return asked | ({"flex": variants.ON} if flex else {}) | ({} if tidl is None else {"tidl": tidl})
 

@@ -13,6 +13,8 @@ from wheelforge.cli.commands.releases import build_matrix, pairs
 @main.command()
 @click.argument("recipe", required=False)
 @click.option("--arch", multiple=True, metavar="LIST", help="aarch64, armhf, x86_64. Default: aarch64.")
+@click.option("--board", metavar="BOARD", help="Build for and tune to one board; `list boards` shows them.")
+@click.option("--sysroot", metavar="DIR", help="Build against a Yocto SDK, or a copy of the board's root.")
 @click.option("--python", multiple=True, metavar="LIST", help="Such as 3.9,3.11. Default: 3.11 to 3.13.")
 @click.option(
     "--flex", is_flag=True, help="Add the flex delegate, for models with operators beyond the built-in."
@@ -25,6 +27,7 @@ from wheelforge.cli.commands.releases import build_matrix, pairs
 @click.option("--trim", is_flag=True, help="Keep only the operators and types that the models need.")
 @click.option("--version", metavar="V", help="A pinned release; `list recipes` shows them.")
 @click.option("--source", metavar="PATH_OR_URL", help="Your own tree: a folder, an archive or GIT_URL@REF.")
+@click.option("--debug-symbols", is_flag=True, help="Keep symbols and line tables in the binaries.")
 @click.option("--runner", metavar="auto|local|docker", help="Default: local where the pinned tools run.")
 @click.option("--builder", metavar="cmake|bazel", help="Default: the recipe's choice.")
 @click.option("--out", metavar="DIR", help="Where the files go. Default: dist.")
