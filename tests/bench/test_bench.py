@@ -1,5 +1,6 @@
 """Through a real sshd: natively with PyPI's runtimes, and on a BusyBox board under QEMU with our own."""
 
+import ast
 import json
 import os
 import platform
@@ -164,6 +165,21 @@ def test_a_wheel_that_the_check_refuses_is_not_copied(device):
             wheel(name="onnxruntime-1.21.0-py3-none-any", package="onnxruntime"),
             tmp="/no/such/folder",
         )
+
+
+def test_another_python_and_the_wheels_that_a_runtime_needs(device):
+    needy = wheel({"__init__.py": b"import helper"}, "onnxruntime-1.21.0-py3-none-any", package="onnxruntime")
+    helper = wheel({"__init__.py": b"1 / 0"}, "helper-1.0-py3-none-any", package="helper")
+    assert "give its wheel with --with" in measure(device, ONNX, needy).rows[0].problem
+    (row,) = measure(device, ONNX, needy, with_wheels=helper, python=sys.executable).rows
+    assert "ZeroDivisionError" in row.problem
+    with pytest.raises(UsageError, match="does not run on MyBoard"):
+        measure(device, ONNX, needy, python="/no/such python")
+
+
+def test_what_runs_on_a_board_is_python_3_7():
+    for file in [*CHECKOUT.glob("recipes/*/board/session.py"), *CHECKOUT.glob("src/*/*/on_board.py")]:
+        ast.parse(file.read_text(), feature_version=(3, 7))
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,11 @@ class Session:
         left = [node["op_name"] for node in nodes if node["provider"] == CPU]
         if len(left) == len(nodes):
             return f"{self._provider} took no operator, so all ran on the CPU"
-        return f"{len(left)} operators ran on the CPU: {', '.join(sorted(set(left)))}" if left else None
+        return (
+            f"Left to the CPU: {', '.join(f'{n} x{left.count(n)}' for n in sorted(set(left)))}"
+            if left
+            else None
+        )
 
 
 def _blank(wanted: Any) -> Any:

@@ -19,7 +19,6 @@ class Session:
             (ann.ITfLiteParser(), [0]) if request["format"] == ".tflite" else (ann.IOnnxParser(), [])
         )
         network = parser.CreateNetworkFromBinaryFile(request["model"])
-        self._parsed = parser, network  # CpuRef reads the weights from these as it runs
         self._network = self._runtime.LoadNetwork(self._optimise(network, request))[0]
         ins = [parser.GetNetworkInputBindingInfo(*graph, name) for name in request["input_names"]]
         outs = [parser.GetNetworkOutputBindingInfo(*graph, name) for name in request["output_names"]]
@@ -51,7 +50,8 @@ class Session:
             own.AddOption(ann.BackendOption(name, value))
         cpu = ann.BackendOptions(ann.BackendId("CpuAcc"))
         cpu.AddOption(ann.BackendOption("NumberOfThreads", request["threads"]))
-        return [own, cpu]
+        # Even an empty group crashes a backend that takes no options, such as CpuRef.
+        return [own, cpu] if request["options"] else [cpu]
 
     def run(self) -> list[Any]:
         self._runtime.EnqueueWorkload(self._network, self._inputs, self._outputs)

@@ -43,10 +43,10 @@ class Session:
     def fallback(self) -> str | None:
         if self._before is None:
             return None
-        # The list keeps the operators that a delegate replaced. Those that run are found from the outputs.
-        makers = {
-            int(index): node for node in self._before for index in node["outputs"]
-        }  # delegates come last
+        # The list keeps the operators that a delegate replaced, and has the delegates' nodes after them.
+        makers = {int(index): node for node in self._before for index in node["outputs"]}
+        flex = {int(index): node for node in self._before if _is_flex(node) for index in node["outputs"]}
+        makers.update(flex)  # the flex delegate is the CPU too
         running, wanted = {}, list(self._outputs)
         while wanted:
             node = makers.get(int(wanted.pop()))
@@ -56,4 +56,12 @@ class Session:
         left = [name for name in running.values() if name != "DELEGATE"]
         if len(left) == len(running):
             return f"{self._backend} took no operator, so all ran on the CPU"
-        return f"{len(left)} operators ran on the CPU: {', '.join(sorted(set(left)))}" if left else None
+        return (
+            f"Left to the CPU: {', '.join(f'{n} x{left.count(n)}' for n in sorted(set(left)))}"
+            if left
+            else None
+        )
+
+
+def _is_flex(node: dict[str, Any]) -> bool:
+    return node["op_name"].startswith("Flex")

@@ -53,7 +53,11 @@ class Contents:
         if start.startswith(MAGIC):
             self._bytes += size
             large = self._bytes > _IN_MEMORY and size > _WORTH_MAPPING
-            data = _mapped(start, stream) if large else b"".join([start, *iter(lambda: stream.read(_CHUNK), b"")])
+            data = (
+                _mapped(start, stream)
+                if large
+                else b"".join([start, *iter(lambda: stream.read(_CHUNK), b"")])
+            )
             try:
                 if (elf := parse_elf(data)).loadable:
                     self.binaries[name], self.data[name] = elf, data

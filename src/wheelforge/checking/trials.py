@@ -77,6 +77,8 @@ def read_report(output: bytes, errors: bytes, status: int) -> Report:
         ending = f"it was killed by {names[number]}" if number in names else f"it ended with status {status}"
         report["error"] = ": ".join([ending, *_last_words(errors)])
     if "error" in report:
+        if report["error"].endswith(": "):  # an exception with no message, after one that was printed
+            report["error"] += "".join(_last_words(errors))
         report["error"] = textwrap.shorten(report["error"], 600)
     return report
 
