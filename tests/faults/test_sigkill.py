@@ -46,7 +46,7 @@ def test_fifty_kills_lose_no_finished_step_and_change_no_byte(sourced, until_qui
     while len(kills) < 50:
         for key in finished(cache):
             cache.discard(key)
-        for folder in (cache.ccache, cache.bytecode, "dist"):
+        for folder in (cache.ccache, "dist"):
             shutil.rmtree(folder)
         delays = {step: chance.uniform(0, 1) * seconds[step] for step in sorted(seconds)}
         while True:

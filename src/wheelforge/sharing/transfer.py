@@ -17,6 +17,7 @@ from wheelforge.pending import is_sound
 from wheelforge.request import Options, Request
 from wheelforge.settings import Settings, load_settings
 from wheelforge.sharing import is_compiled, tie_to_this_machine
+from wheelforge.sources.local import OwnFiles
 from wheelforge.step import Step, in_order
 
 DEFAULT_FILE = "wheelforge-cache.zip"
@@ -65,8 +66,9 @@ def cache_export(
         if probe := request.probe:
             fetch([probe])
             goals = [probe, *request.plan(tools).steps]
-        fetch([step for step in in_order(goals) if step.on_host])
-        keys = [step.key for step in in_order(goals) if step.on_host or can_go(step)]
+        # Copies of the user's files stay: the other machine needs the originals to plan the build.
+        fetch(downloads := [step for step in in_order(goals) if step.on_host and step.kind != OwnFiles.kind])
+        keys = [step.key for step in (*downloads, *filter(can_go, in_order(goals)))]
         bundle.write(stream, cache, keys)
     return _summary(Path(to), keys, outcome.notes)
 
