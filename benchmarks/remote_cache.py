@@ -26,7 +26,7 @@ from wheelforge.step import Phase, in_order
 NGINX = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
-  access_log off;
+  access_log off; log_not_found off;
   client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
   dav_methods PUT; create_full_put_path on; client_max_body_size 4g;
   server {{ listen 127.0.0.1:{port}; root data; }}

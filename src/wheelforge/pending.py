@@ -37,8 +37,8 @@ def is_sound(step: Step, cache: Cache, notes: list[str]) -> bool:
 
 
 def _damage(step: Step, cache: Cache) -> str | None:
-    # Hashing gigabytes of tools and sources would slow every small rebuild.
-    if damage := cache.damage(step.key, quick=step.phase is Phase.FETCH):
+    # Hashing gigabytes of unpacked tools and sources would slow every small rebuild.
+    if damage := cache.damage(step.key, quick=step.phase is Phase.FETCH and not step.on_host):
         return damage
     if isinstance(step, Download) and cache.contents(step.key).files != {step.label: step.pin.sha256}:
         return "it is not the pinned file"

@@ -5,7 +5,9 @@ import pytest
 
 from helpers import sha256
 from wheelforge import WheelforgeError, load_settings
-from wheelforge.fetch import download, locate
+from wheelforge.cache import Cache
+from wheelforge.execute import Executor, Outcome
+from wheelforge.fetch import Download, download, locate
 from wheelforge.pins import Pin
 
 DATA = random.Random(0).randbytes(10_000)
@@ -55,6 +57,17 @@ def test_a_failure_keeps_the_part_for_the_next_call(server, file):
         fetch(file, f"{server.url}/a")
     fetch(file, f"{server.url}/a")
     assert answer.starts == [4000]
+
+
+def test_the_next_build_carries_on_with_a_download(server):
+    server.files["/a"] = [Ranges(most=4000), 404, answer := Ranges()]
+    settings = load_settings()
+    step = Download.of(Pin.model_validate({"from": f"{server.url}/a", "sha256": sha256(DATA)}))
+    with (cache := Cache(settings.cache)).in_use():
+        ends = [Executor(settings, 1, lambda event: None, Outcome()).run([step]) for _ in range(2)]
+    assert (ends, answer.starts) == ([False, True], [4000])
+    assert (cache.files(step.key) / "a").read_bytes() == DATA
+    assert not list(cache.partial.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -93,13 +93,12 @@ def script():
 def machine(tiny):
     """machine(name, url, *steps) runs steps in the cache of that name, and tells what ran."""
 
-    def run(name, url, *steps, **values):
+    def run(name, url, *steps, failures=0, **values):
         settings = wheelforge.load_settings(cache=Path(name), remote_cache=url, **values)
         cache, outcome, events = Cache(settings.cache), Outcome(), []
         with cache.in_use():
             choose_runner(settings, load_recipe(tiny), events.append).run(steps, 1, outcome)
-        assert not outcome.failures
-        assert not list(cache.work.iterdir())
+        assert len(list(cache.work.iterdir())) == len(outcome.failures) == failures
         ran = [event.step.removeprefix("core ") for event in events if event.state == "waiting"]
         return SimpleNamespace(cache=cache, ran=ran, notes="\n".join(outcome.notes))
 

@@ -85,6 +85,13 @@ def test_another_steps_copy_is_not_taken_for_this_one(machine, nginx, script, li
     assert len(machine("b", nginx.url, library, other).ran) == 1
 
 
+def test_only_what_led_to_a_success_goes_up(machine, nginx, script, library):
+    bad = script("bad", "true", (library,))
+    goals = (script("good", "true", (library,)), bad, script("its proof", "false", (bad,)))
+    machine("a", nginx.url, *goals, failures=1)
+    assert machine("b", nginx.url, *goals[:2]).ran == ["bad"]
+
+
 def test_a_damaged_local_entry_never_goes_up(machine, nginx, script, library):
     (machine("a", None, top := script("top", "true", (library,))).cache.files(library.key) / "run").unlink()
     assert "core library was damaged" in machine("a", nginx.url, script("last", "true", (top,))).notes

@@ -33,7 +33,10 @@ class RemoteCache:
         pending(goals, self._cache, self._outcome.notes, self._obtain)
 
     def push(self, goals: Sequence[Step]) -> None:
-        for step in filter(is_compiled, in_order(goals)):
+        """Only what led to a file that passed, so that one machine's bad build cannot fail all the others."""
+        needed = {need.key for goal in goals for need in goal.needs}
+        passed = [goal for goal in goals if goal.key not in needed and self._cache.has(goal.key)]
+        for step in filter(is_compiled, in_order(passed)):
             try:
                 if self._reachable and self._cache.has(step.key) and not self._is_there(step):
                     self._upload(step)

@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple, cast
 from urllib.parse import unquote_to_bytes, urlsplit
 
 import requests
+import urllib3
 from google.protobuf import descriptor_pb2, message_factory, text_format
 from google.protobuf.message import DecodeError
 
@@ -75,7 +76,7 @@ class Server:
             if response.status_code == HTTPStatus.NOT_FOUND:
                 return None
             # A pointer is tiny, so one that is not cannot be read anyway.
-            data = next(response.iter_content(_CHUNK), b"")
+            data = response.raw.read(_CHUNK, decode_content=True)
         with contextlib.suppress(DecodeError, ValueError):
             (file,) = _ActionResult.FromString(data).output_files
             if re.fullmatch(r"[0-9a-f]{64}", file.digest.hash) and file.digest.size_bytes <= MAX_BYTES:
@@ -129,7 +130,7 @@ class Server:
                     kind = TooLarge if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else ServerError
                     raise kind(f"HTTP {status} {response.reason}")
                 yield response
-        except requests.RequestException as error:
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             reason = str(root_cause(error)).replace(f"?{self._query}", "")
             raise ServerError(f"no answer ({without_secrets(reason)})") from None
 

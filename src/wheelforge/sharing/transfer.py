@@ -1,6 +1,7 @@
 """Carry what a build needs to a machine with no network."""
 
 import contextlib
+import os
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -47,6 +48,7 @@ def cache_export(
     from wheelforge.sharing import bundle  # slow to import
 
     settings, outcome = settings or load_settings(), Outcome()
+    file = Path(os.path.expanduser(to))  # noqa: PTH111 (it leaves an unknown ~name alone)
     cache, request = Cache(settings.cache), Request(recipe, settings, **options)
     tools = _host(host) if host is not None else architecture()
     goals = request.plan(tools).steps  # a bad request is refused before anything starts
@@ -62,7 +64,7 @@ def cache_export(
             outcome.notes.append(tie)
         return not tie
 
-    with _replacing(Path(to)) as stream, cache.in_use():
+    with _replacing(file) as stream, cache.in_use():
         if probe := request.probe:
             fetch([probe])
             goals = [probe, *request.plan(tools).steps]
@@ -70,7 +72,7 @@ def cache_export(
         fetch(downloads := [step for step in in_order(goals) if step.on_host and step.kind != OwnFiles.kind])
         keys = [step.key for step in (*downloads, *filter(can_go, in_order(goals)))]
         bundle.write(stream, cache, keys)
-    return _summary(Path(to), keys, outcome.notes)
+    return _summary(file, keys, outcome.notes)
 
 
 def cache_import(file: str | Path, *, settings: Settings | None = None) -> CacheTransfer:
