@@ -84,6 +84,7 @@ def test_a_damaged_lock_file_stops_neither_a_build_nor_a_prune(cache):
         cache.prune(30)
 
 
+@pytest.mark.slow
 @pytest.mark.toolchain
 def test_a_cache_damaged_from_end_to_end_gives_the_same_bytes(sourced, notes):
     wheelforge.build(sourced, python="3.11")

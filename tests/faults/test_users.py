@@ -47,8 +47,8 @@ def test_accents_that_the_locale_would_garble_are_refused_at_once(tiny, turkish)
 
 
 @pytest.mark.toolchain
-def test_four_unlike_users_and_a_prune_share_one_cache(sourced, turkish):
-    """Whoever comes first runs a step, so each one's ways reach the files of all."""
+def test_four_builds_and_a_prune_share_one_cache(sourced, turkish):
+    """They are not root, and have another locale, time zone and umask than the plain build at the end."""
     append(
         sourced / "core/CMakeLists.txt",
         "file(WRITE ${CMAKE_BINARY_DIR}/shut/in 1)\n"
