@@ -76,7 +76,7 @@ def test_fifty_kills_lose_no_finished_step_and_change_no_byte(sourced, until_qui
 @pytest.mark.tflite
 def test_tflite_resumes_from_halfway(tflite, until_quiet):
     expected = {each.path.name: each.sha256 for each in (tflite("aarch64", "3.11"), tflite("aarch64", None))}
-    pinned.lend("tflite", "cache", "aarch64", "3.11", ["tree", "source"], os.symlink)
+    pinned.lend("tflite", Path("cache"), "aarch64", "3.11", ["tree", "source"], os.symlink)
     halfway = (
         "import os, wheelforge\n"
         "def observe(event):\n"
