@@ -19,12 +19,14 @@ from wheelforge.errors import StepError, UsageError, WheelforgeError
 from wheelforge.execute import Event
 from wheelforge.inspection import Inspection
 from wheelforge.settings import Settings, load_settings
+from wheelforge.sharing.transfer import CacheTransfer, cache_export, cache_import
 
 __version__ = "0.1.0"
 __all__ = [
     "Artifact",
     "BuildError",
     "BuildResult",
+    "CacheTransfer",
     "CacheUsage",
     "Event",
     "Inspection",
@@ -36,6 +38,8 @@ __all__ = [
     "WheelforgeError",
     "build",
     "build_image",
+    "cache_export",
+    "cache_import",
     "cache_info",
     "cache_prune",
     "inspect",

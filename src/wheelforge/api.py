@@ -151,7 +151,8 @@ def build(
             artifacts = [deliver.deliver(planned, goal, cache, settings.out) for goal in finished]
     outcome.spend("total", time.monotonic() - started)
     name, version = planned.recipe.name, planned.recipe.version
-    result = BuildResult(name, version, artifacts, planned.notes, outcome.jobs, outcome.seconds)
+    notes = planned.notes + outcome.notes
+    result = BuildResult(name, version, artifacts, notes, outcome.jobs, outcome.seconds)
     if outcome.failures:
         raise BuildError(outcome.failures, result)
     return result

@@ -45,7 +45,7 @@ def discard_if_damaged(goal: Goal, cache: Cache) -> None:
                 facts = cache.history(step.key)[goal.audit.key]["facts"]
                 if keys.sha256_of(cache.files(goal.audit.key) / facts["file"]) == facts["sha256"]:
                     continue
-            except (FileNotFoundError, ValueError):
+            except (FileNotFoundError, ValueError, KeyError, TypeError):
                 pass
             cache.discard(step.key)
 
@@ -54,8 +54,8 @@ def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
     facts = record.make_record(planned, goal, cache.history(goal.steps[-1].key))
     path, record_path = out / facts["file"], out / (facts["file"] + record.SUFFIX)
     with _writing_to(out):
-        _replace(record_path, json.dumps(facts, indent=1).encode() + b"\n")
-        _replace(path, (cache.files(goal.audit.key) / path.name).read_bytes())
+        data = (cache.files(goal.audit.key) / path.name).read_bytes()
+        _replace({record_path: json.dumps(facts, indent=1).encode() + b"\n", path: data})
     details = dict(facts["proof"])
     status = details.pop("status")
     return Artifact(
@@ -70,13 +70,17 @@ def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
     )
 
 
-def _replace(file: Path, data: bytes) -> None:
-    partial = file.with_name(f".{uuid.uuid4().hex}.part")
+def _replace(files: dict[Path, bytes]) -> None:
+    """All are written before any is renamed, so that a full disk leaves no record without its file."""
+    partials = {file: file.with_name(f".{uuid.uuid4().hex}.part") for file in files}
     try:
-        partial.write_bytes(data)
-        partial.replace(file)
+        for file, partial in partials.items():
+            partial.write_bytes(files[file])
+        for file, partial in partials.items():
+            partial.replace(file)
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in partials.values():
+            partial.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
@@ -20,15 +20,22 @@ def split_list(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _split(url: str) -> SplitResult:
+    try:
+        return urlsplit(url.strip())
+    except ValueError:  # its message may quote the password
+        raise ValueError("This is no URL. In a password, write punctuation as %XX.") from None
+
+
 def _url(value: str) -> str:
-    parts = urlsplit(value.strip())
+    parts = _split(value)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("Give a URL that starts with http:// or https://.")
     return parts.geturl()
 
 
 def _cache_url(value: str) -> str:
-    parts = urlsplit(value.strip())
+    parts = _split(value)
     if parts.scheme not in ("http", "https", "grpc", "grpcs") or not parts.hostname:
         raise ValueError("Give a URL that starts with http://, https://, grpc:// or grpcs://.")
     if "@" in parts.path + parts.query + parts.fragment or re.search(r"\s", unquote(parts.netloc)):

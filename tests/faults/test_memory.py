@@ -39,14 +39,14 @@ def has_open(pid, file):
     return False
 
 
-def test_a_killed_compiler_is_run_again_with_fewer_jobs(tiny, kill_reader, notes):
+def test_a_killed_compiler_is_run_again_with_fewer_jobs(tiny, kill_reader):
     append(tiny / "bind/module.c", f'#include "{kill_reader}"')
     events = []
     settings = wheelforge.load_settings(jobs=4)
     result = wheelforge.build(tiny, python="3.11", settings=settings, observer=events.append)
     assert (result.jobs, len(delivered())) == (2, 2)
     assert "failed" not in {event.state for event in events}
-    assert notes == [
+    assert result.notes == [
         "In bind tiny aarch64 3.11 a compiler was killed, as when memory runs out, "
         "so the build went on with --jobs 2."
     ]
