@@ -46,7 +46,7 @@ def test_fifty_kills_lose_no_finished_step_and_change_no_byte(sourced, until_qui
     while len(kills) < 50:
         for key in finished(cache):
             cache.discard(key)
-        for folder in (cache.ccache, cache.bytecode, "dist"):
+        for folder in (cache.ccache, "dist"):
             shutil.rmtree(folder)
         delays = {step: chance.uniform(0, 1) * seconds[step] for step in sorted(seconds)}
         while True:
@@ -76,7 +76,7 @@ def test_fifty_kills_lose_no_finished_step_and_change_no_byte(sourced, until_qui
 @pytest.mark.tflite
 def test_tflite_resumes_from_halfway(tflite, until_quiet):
     expected = {each.path.name: each.sha256 for each in (tflite("aarch64", "3.11"), tflite("aarch64", None))}
-    pinned.lend("tflite", "cache", "aarch64", "3.11", ["tree", "source"], os.symlink)
+    pinned.lend("tflite", Path("cache"), "aarch64", "3.11", ["tree", "source"], os.symlink)
     halfway = (
         "import os, wheelforge\n"
         "def observe(event):\n"
