@@ -9,7 +9,8 @@ include("${WHEELFORGE_HELPERS}")
 
 include(dependencies.cmake)
 include(upstream.cmake)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang") # the benchmark's baseline is GCC
+# Which files clash in a batch is known for one release. The benchmark's baseline is GCC.
+if(WHEELFORGE_VERSION MATCHES "^33[.]0[.]" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   include(speed.cmake)
 endif()
 include(package.cmake)

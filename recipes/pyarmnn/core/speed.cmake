@@ -1,8 +1,8 @@
 # Makes upstream's targets compile faster. Optimisation levels and instruction sets stay upstream's.
 
 set(alone
-  # Their private names clash with a neighbour's.
-  .+ConvertFp32ToFp16Workload .+UnidirectionalSequenceLstmWorkload
+  # Their private names clash with a neighbour's. That of SpaceToDepth would compile, and call the wrong function.
+  .+ConvertFp.+Workload .+UnidirectionalSequenceLstm.*Workload SpaceToDepth
   # A header of theirs has no include guard.
   ElementwiseFunction
   # It specialises templates that a neighbour uses.
