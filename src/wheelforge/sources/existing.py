@@ -103,15 +103,12 @@ def _with_needs(libraries: dict[str, Path], folders: Sequence[Path], arch: str) 
 
 def _read(file: Path) -> tuple[str, str, tuple[str, ...]]:
     """A library's architecture, SONAME and needs."""
-    # Slow to import.
-    from elftools.common.exceptions import ELFError
-
-    from wheelforge.elf import read_elf
+    from wheelforge.elf import ElfError, read_elf  # slow to import
 
     try:
         with file.open("rb") as stream:
             elf = read_elf(stream)
-    except ELFError as error:
+    except ElfError as error:
         raise UsageError(f"{file} is not a Linux library. Copy it from the board again.") from error
     for target in catalog.targets().values():
         if elf.machine == target.elf_machine and not elf.soft_float:

@@ -12,9 +12,11 @@ class Outcomes(dict):
 
     def pytest_runtest_logreport(self, report):
         if report.failed:
-            # The message itself must name a file of the data that Linaro served.
+            # The message must be about a file of the data that Linaro served. The ONNX parser's names none.
             message = report.longrepr.reprcrash.message
-            self[report.nodeid] = "no data" if "/testdata/" in message else message
+            self[report.nodeid] = (
+                "no data" if "/testdata/" in message or "(null) filename" in message else message
+            )
         elif report.skipped or report.when == "call":
             self.setdefault(report.nodeid, report.outcome)
 

@@ -75,9 +75,11 @@ def test_upstreams_suite(build, arch, python, tmp_path):
     print(Counter(outcomes.values()))
     assert {name: why for name, why in outcomes.items() if why not in ("passed", "skipped", "no data")} == {}
     not_run = Counter(re.search(r"test_\w+", name)[0] for name, why in outcomes.items() if why == "no data")
-    documented = re.findall(r"\| `(test_\w+).py` \| (\d+) \|", (CHECKOUT / "docs/armnn.md").read_text())
-    assert not_run == {name: int(count) for name, count in documented}
-    assert Counter(outcomes.values())["passed"] > 250
+    documented = re.findall(
+        r"\| `(test_\w+).py` \| (\d+) \| (\d+) \|", (CHECKOUT / "docs/armnn.md").read_text()
+    )
+    assert not_run == {name: int(counts[ARM.index(arch)]) for name, *counts in documented}
+    assert Counter(outcomes.values())["passed"] > 750
 
 
 DESERIALIZE = """
@@ -135,7 +137,7 @@ def test_the_example_builds_with_gcc_and_pkg_config(build, arch, triple, tmp_pat
     )
     reference = np.load(TFLITE / "cnn_float.npz")
     reference["in0"].tofile("inputs")
-    root = pinned.folder_of(Tree.named(f"python-root-3.11-{arch}"))
+    root = pinned.folder_of(Tree.named(f"libraries-bookworm-{arch}"))
     pinned.emulate(arch, root, ["a.out", TFLITE / "cnn_float.tflite", "inputs", "outputs"])
     np.testing.assert_allclose(np.fromfile("outputs", "f"), reference["out0"].ravel(), atol=1e-5)
 

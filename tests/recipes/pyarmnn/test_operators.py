@@ -24,7 +24,8 @@ ONNX_OPERATORS = {
     *("GlobalAveragePool", "LeakyRelu", "MaxPool", "Relu", "Reshape", "Sigmoid", "Tanh", "Unsqueeze"),
 }
 # By the kind in a model's name: floats against the largest value, and integers in steps.
-TOLERANCES = {"int8": 3, "uint8": 3, "float_io": 0.03, "hybrid": 0.03, "fp16_math": 0.03}
+TOLERANCES = {"float_io": 0.03, "hybrid": 0.03, "fp16_math": 0.03}
+STEPS = {"aarch64": 2, "armhf": 5}  # there, CpuAcc rounds towards zero
 
 
 def check(arch, sites, route, folder, least):
@@ -35,8 +36,9 @@ def check(arch, sites, route, folder, least):
     outcomes = {file.stem: json.loads(file.read_text()) for file in sorted(folder.glob("*.json"))}
     ran = {name: ways for name, ways in outcomes.items() if isinstance(ways, dict)}
     wrong = {name: why for name, why in outcomes.items() if str(why).startswith("crashed")}
+    tolerances = TOLERANCES | dict.fromkeys(["int8", "uint8"], STEPS[arch])
     for name, ways in ran.items():
-        if not all(error <= TOLERANCES.get(name.partition(".")[2], 1e-4) for error in ways.values()):
+        if not all(error <= tolerances.get(name.partition(".")[2], 1e-4) for error in ways.values()):
             wrong[name] = ways
     print(
         f"{len(outcomes)} models, {len(ran)} ran, {sum('CpuAcc' in ways for ways in ran.values())} on CpuAcc"
@@ -77,7 +79,7 @@ def test_the_onnx_parser_on_onnxs_node_tests(ours, arch, tmp_path):
             case.name, in0=numpy_helper.to_array(first), **{f"out{n}": each for n, each in enumerate(outputs)}
         )
     onnx_models.save(mobile_block)
-    ran = check(arch, [ours(arch)], "parser", tmp_path, least=60)
+    ran = check(arch, [ours(arch)], "parser", tmp_path, least=75)
     assert {"mobile_block", "test_clip", "test_leakyrelu", "test_tanh", "test_maxpool_2d_ceil"} <= ran.keys()
 
 
@@ -94,11 +96,11 @@ def tflite_cases(operator_models, tmp_path):
 
 
 def test_the_tflite_parser_against_the_official_runtime(ours, arch, tflite_cases):
-    check(arch, [ours(arch)], "parser", tflite_cases, least=60)
+    check(arch, [ours(arch)], "parser", tflite_cases, least=85)
 
 
 def test_our_tflite_wheel_with_the_delegate_against_the_official_runtime(ours, site_of, arch, tflite_cases):
     delegate = ours(arch) / "pyarmnn/lib/libarmnnDelegate.so"
-    ran = check(arch, [site_of("tflite", arch)], delegate, tflite_cases, least=100)
+    ran = check(arch, [site_of("tflite", arch)], delegate, tflite_cases, least=140)
     for name in ("cnn_float", "cnn.float_io", "face_detection_short_range"):
         assert list(ran[name]) == ["CpuAcc", "CpuRef"]
