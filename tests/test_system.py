@@ -46,6 +46,10 @@ def test_a_board_picks_the_architecture_and_the_python(board, arch, python, vers
         ({"board": "coral-mendel"}, "has Python 3.7. Install one of"),
         ({"board": 'arch = "aarch64"\nmusl = "1.2"'}, "has musl"),
         ({"board": 'arch = "aarch64"\nglibc = "2.27"'}, "has glibc 2.27, and this build may need 2.28"),
+        (
+            {"board": 'arch = "aarch64"\nglibc = "2.30"\npython = "3.12"', "tidl": "11.02.04.00"},
+            "may need 2.31",
+        ),
         ({"board": 'arch = "aarch64"'}, "does not say its Python"),
         ({"sysroot": "nowhere"}, "is no folder"),
         ({"sysroot": "."}, "has no usr/include/features.h"),
@@ -53,7 +57,7 @@ def test_a_board_picks_the_architecture_and_the_python(board, arch, python, vers
 )
 def test_what_would_not_run_there_is_refused(request_, message):
     if "=" in request_.get("board", ""):
-        request_ = {"board": profile(request_["board"])}
+        request_ = request_ | {"board": profile(request_["board"])}
     with pytest.raises(wheelforge.UsageError, match=message):
         wheelforge.plan("onnxruntime", **request_)
 

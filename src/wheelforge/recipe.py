@@ -63,7 +63,8 @@ RecipeFolder = Annotated[DirectoryPath, WrapValidator(_beside_recipe)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$")]
 InnerPath = Annotated[str, AfterValidator(_inside)]
 _VersionPatterns = Annotated[dict[InnerPath, re.Pattern[str]], Field(min_length=1)]
-_Architectures = tuple[Annotated[str, AfterValidator(_architecture)], ...]
+_Architecture = Annotated[str, AfterValidator(_architecture)]
+_Architectures = tuple[_Architecture, ...]
 
 
 class Contents(Document):
@@ -124,6 +125,7 @@ class ExistingTable(Document):
     libraries: tuple[InnerPath, ...]
     headers: tuple[InnerPath, ...]
     version_patterns: _VersionPatterns
+    source_version_patterns: dict[InnerPath, re.Pattern[str]] = Field(default_factory=dict)
     tools_from: dict[Name, Name] = Field(default_factory=dict)
 
 
@@ -131,7 +133,7 @@ class Model(Document):
     file: RecipeFile
     reference: RecipeFile
     tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False)]
-    ways: tuple[str, ...] = ()
+    ways: tuple[str, ...] | dict[_Architecture, tuple[str, ...]] = ()
 
 
 class ModelsTable(Document):
@@ -157,9 +159,7 @@ class Recipe(Document):
     pythons: tuple[str, ...] = ()  # those that the source supports; none means all
     megabytes_per_job: PositiveInt = 1000
     libstdcxx: Literal["static", "shared"] = "static"
-    needed_on_board: dict[Annotated[str, AfterValidator(_architecture)], tuple[str, ...]] = Field(
-        default_factory=dict
-    )
+    needed_on_board: dict[_Architecture, tuple[str, ...]] = Field(default_factory=dict)
     all_or_nothing: bool = False
     builder: Builder = "cmake"
     parts: dict[Name, CoreTable] = Field(default_factory=dict)
@@ -240,7 +240,7 @@ def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[st
             raise UsageError(f"{file} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
         raise UsageError(f"{file} must start with the line `format = {FORMAT}`.")
     recipe = validate(Recipe, table, file, folder)
-    if version is not None and (wanted := version.strip().lower().removeprefix("v")) != recipe.version:
+    if version is not None and (wanted := _release(name, version)) != recipe.version:
         if wanted not in (known := recipe_versions(name)):
             raise UsageError(f"Unknown {recipe.name} version {version!r}. {other_versions(wanted, known)}")
         other = file.parent / f"versions/{wanted}.toml"
@@ -258,6 +258,15 @@ def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[st
         table = variants.lay_over(table, layer)
         recipe = validate(Recipe, table, origin, folder)
     return recipe
+
+
+def _release(name: str | Path, spelling: str) -> str:
+    """A release also goes by its main source's version, where that is another number."""
+    wanted, known = spelling.strip().lower().removeprefix("v"), recipe_versions(name)
+    for recipe in () if wanted in known else (load_recipe(name, each) for each in known):
+        if recipe.main_source and recipe.all_sources()[recipe.main_source.name].version == wanted:
+            return recipe.version
+    return wanted
 
 
 def recipe_versions(name: str | Path) -> list[str]:

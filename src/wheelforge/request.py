@@ -199,8 +199,13 @@ class Request:
 
     @property
     def _main(self) -> MainSource:
-        assert self._recipe.main_source
-        return self._recipe.main_source
+        main, table = self._recipe.main_source, self._recipe.existing
+        assert main
+        if not (table and self._existing):
+            return main
+        return main.model_copy(
+            update={"version_patterns": main.version_patterns | table.source_version_patterns}
+        )
 
     def _with_own_source(self, origin: Origin) -> tuple[Recipe, list[str]]:
         """The dependencies and patches are those of the newest pinned release that is not newer."""

@@ -47,10 +47,12 @@ class System:
                 f"{board.name} is ARMv6, and {'that' if self.sysroot else 'the pinned'} sysroot is ARMv7. "
                 "Give a copy of the board's own root with --sysroot."
             )
-        needed = self.sysroot.release if self.sysroot else board.target.glibc
-        if board.glibc and Version(board.glibc) < Version(needed):
+        self._check_glibc(self.sysroot.release if self.sysroot else board.target.glibc)
+
+    def _check_glibc(self, needed: str) -> None:
+        if self.board and self.board.glibc and Version(self.board.glibc) < Version(needed):
             raise UsageError(
-                f"{board.name} has glibc {board.glibc}, and this build may need {needed}. "
+                f"{self.board.name} has glibc {self.board.glibc}, and this build may need {needed}. "
                 "Give the board's own SDK or root with --sysroot."
             )
 
@@ -96,6 +98,8 @@ class System:
         )
         if self.sysroot:  # an SDK seldom has a static libstdc++, and its board has the shared one
             pinned = replace(pinned, sysroot=self.sysroot, static_libstdcxx=False)
+        else:
+            self._check_glibc(pinned.oldest_system.glibc)
         return replace(pinned, debug=self.debug)
 
 

@@ -52,7 +52,9 @@ def find(pattern: str, places: list[Path]) -> Path | None:
 def check_release() -> None:
     header, library = find("armnn/Version.hpp", INCLUDES), find("libarmnn.so*", LIBRARIES)
     if not (header and library):
-        raise SystemExit("error: Arm NN was not found. Set ARMNN_LIB and ARMNN_INCLUDE to its folders.")
+        raise SystemExit(
+            "error: Arm NN was not found. Give its folders' full paths in ARMNN_LIB and ARMNN_INCLUDE."
+        )
     wanted = VERSION.split(".")[:2]
     in_header = re.findall(r"#define ARMNN_M(?:AJ|IN)OR_VERSION (\d+)", header.read_text("latin-1"))
     for file, found in ((header, in_header), (library, re.findall(r"\.(\d+)", library.resolve().name)[:2])):
@@ -66,7 +68,7 @@ def extension(source: Path) -> Extension | None:
     """None for a parser that this Arm NN lacks. One that it has must compile, or the build fails."""
     name = source.stem[len("armnn") : -len("_wrap")]
     needed = [find(f"{each}*", LIBRARIES) for each in (PARSERS.get(name[1:]), "libarmnn.so") if each]
-    if not all(needed):
+    if name[1:] in PARSERS and not needed[0]:
         if BUNDLED:
             raise SystemExit(f"error: the build has no {PARSERS[name[1:]]}.")
         return None

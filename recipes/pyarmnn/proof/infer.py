@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import platform
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarmnn as ann
@@ -23,33 +22,34 @@ BACKENDS = {str(each) for each in RUNTIME.GetDeviceSpec().GetSupportedBackends()
 
 if BUNDLED:
     ann.IDeserializer(), ann.IOnnxParser(), ann.ITfLiteParser()  # each raises if it did not load
-    if ({"CpuRef"} if platform.machine() == "x86_64" else {"CpuAcc", "CpuRef"}) != BACKENDS:
-        raise SystemExit(f"error: the wheel's backends are {sorted(BACKENDS)}. Check the recipe's flags.")
 
 
 def infer(model: str, inputs: list[Any] | None) -> dict[str, list[Any]]:
-    if not BACKENDS:
-        raise NotImplementedError("these libraries came with no CPU backend")
-    ways = {}
-    for backend in sorted(BACKENDS):
+    ways, problem = {}, "it has no CPU backend"
+    for names in (["CpuAcc"], ["CpuAcc", "CpuRef"], ["CpuRef"]):
+        if not BACKENDS.issuperset(names) or (ways and names[1:]):
+            continue
         network, ins, outs = _parse(model)
+        backends, options = [ann.BackendId(each) for each in names], ann.OptimizerOptions()
         try:
-            loaded = _load(network, [backend])
-        except RuntimeError:
-            if {backend} == BACKENDS or backend == "CpuRef":
-                raise
-            loaded, backend = _load(network, [backend, "CpuRef"]), f"{backend}, with CpuRef for some layers"
+            loaded, _ = RUNTIME.LoadNetwork(
+                ann.Optimize(network, backends, RUNTIME.GetDeviceSpec(), options)[0]
+            )
+        except RuntimeError as error:
+            problem = str(error)
+            continue
         arrays = inputs or [np.zeros_like(ann.Tensor(info).get_memory_area()) for _, info in ins]
         outputs = ann.make_output_tensors(outs)
         RUNTIME.EnqueueWorkload(loaded, ann.make_input_tensors(ins, arrays), outputs)
-        ways[backend] = ann.workload_tensors_to_ndarray(outputs)
-    return ways
+        ways[" with ".join(names)] = ann.workload_tensors_to_ndarray(outputs)
+    return ways or _refuse(model, problem)
 
 
-def _load(network: Any, backends: list[str]) -> int:
-    wanted = [ann.BackendId(each) for each in backends]
-    optimised, _ = ann.Optimize(network, wanted, RUNTIME.GetDeviceSpec(), ann.OptimizerOptions())
-    return RUNTIME.LoadNetwork(optimised)[0]
+def _refuse(model: str, problem: object) -> NoReturn:
+    if BUNDLED:
+        advice = "Leave it out of --model. A TFLite model may still run through the delegate."
+        raise SystemExit(f"error: Arm NN cannot run {Path(model).name}: {problem}. {advice}")
+    raise NotImplementedError(f"this Arm NN cannot run it: {problem}")
 
 
 def _parse(model: str) -> tuple[Any, list[Any], list[Any]]:
@@ -60,9 +60,7 @@ def _parse(model: str) -> tuple[Any, list[Any], list[Any]]:
         parser = ann.ITfLiteParser() if is_tflite else ann.IOnnxParser()
         network = parser.CreateNetworkFromBinaryFile(model)
     except RuntimeError as error:
-        if BUNDLED:
-            raise SystemExit(f"error: Arm NN cannot read {Path(model).name}: {error}") from error
-        raise NotImplementedError(f"these libraries cannot read it: {error}") from error
+        _refuse(model, error)
     if is_tflite:
         graph, ins, outs = [0], parser.GetSubgraphInputTensorNames(0), parser.GetSubgraphOutputTensorNames(0)
     else:

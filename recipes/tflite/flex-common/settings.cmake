@@ -21,12 +21,12 @@ set(tensorflow_definitions
   EIGEN_AVOID_STL_ARRAY EIGEN_MAX_ALIGN_BYTES=64 EIGEN_MPL2_ONLY EIGEN_NEON_GEBP_NR=4
 )
 
+include("${WHEELFORGE_HELPERS}")
 function(compile_as_tensorflow target level header)
   target_include_directories(${target} PRIVATE ${tensorflow_includes})
   target_compile_definitions(${target} PRIVATE ${tensorflow_definitions})
   target_compile_options(${target} PRIVATE
     ${level} -fno-exceptions -ftemplate-depth=900 -Wno-c++11-narrowing -Wno-missing-template-arg-list-after-template-kw
-    "SHELL:-Xclang -fno-pch-timestamp" # for ccache
   )
-  target_precompile_headers(${target} PRIVATE "${header}")
+  wheelforge_precompile("${header}" ${target})
 endfunction()

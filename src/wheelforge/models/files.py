@@ -1,11 +1,13 @@
 """Find the user's models, and read them with a recipe's reader."""
 
+import contextlib
 import functools
 import os
 import re
 import runpy
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import cast
 
 from wheelforge.errors import UsageError
 from wheelforge.models import ModelInfo
@@ -26,11 +28,18 @@ def read_models(recipe: Recipe, paths: Iterable[str | Path]) -> list[ModelInfo]:
     tables = filter(None, [recipe.models, *(load_recipe(name).models for name in recipe.models_of)])
     if not (readers := {table.suffix: table.reader for table in tables}):
         raise UsageError(f"{recipe.name} reads no models. Leave --model out, or add [models] to the recipe.")
-    load = functools.cache(lambda reader: runpy.run_path(str(reader))["read"])
+
+    @functools.cache
+    def load(reader: Path) -> Callable[[Path], ModelInfo]:
+        return cast(Callable[[Path], ModelInfo], runpy.run_path(str(reader))["read"])
 
     def read(file: Path) -> ModelInfo:
-        model: ModelInfo = load(readers.get(file.suffix.lower()) or next(iter(readers.values())))(file)
-        return model
+        """With the reader of its suffix, or else with the first that can."""
+        *first, last = [readers[suffix]] if (suffix := file.suffix.lower()) in readers else readers.values()
+        for reader in first:
+            with contextlib.suppress(UsageError):
+                return load(reader)(file)
+        return load(last)(file)
 
     files: dict[str, Path] = {}
     try:

@@ -36,7 +36,7 @@ class _Prove(Step):
         """The others are added to `not_run`."""
         foreign, cases = self.check.foreign(job) if self.check else [], []
         for case in self.cases:
-            if case.checked is not None and (names := foreign[case.checked]):
+            if foreign and case.checked is not None and (names := foreign[case.checked]):
                 not_run.append(
                     _skipped(case, f"it needs a delegate or your own code for {', '.join(map(repr, names))}")
                 )
@@ -119,7 +119,8 @@ class ProveWheel(_Prove):
             if isinstance(ways, str):
                 not_run.append(_fails_on_zeros(case, ways))
                 continue
-            if missed := [way for way in case.ways if way not in ways]:
+            wanted = () if self.existing else case.ways.get(self.emulator.target.name, ())
+            if missed := [way for way in wanted if way not in ways]:
                 raise WheelforgeError(f"{missed[0]} took no part of {case.name}. Check the recipe's flags.")
             runs += [reference.hold(way, Arrays.load(job.work / file).outputs) for way, file in ways.items()]
         return {"cpu": self.emulator.target.cpu, "system": report["system"], "runs": runs, "not_run": not_run}

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from wheelforge import catalog
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.models import Graph, ModelInfo, Tensor
 from wheelforge.models.files import checked_file
@@ -20,14 +21,15 @@ class Case:
     reference: Path | None  # None: the inputs are zeros, and the outputs are held to nothing
     tolerance: float | None  # None: the default for each output
     steps: tuple[float, ...] | None = None  # of each output's quantization, in a model that has any
-    ways: tuple[str, ...] = ()  # those that the proof must have taken
+    ways: dict[str, tuple[str, ...]] = field(default_factory=dict)  # that a proof must take, by architecture
     resized: bool = False  # whether the inputs need another shape than the model loads with
     checked: int | None = None  # a user's model's place in the check
     data_files: tuple[Path, ...] = ()
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        return cls(model.file.name, model.file, model.reference, model.tolerance, ways=model.ways)
+        ways = model.ways if isinstance(model.ways, dict) else dict.fromkeys(catalog.targets(), model.ways)
+        return cls(model.file.name, model.file, model.reference, model.tolerance, ways=ways)
 
     def copy_in(self, job: Job, folder: str) -> Path:
         """The model, with its data where it expects them."""

@@ -35,7 +35,7 @@ class OwnSysroot(PickedFiles):
         root = _find_root(given)
         if not (compilers := sorted(_compiler_folders(root), key=lambda each: _numbers(each.name))):
             raise UsageError(f"{root} has no crtbeginS.o, which comes with GCC. {_COPY_AGAIN}")
-        gcc = compilers[-1]
+        gcc = max(reversed(compilers), key=lambda each: (root / "usr/include/c++" / each.name).is_dir())
         target, armv6 = _target_of(gcc / "crtbeginS.o")
         features = (root / "usr/include/features.h").read_text("latin-1")
         if not (minor := re.search(r"#\s*define\s+__GLIBC_MINOR__\s+(\d+)", features)):
@@ -125,6 +125,8 @@ def _inside(root: Path, name: str) -> Path:
             target, links = (path / part).readlink(), links + 1
             path = root if target.is_absolute() else path
             parts[:0] = str(target).split("/")
+        elif path == root and part in ("lib", "lib64") and not (root / part).exists():
+            path = root / "usr" / part  # a copy of /usr alone lacks these links
         else:
             path /= part
     return path

@@ -41,7 +41,7 @@ def test_all_pythons_share_the_core_and_all_targets_the_wrappers():
     [
         (["--option", "gpu", "--arch", "x86_64"], "pyarmnn with gpu does not build for x86_64"),
         (["--model", TFLITE / "flex_strings.tflite"], "needs flex, which pyarmnn lacks"),
-        (["--version", "22.0.0"], "Set ARMNN_LIB and ARMNN_INCLUDE"),
+        (["--version", "20.08"], "Set ARMNN_LIB and ARMNN_INCLUDE"),
         (["--python", "3.8"], "The nearest is 3.9"),
     ],
 )
@@ -80,6 +80,23 @@ def test_upstreams_suite(build, arch, python, tmp_path):
     )
     assert not_run == {name: int(counts[ARM.index(arch)]) for name, *counts in documented}
     assert Counter(outcomes.values())["passed"] > 750
+
+
+@pytest.mark.slow
+def test_your_own_models_of_both_formats(build, operator_models):
+    models = {file.stem: file for file in operator_models}
+    onnx_model = shutil.copy(RECIPE.proof.models[-1].file, "no suffix")
+    wheel = build(model=[models["sum.int8"], onnx_model])[1]
+    runs = {(run["model"], run["way"]) for run in wheel.proof_details["runs"]}
+    assert {("sum.int8.tflite", "CpuAcc with CpuRef"), ("no suffix", "CpuAcc")} <= runs
+    with pytest.raises(wheelforge.BuildError, match=r"Arm NN cannot run conv_grouped.float.tflite"):
+        build(model=models["conv_grouped.float"])
+
+
+@pytest.mark.slow
+def test_the_wheel_has_the_licences_of_all_that_it_bundles(ours):
+    components = {file.name.split(".")[1] for file in ours("aarch64").glob("*.dist-info/LICENSE.*")}
+    assert components >= {"armnn", "compute-library", "flatbuffers", "fmt", "half", "onnx", "protobuf"}
 
 
 DESERIALIZE = """
@@ -150,6 +167,8 @@ def test_the_sdist_installs_with_pip_and_gcc_and_no_swig(build, tmp_path):
     extract(archive.path, prefix := tmp_path / "Arm NN", strip=1)
     pinned.run([sys.executable, "-m", "venv", "venv"])
     env = os.environ | {"ARMNN_LIB": f"{prefix}/lib", "ARMNN_INCLUDE": f"{prefix}/include", "CFLAGS": "-g0"}
+    with pytest.raises(AssertionError, match="Arm NN was not found"):
+        pinned.run(["venv/bin/pip", "install", sdist.path], env=env | {"ARMNN_LIB": "Arm NN/lib"})
     pinned.run(["venv/bin/pip", "install", sdist.path], env=env)
     model = RECIPE.proof.models[-1]
     code = f"""

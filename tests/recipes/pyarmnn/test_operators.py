@@ -59,6 +59,11 @@ def mobile_block():
     return model, arrays
 
 
+def constant_on_the_left():
+    net = onnx_models.Builder()
+    return net.finish(net.MatMul(net.normal(4, 4), net.input(net.normal(4, 4))))
+
+
 def test_the_onnx_parser_on_onnxs_node_tests(ours, arch, tmp_path):
     for case in (pinned.installed("onnx==1.17.0") / "onnx/backend/test/data/node").iterdir():
         model = onnx.load(case / "model.onnx")
@@ -79,6 +84,7 @@ def test_the_onnx_parser_on_onnxs_node_tests(ours, arch, tmp_path):
             case.name, in0=numpy_helper.to_array(first), **{f"out{n}": each for n, each in enumerate(outputs)}
         )
     onnx_models.save(mobile_block)
+    onnx_models.save(constant_on_the_left)
     ran = check(arch, [ours(arch)], "parser", tmp_path, least=75)
     assert {"mobile_block", "test_clip", "test_leakyrelu", "test_tanh", "test_maxpool_2d_ceil"} <= ran.keys()
 

@@ -33,7 +33,7 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
     core = None
     if recipe.core and not choices.existing:
         core = projects.core(recipe.core, label, recipe.version, choices.kept)
-    binding, licenses = projects.sources(bind.sources), core.licenses if core else ()
+    binding = projects.sources(bind.sources)
     sdist, wheels = None, dict[str, Step]()
     if bind.sdist:
         # With the build machine's toolchain, so that all targets share one sdist.
@@ -45,7 +45,7 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
         if sdist:
             libraries = core or choices.existing
             assert libraries
-            wheels[python.version] = FromSdist(name, sdist, libraries, toolchain, licenses, python)
+            wheels[python.version] = FromSdist(name, sdist, libraries, toolchain, python)
         elif core:
             wheels[python.version] = Bind(
                 name,
@@ -54,7 +54,7 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
                 project=bind.project,
                 include=bind.include,
                 sources=binding.trees,
-                licenses=licenses + binding.licenses + python.licenses,
+                licenses=core.licenses + binding.licenses + python.licenses,
                 python=python,
             )
         else:

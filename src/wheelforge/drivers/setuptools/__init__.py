@@ -7,7 +7,6 @@ from pathlib import Path
 from wheelforge import archive, keys
 from wheelforge.drivers.python import Python
 from wheelforge.drivers.setuptools.cross import cross_environment
-from wheelforge.licenses import Licenses, copy_licenses
 from wheelforge.sources.existing import Existing
 from wheelforge.step import Facts, Job, Phase, Step
 from wheelforge.toolchain import Toolchain
@@ -56,16 +55,16 @@ class FromSdist(Step):
     sdist: Sdist
     libraries: Step  # the core, or the user's own
     toolchain: Toolchain
-    licenses: tuple[Licenses, ...]
     python: Python
 
     def run(self, job: Job) -> Facts:
         from wheelforge.unpack.archives import extract
 
         extract(job.file(self.sdist), project := job.work / "recipe/project", strip=1)
-        copy_licenses(job, self.licenses, project / "third-party")
         existing = isinstance(self.libraries, Existing)
         prefix = job.path(self.libraries) / ("usr" if existing else "")
+        if not existing:
+            shutil.copytree(prefix / "share/licenses", project / "third-party")
         self.toolchain.prepare(job, {"core": prefix, "python": job.path(self.python.headers)}, {})
         environment = cross_environment(job, self.toolchain, self.python)
         environment["WHEELFORGE_EXISTING" if existing else "WHEELFORGE_CORE"] = str(job.work / "core")
