@@ -1,7 +1,7 @@
 """The operations behind the commands. Nothing here prints."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
@@ -13,10 +13,11 @@ from wheelforge.errors import StepError, UsageError, WheelforgeError
 from wheelforge.execute import Executor, Observer, Outcome
 from wheelforge.fetch import Download
 from wheelforge.inspection import Inspection, read_any, sum_up
+from wheelforge.projects import request_for
 from wheelforge.recipe import builtin_recipes, load_recipe, recipe_file, recipe_versions
 from wheelforge.record import no_proof_reason
-from wheelforge.request import Options, Request
-from wheelforge.runners import choose_runner
+from wheelforge.request import Options, Planned
+from wheelforge.runners import Runner, choose_runner
 from wheelforge.settings import Settings, load_settings
 from wheelforge.step import Phase, in_order
 from wheelforge.variants import ON, variants_of
@@ -73,7 +74,8 @@ class BuildError(WheelforgeError):
     """Steps failed. `result` holds the files that did not depend on them, which were delivered."""
 
     def __init__(self, failures: list[StepError], result: BuildResult) -> None:
-        super().__init__("\n\n".join(str(failure) for failure in failures))
+        notes = [] if result.artifacts else result.notes  # they may be the cause, and no summary has them
+        super().__init__("\n\n".join(map(str, [*failures, *notes])))
         self.failures = failures
         self.result = result
 
@@ -104,13 +106,14 @@ def plan(recipe: str | Path, *, settings: Settings | None = None, **options: Unp
     """Say what `build` would do, and change nothing."""
     settings = settings or load_settings()
     cache = Cache(settings.cache)
-    planned = Request(recipe, settings, **options).plan(host.architecture())
+    planned = request_for(recipe, settings, **options).plan(host.architecture())
     missing = in_order(planned.steps, skip=lambda step: cache.has(step.key))
     to_run = {step.key for step in missing}
     steps = [
         PlannedStep(step.phase, step.title, step.key, step.key in to_run) for step in in_order(planned.steps)
     ]
     unproved = [f"The proof is not run: {no_proof_reason(goal)}." for goal in planned.goals if not goal.proof]
+    unsettled = ["The project has yet to say all that it requires, so more may be fetched."]
     return Plan(
         planned.recipe.name,
         planned.recipe.version,
@@ -118,7 +121,7 @@ def plan(recipe: str | Path, *, settings: Settings | None = None, **options: Unp
         files=[PlannedFile(goal.arch, goal.python, goal.proof is not None) for goal in planned.goals],
         steps=sorted(steps, key=lambda step: list(Phase).index(step.phase)),
         download_bytes=sum(step.pin.size for step in missing if isinstance(step, Download)),
-        notes=planned.notes + unproved,
+        notes=planned.notes + unproved + unsettled * any(goal.awaits for goal in planned.goals),
     )
 
 
@@ -129,11 +132,11 @@ def build(
     observer: Observer = lambda event: None,
     **options: Unpack[Options],
 ) -> BuildResult:
-    """Build, audit, prove and deliver. Raises UsageError for a bad request, or BuildError."""
+    """Build, audit, prove and deliver a recipe or a Python project. Raises UsageError, or BuildError."""
     started = time.monotonic()
     settings = settings or load_settings()
     cache, outcome = Cache(settings.cache), Outcome()
-    request = Request(recipe, settings, **options)
+    request = request_for(recipe, settings, **options)
     planned = request.plan(host.architecture())  # a bad request is refused before anything starts
     runner = choose_runner(settings, planned.recipe, observer)
     deliver.prepare(settings.out)
@@ -142,19 +145,42 @@ def build(
         if not request.probe or Executor(settings, 1, observer, outcome).run([request.probe]):
             if request.probe or runner.architecture != host.architecture():
                 planned = request.plan(runner.architecture)
-            for goal in planned.goals:
+            planned, early = _settle(planned, request.plan, runner, outcome)
+            goals = [goal for goal in planned.goals if not goal.awaits]
+            for goal in goals:
                 deliver.discard_if_damaged(goal, cache)
-            runner.run(planned.steps, planned.recipe.megabytes_per_job, outcome)
-            finished = [goal for goal in planned.goals if all(cache.has(step.key) for step in goal.steps)]
+            steps = [step for goal in goals for step in goal.steps]
+            runner.run(steps, planned.recipe.megabytes_per_job, outcome)
+            outcome.failures[:0] = early
+            finished = [goal for goal in goals if all(cache.has(step.key) for step in goal.steps)]
             if outcome.failures and planned.recipe.all_or_nothing:
                 finished = []
             artifacts = [deliver.deliver(planned, goal, cache, settings.out) for goal in finished]
     outcome.spend("total", time.monotonic() - started)
     name, version = planned.recipe.name, planned.recipe.version
-    result = BuildResult(name, version, artifacts, planned.notes, outcome.jobs, outcome.seconds)
+    notes = planned.notes + outcome.notes
+    result = BuildResult(name, version, artifacts, notes, outcome.jobs, outcome.seconds)
     if outcome.failures:
         raise BuildError(outcome.failures, result)
     return result
+
+
+def _settle(
+    planned: Planned, plan_again: Callable[[str], Planned], runner: Runner, outcome: Outcome
+) -> tuple[Planned, list[StepError]]:
+    """Run what the goals await, until those that still await something are those that failed.
+
+    The failures are returned apart, since a runner that finds some in `outcome` does not go on.
+    """
+    tried: set[str] = set()
+    failures: list[StepError] = []
+    while steps := [goal.awaits for goal in planned.goals if goal.awaits and goal.awaits.key not in tried]:
+        tried |= {step.key for step in steps}
+        runner.run(steps, planned.recipe.megabytes_per_job, outcome)
+        failures += outcome.failures
+        outcome.failures.clear()
+        planned = plan_again(runner.architecture)
+    return planned, failures
 
 
 def build_image(*, settings: Settings | None = None, observer: Observer = lambda event: None) -> str:

@@ -40,7 +40,8 @@ class Goal:
     built: Built
     python: str | None
     audit: Step  # its output is the file
-    proof: ProveArchive | ProveWheel | None  # None where the target has no interpreter to run
+    proof: Step | None  # None where the target has no interpreter to run
+    awaits: Step | None = None  # must run first, and then the goal is planned again
 
     @property
     def kind(self) -> Literal["wheel", "archive", "sdist"]:
@@ -87,15 +88,9 @@ def plan_goals(
             what = " with ".join([recipe.name, *choices.variants])
             raise UsageError(f"{what} does not build for {target.name}. Choose from: {offered}.")
         toolchain = system.toolchain(target, host, static_libstdcxx=recipe.libstdcxx == "static")
-        possible = []
-        for version in asked or defaults:
-            if version in catalog.pythons(target):
-                possible.append(Python.of(version, toolchain))
-                continue
-            problem = f"No headers can be had for Python {version} on {target.name}"
-            if asked:
-                raise UsageError(f"{problem}. {other_versions(version, recipe.pythons_on(target))}")
-            notes.append(f"{problem}, so that wheel is left out.")
+        possible = pythons_with_headers(
+            asked or defaults, toolchain, recipe.pythons_on(target), bool(asked), notes
+        )
         if needed := recipe.needed_on_board.get(target.name):
             notes.append(f"Not bundled, and needed on the {target.name} system: {', '.join(needed)}.")
         built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
@@ -108,6 +103,40 @@ def plan_goals(
         assert first.built.sdist
         goals.append(replace(first, python=None, audit=first.built.sdist))
     return goals, notes
+
+
+def pythons_with_headers(
+    versions: Sequence[str], toolchain: Toolchain, offered: Sequence[str], asked: bool, notes: list[str]
+) -> list[Python]:
+    """The others are refused if they were `asked` for by name, and otherwise added to `notes`."""
+    possible = []
+    for version in versions:
+        if version in catalog.pythons(toolchain.target):
+            possible.append(Python.of(version, toolchain))
+            continue
+        problem = f"No headers can be had for Python {version} on {toolchain.target.name}"
+        if asked:
+            raise UsageError(f"{problem}. {other_versions(version, offered)}")
+        notes.append(f"{problem}, so that wheel is left out.")
+    return possible
+
+
+def audit_of(
+    label: str, subject: Step, toolchain: Toolchain, system: System, existing: Step | None = None
+) -> Audit:
+    provided = tuple(filter(None, [existing, system.sysroot]))
+    return Audit(label, subject, toolchain.oldest_system, toolchain.sysroot, provided)
+
+
+def proof_roots(toolchain: Toolchain, python: str, system: System) -> tuple[Tree, Step | None] | None:
+    """The root with that Python, if there is one, and the user's sysroot if its libraries are newer."""
+    arch = toolchain.target.name
+    name = f"python-root-{python}-{arch}"
+    if not catalog.has_tree(name) or toolchain.target.machine != catalog.find_target(arch).machine:
+        return None
+    root, own = Tree.named(name), system.sysroot
+    newer = own and Version(own.release) >= Version(root.versions["libc6"].partition("-")[0])
+    return root, own if newer else None
 
 
 def _check(recipe: Recipe, names: Sequence[str], models: Sequence[ModelInfo], host: str) -> CheckModels:
@@ -152,11 +181,8 @@ class _Goals:
         arch = self.toolchain.target.name
         label = f"{self.recipe.name} {arch} {python.version}"
         audit = self._audit(label, self.built.wheels[python.version])
-        name = f"python-root-{python.version}-{arch}"
-        if not catalog.has_tree(name) or self.toolchain.target.machine != catalog.find_target(arch).machine:
+        if not (roots := proof_roots(self.toolchain, python.version, self.system)):
             return Goal(self.toolchain, self.built, python.version, audit, None)
-        root, own = Tree.named(name), self.system.sysroot
-        newer = own and Version(own.release) >= Version(root.versions["libc6"].partition("-")[0])
         proof = ProveWheel(
             label,
             self.cases,
@@ -164,8 +190,8 @@ class _Goals:
             wheel=audit,
             emulator=self._emulator,
             python=python.version,
-            root=root,
-            system=own if newer else None,
+            root=roots[0],
+            system=roots[1],
             backend=python.backend,
             script=self.recipe.proof.script,
             existing=self.choices.existing,
@@ -173,8 +199,7 @@ class _Goals:
         return Goal(self.toolchain, self.built, python.version, audit, proof)
 
     def _audit(self, label: str, subject: Step) -> Audit:
-        provided = tuple(filter(None, [self.choices.existing, self.system.sysroot]))
-        return Audit(label, subject, self.toolchain.oldest_system, self.toolchain.sysroot, provided)
+        return audit_of(label, subject, self.toolchain, self.system, self.choices.existing)
 
     @property
     def _emulator(self) -> Emulator:

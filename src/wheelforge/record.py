@@ -22,11 +22,11 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
     if goal.proof:
         proof = {"status": "passed", **history[goal.proof.key]["facts"]}
         if not proof["runs"]:
-            proof |= {"status": "not run", "reason": "none of the models could be run"}
+            proof = {"reason": "none of the models could be run"} | proof | {"status": "not run"}
     else:
         proof = {"status": "not run", "reason": no_proof_reason(goal)}
     toolchain, board = goal.toolchain, planned.board
-    models = [case for case in (goal.proof.cases if goal.proof else ()) if case.checked is not None]
+    models = [case for case in getattr(goal.proof, "cases", ()) if case.checked is not None]
     files = {name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()}
     theirs = {file.name for case in models for file in (case.file, case.reference, *case.data_files) if file}
     return {

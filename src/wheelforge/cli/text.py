@@ -67,7 +67,8 @@ def _proof(artifact: Artifact) -> str:
     details = artifact.proof_details
     if artifact.proof == "not run":
         return f"proof not run: {details['reason']}"
-    names = (run["model"] + " (run, with no reference)" * (run["error"] is None) for run in details["runs"])
+    runs = details["runs"]  # those of a project compare nothing, so they have no `error`
+    names = (run["model"] + " (run, with no reference)" * (run.get("error", 0) is None) for run in runs)
     models = ", ".join(dict.fromkeys(names))
     system = ", ".join(f"{name} {version}" for name, version in details["system"].items())
     return f"proved on {details['cpu']} ({system}): {models}"

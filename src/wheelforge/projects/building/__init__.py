@@ -1,0 +1,86 @@
+"""Run a project's backend on the build machine's Python, which passes for the target's."""
+
+import json
+import re
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from wheelforge.errors import WheelforgeError
+from wheelforge.projects.building.cross import Cross
+from wheelforge.projects.workspace import Shell, copy_project, fill_in
+from wheelforge.step import Facts, Job, Phase, Step
+from wheelforge.unpack import SITE_PACKAGES
+
+
+@dataclass(frozen=True, eq=False)
+class _Hook(Step):
+    phase = Phase.BIND
+    uses = ("projects/workspace/__init__.py", "drivers/setuptools/cross.py", "prove/emulator.py")
+
+    source: Step
+    cross: Cross
+    shell: Shell
+    config_settings: dict[str, list[str]]
+
+    def call(self, job: Job, hook: str) -> Any:
+        # Under recipe/, where the toolchain looks for headers that would mislead ccache.
+        project = copy_project(job.path(self.source), job.work / "recipe/project")
+        venv, environment = self.cross.prepare(job)
+        settings = {
+            key: [fill_in(value, project=project, package=project) for value in values]
+            for key, values in self.config_settings.items()
+        }
+        request = {
+            "hook": hook,
+            "settings": {key: values if values[1:] else values[0] for key, values in settings.items()},
+            "libraries": str(job.path(self.cross.python.backend) / SITE_PACKAGES),
+            "out": str(job.work / "dist"),
+        }
+        (file := job.work / "hook.json").write_text(json.dumps(request), encoding="utf-8")
+        frontend = job.copy_in(Path(__file__).with_name("frontend.py"), "frontend")
+        self.shell.run(job, "backend", [venv.python, frontend, file], environment, project)
+        return json.loads(file.read_bytes())
+
+
+@dataclass(frozen=True, eq=False)
+class Ask(_Hook):
+    """Its facts are what the backend `requires`, beyond what pyproject.toml says."""
+
+    kind = "ask"
+
+    def run(self, job: Job) -> Facts:
+        return {"requires": self.call(job, "requires")}
+
+
+@dataclass(frozen=True, eq=False)
+class Build(_Hook):
+    kind = "bind"
+    compiles = True
+
+    local: str  # joins the wheel's version
+    asked: Ask = field(compare=False)  # so that pruning keeps it, and an export carries it
+
+    def run(self, job: Job) -> Facts:
+        from wheelforge.projects.building.amend import amend  # slow to import
+
+        wheel, core = Path(self.call(job, "wheel")), self.cross.core
+        self._check(wheel)
+        amend(wheel, job.out, self.local, job.path(core) / "share/licenses" if core else None)
+        return {}
+
+    def _check(self, wheel: Path) -> None:
+        """What the audit, which reads the binaries, cannot tell from them."""
+        if wheel.name.endswith("-none-any.whl"):
+            raise WheelforgeError(
+                f"{wheel.name} is pure Python. If it should have an extension, the log says why not. "
+                "Otherwise it needs no cross-compiling: use `python -m build`."
+            )
+        with zipfile.ZipFile(wheel) as archive:
+            for name in archive.namelist():
+                if re.search(r"\.cpython-[\w-]+\.so$", name) and not name.endswith(self.cross.suffix):
+                    raise WheelforgeError(
+                        f"the target would not import {name}, since its modules end in {self.cross.suffix}. "
+                        "Take the suffix from sysconfig's EXT_SUFFIX, and ship no module of another build."
+                    )

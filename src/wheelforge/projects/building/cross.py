@@ -1,0 +1,113 @@
+"""Lay out a venv of the build machine's Python in which any backend finds the target, and only it."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.drivers.python import Python
+from wheelforge.drivers.setuptools.cross import cross_environment
+from wheelforge.matrices.selectors import identifier
+from wheelforge.projects.requirements import Site
+from wheelforge.projects.workspace import Venv, qemu_command, quote, write_script
+from wheelforge.prove.emulator import Emulator
+from wheelforge.step import Job, Step
+from wheelforge.toolchain import Toolchain
+
+_DISGUISE = "_wheelforge_disguise"
+_NUMPY_CONFIG = "numpy/_numpyconfig.h"
+_NUMPY_SIZE = re.compile(r"(?m)^#define (NPY_SIZEOF_\w+) (\d+)$")
+
+
+@dataclass(frozen=True)
+class Cross:
+    toolchain: Toolchain
+    python: Python
+    emulator: Emulator
+    site: Site  # the build requirements
+    core: Step | None  # a recipe's libraries
+
+    @property
+    def suffix(self) -> str:
+        return f".cpython-{self.python.version.replace('.', '')}-{self.toolchain.target.triple}.so"
+
+    def prepare(self, job: Job) -> tuple[Venv, dict[str, str]]:
+        """Returns the environment too. All is under `job.work`, so the bytes are the same from any cache."""
+        venv = Venv(job.work / "venv", self.python.version)
+        include = self._copy_headers(job)
+        self.toolchain.prepare(
+            job,
+            {"core": job.path(self.core)} if self.core else {},
+            {
+                # Not the whole cache, where the build machine's Pythons and libraries are.
+                "CMAKE_FIND_ROOT_PATH": [job.work, job.path(self.site)],
+                "CMAKE_CROSSCOMPILING_EMULATOR": self._write_emulator(job, venv),
+                **{f"{name}_EXECUTABLE": venv.python for name in ("Python", "Python3", "PYTHON")},
+                **{f"{name}_INCLUDE_DIR": include for name in ("Python", "Python3", "PYTHON")},
+            },
+        )
+        environment = cross_environment(job, self.toolchain, self.python)
+        # From the venv, since a project may set PYTHONPATH or start Python with -I.
+        self._fill(job, venv, Path(environment.pop("PYTHONPATH")), include)
+        environment |= {
+            "PATH": str(venv.bin),
+            "SKBUILD_BUILD_DIR": str(job.work / "build"),
+            # Projects then refuse to fall back to pure Python.
+            "CIBUILDWHEEL": "1",
+            "CIBUILDWHEEL_BUILD_IDENTIFIER": identifier(self.python.version, self.toolchain.target),
+        }
+        if self.core:
+            core = job.work / "core"
+            environment |= {"WHEELFORGE_CORE": str(core), "CMAKE_PREFIX_PATH": str(core)}
+        return venv, environment
+
+    def _copy_headers(self, job: Job) -> Path:
+        """Into one folder, as build scripts expect: Debian keeps the real pyconfig.h apart."""
+        source, shared = self.python.include_dirs(job.path(self.python.headers))
+        include = self.python.include_dirs(job.work / "python")[0]
+        shutil.copytree(source, include, ignore_dangling_symlinks=True)
+        if (real := shared / self.toolchain.target.triple / source.name / "pyconfig.h").exists():
+            shutil.copyfile(real, include / real.name)
+        return include
+
+    def _write_emulator(self, job: Job, venv: Venv) -> Path:
+        """For `try_run`. CMake starts Python through it too, which is the build machine's."""
+        qemu = quote(*qemu_command(job, self.emulator, [job.path(self.toolchain.sysroot)]))
+        code = f'case "$1" in {quote(venv.bin)}/*) exec "$@";; esac\nexec {qemu} "$@"'
+        return write_script(job.work / "emulator", code)
+
+    def _fill(self, job: Job, venv: Venv, modules: Path, include: Path) -> None:
+        home = job.path(self.python.interpreter) / "usr/bin"
+        shutil.copyfile(Path(__file__).with_name("disguise.py"), modules / f"{_DISGUISE}.py")
+        disguise = f"{_DISGUISE}.as_target({self.toolchain.target.machine!a}, {str(include)!a})"
+        venv.create(home, f"import sys; sys.path.append({str(modules)!a}); import {_DISGUISE}; {disguise}")
+        venv.python.symlink_to(home / venv.python.name)
+        for tool in (job.path(self.toolchain.tools) / "usr/bin").iterdir():
+            if not tool.name.startswith("python"):
+                (venv.bin / tool.name).symlink_to(tool)
+        venv.add_scripts(site := job.path(self.site))
+        for entry in site.iterdir():
+            (venv.site / entry.name).symlink_to(entry)
+        for config in site.glob(f"numpy/*core/include/{_NUMPY_CONFIG}"):
+            self._give_numpy_sizes(job, config, _own_copy(venv.site, config.relative_to(site)))
+
+    def _give_numpy_sizes(self, job: Job, original: Path, copy: Path) -> None:
+        """The project's choice of NumPy runs here, so its headers have this machine's sizes of C's types."""
+        targets = (self.python.numpy_include_dir(job) / _NUMPY_CONFIG).read_text("utf-8")
+        sizes = dict(_NUMPY_SIZE.findall(targets))
+        text = _NUMPY_SIZE.sub(
+            lambda found: f"#define {found[1]} {sizes.get(found[1], found[2])}", original.read_text("utf-8")
+        )
+        copy.write_text(text, encoding="utf-8")
+
+
+def _own_copy(top: Path, path: Path) -> Path:
+    """Turn each link on the way to `path` into a folder of links, so that it can be written anew."""
+    for folder in (top / parent for parent in reversed(path.parents[:-1])):
+        original = folder.readlink()
+        folder.unlink()
+        folder.mkdir()
+        for entry in original.iterdir():
+            (folder / entry.name).symlink_to(entry)
+    (top / path).unlink()
+    return top / path

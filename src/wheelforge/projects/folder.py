@@ -1,0 +1,74 @@
+"""Take a project's folder into the cache, without what earlier builds left in it."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from wheelforge.errors import UsageError
+from wheelforge.projects import MARKS
+from wheelforge.sources.local import PickedFiles
+from wheelforge.step import Facts, Job
+
+_LITTER = re.compile(
+    r"\.(git|hg|svn|tox|nox|eggs|DS_Store)|__pycache__|_skbuild"
+    r"|.+\.(cpython-[\w-]+|abi3)\.so"  # an editable install's, for this machine
+    r"|.+\.record\.json"
+)
+_OUTPUTS = re.compile(r"(dist|wheelhouse)/[^/]+|build/(lib|temp|bdist|scripts)([.-].+)?|[^/]+\.whl")
+# Files that mark a folder as an environment, a cache or a build tree.
+_GENERATED = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
+_ARCHIVAL = ".git_archival.txt"
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectFolder(PickedFiles):
+    programs: tuple[str, ...]
+    archival: str  # what setuptools-scm reads where there is no .git
+
+    @classmethod
+    def of(cls, folder: Path, without: Sequence[Path]) -> Self:
+        try:
+            files = dict(_walk(folder, "", {path.resolve() for path in without}, (folder.resolve(),)))
+            digest, paths = cls.describe_files(files)
+        except OSError as error:
+            raise UsageError(f"Cannot read {error.filename}: {error.strerror}. Check its owner.") from error
+        programs = tuple(name for name in paths if files[name].stat().st_mode & 0o100)
+        return cls("folder", digest, paths, programs, _archival(folder))
+
+    def run(self, job: Job) -> Facts:
+        facts = super().run(job)
+        if self.archival:
+            (job.out / _ARCHIVAL).unlink(missing_ok=True)
+            (job.out / _ARCHIVAL).write_text(self.archival, encoding="utf-8")
+        return facts
+
+
+def _walk(
+    folder: Path, prefix: str, without: set[Path], above: tuple[Path, ...]
+) -> Iterator[tuple[str, Path]]:
+    """Links are followed, since a project in a larger repository links to the files that it shares."""
+    for path in folder.iterdir():
+        name = prefix + path.name
+        if _LITTER.fullmatch(path.name) or _OUTPUTS.fullmatch(name):
+            continue
+        if path.is_file():
+            yield name, path
+        elif path.is_dir() and (real := path.resolve()) not in without:
+            loops = any(each.is_relative_to(real) for each in above)
+            if not loops and not any((path / mark).exists() for mark in _GENERATED):
+                yield from _walk(path, f"{name}/", without, (*above, real))
+
+
+def _archival(folder: Path) -> str:
+    """Only for a project that takes its version from git, or every commit would be a new build."""
+    texts = [file.read_bytes() for name in MARKS if (file := folder / name).is_file()]
+    if not (any(re.search(rb"setuptools[-_]scm", text) for text in texts) and shutil.which("git")):
+        return ""
+    fields = "node: %H%nnode-date: %cI%ndescribe-name: %(describe:tags=true,match=*[0-9]*)"
+    command = ["git", "log", "-1", "--no-show-signature", f"--format={fields}"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
+    return "" if done.returncode or (folder / "PKG-INFO").exists() else done.stdout

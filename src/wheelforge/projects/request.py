@@ -1,0 +1,137 @@
+"""What the user asked of a project, checked, and the wheels that it comes to."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Unpack
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from wheelforge import catalog, variants
+from wheelforge.boards import load_board
+from wheelforge.catalog import Target
+from wheelforge.errors import UsageError, unknown
+from wheelforge.matrices.selectors import identifier
+from wheelforge.planning import DEFAULT_PYTHONS, Goal, _python_version, pythons_with_headers
+from wheelforge.projects.options import Cibuildwheel
+from wheelforge.projects.project import read_project
+from wheelforge.projects.wheel import WheelPlan
+from wheelforge.recipe import Recipe, builtin_recipes
+from wheelforge.request import Options, Planned, Request, _names
+from wheelforge.settings import Settings
+from wheelforge.system import System
+from wheelforge.toolchain.own_sysroot import OwnSysroot
+
+_FOR_PROJECTS = ("arch", "python", "board", "sysroot", "debug_symbols")
+
+
+class ProjectRequest:
+    """As `Request`, but its plan grows as the cache learns what each goal `awaits`."""
+
+    probe = None
+
+    def __init__(self, path: Path, settings: Settings, **options: Unpack[Options]) -> None:
+        if wrong := options.keys() - Options.__optional_keys__:
+            raise TypeError(unknown("argument", min(wrong), sorted(Options.__optional_keys__)))
+        if refused := [name for name, value in options.items() if value and name not in _FOR_PROJECTS]:
+            raise UsageError(
+                f"--{refused[0]} is for recipes, and {path} is a Python project. Leave it out. "
+                "A recipe that the project links against takes its options in [tool.wheelforge-link]."
+            )
+        self._settings, self._options = settings, options
+        board, sysroot = options.get("board"), options.get("sysroot")
+        self._system = System(
+            None if board is None else load_board(board),
+            None if sysroot is None else OwnSysroot.of(sysroot),
+            options.get("debug_symbols", False),
+        )
+        arches = self._system.architectures(_names("architecture", options.get("arch", ())))
+        pythons = self._system.pythons(_names("Python version", options.get("python", ())))
+        self._targets = list(dict.fromkeys(map(catalog.find_target, arches or ["aarch64"])))
+        self._asked = list(dict.fromkeys(map(_python_version, pythons)))
+        self._project = read_project(path, settings)
+        self._environ = dict(os.environ)
+
+    def plan(self, host: str) -> Planned:
+        project, notes = self._project, self._system.notes
+        wheels = [wheel for target in self._targets for wheel in self._wheels(target, host, notes)]
+        goals = _one_of_each(wheels, notes)
+        if not goals:
+            advice = "Give another --python or --arch, or set CIBW_BUILD and CIBW_SKIP."
+            raise UsageError(" ".join([f"No wheel of {project.name} is left to build.", *notes, advice]))
+        if ignored := sorted({name for wheel in wheels for name in wheel.options.not_honoured}):
+            notes.append(f"Of cibuildwheel's options, these are not honoured: {', '.join(ignored)}.")
+        notes += [note for wheel in wheels for note in wheel.notes]
+        built = next((wheel.built for wheel in wheels if wheel.built), None)
+        # What the engine asks of a recipe, a project answers with the defaults.
+        recipe = Recipe.model_construct(
+            None,
+            name=built.name if built else project.name,
+            version=built.version if built else project.version or "(version not yet known)",
+            builder=project.backend,
+        )
+        return Planned(recipe, goals, list(dict.fromkeys(notes)), {}, self._system.board)
+
+    def _wheels(self, target: Target, host: str, notes: list[str]) -> Iterator[WheelPlan]:
+        # The system's libstdc++, since extensions that share state, as pybind11's do, must share a runtime.
+        toolchain = self._system.toolchain(target, host, static_libstdcxx=False)
+        names_its_own = self._options_for(DEFAULT_PYTHONS[0], target).text("build") not in ("", "*")
+        wanted = self._asked or (catalog.pythons(target) if names_its_own else DEFAULT_PYTHONS)
+        selected = [each for each in wanted if self._selects(each, target, notes, say=not names_its_own)]
+        pythons = pythons_with_headers(selected, toolchain, catalog.pythons(target), bool(self._asked), notes)
+        linked = self._linked(target, [each.version for each in pythons], host) if pythons else None
+        label = variants.label(linked.variants) if linked else []
+        for python in pythons:
+            theirs = (goal for goal in (linked.goals if linked else ()) if goal.python == python.version)
+            yield WheelPlan(
+                self._project,
+                self._options_for(python.version, target),
+                self._settings,
+                self._system,
+                toolchain,
+                python,
+                linked=next(theirs, None),
+                local=".".join([*label, *self._system.label]),
+            )
+
+    def _options_for(self, python: str, target: Target) -> Cibuildwheel:
+        return Cibuildwheel(self._project.cibuildwheel, self._environ, identifier(python, target))
+
+    def _selects(self, python: str, target: Target, notes: list[str], *, say: bool) -> bool:
+        options, needed = self._options_for(python, target), self._project.requires_python
+        try:
+            supported = SpecifierSet(needed).contains(f"{python}.99")
+        except InvalidSpecifier as error:
+            raise UsageError(f"requires-python is {needed!r}. Give a range, such as '>=3.9'.") from error
+        if supported and options.is_selected:
+            return True
+        if say or self._asked:
+            reason = "by `build` and `skip`" if supported else f"since the project needs Python {needed}"
+            notes.append(f"{options.identifier} is left out, {reason}.")
+        return False
+
+    def _linked(self, target: Target, pythons: list[str], host: str) -> Planned | None:
+        """The plan of the recipe that the project links against, as `build` would make it."""
+        if not (link := self._project.link):
+            return None
+        path = self._project.folder / link.recipe
+        recipe = path if link.recipe.lower() not in builtin_recipes() and path.exists() else link.recipe
+        own = Options(arch=target.name, python=pythons, version=link.version, option=link.option)
+        try:
+            planned = Request(recipe, self._settings, **self._options | own).plan(host)
+        except UsageError as error:
+            raise UsageError(f"[tool.wheelforge-link]: {error}") from error
+        if not planned.goals[0].built.core:
+            raise UsageError(f"That build of {link.recipe} has no libraries to link against. Name another.")
+        return planned
+
+
+def _one_of_each(wheels: list[WheelPlan], notes: list[str]) -> list[Goal]:
+    """For the stable ABI several Pythons give one name, and the oldest's wheel serves them all."""
+    goals: dict[object, Goal] = {}
+    for wheel in sorted(wheels, key=lambda each: (each.arch, *map(int, each.python.version.split(".")))):
+        if wheel.built and not wheel.machine.runs(needed := wheel.built.requires_python):
+            notes.append(f"{wheel.options.identifier} is left out, since the project needs Python {needed}.")
+        elif (first := goals.setdefault(wheel.file or wheel.label, wheel.goal)) is not wheel.goal:
+            notes.append(f"The wheel for Python {first.python} serves {wheel.python.version} too.")
+    return list(goals.values())

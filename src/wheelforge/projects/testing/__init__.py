@@ -1,0 +1,148 @@
+"""Prove a project's wheel: under QEMU, import its modules and run its own tests."""
+
+import contextlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.audit import Audit
+from wheelforge.errors import CommandError, WheelforgeError
+from wheelforge.projects.requirements import Site
+from wheelforge.projects.workspace import (
+    Shell,
+    Venv,
+    copy_project,
+    fill_in,
+    qemu_command,
+    quote,
+    write_script,
+)
+from wheelforge.prove.emulator import Emulator
+from wheelforge.step import Facts, Job, Phase, Step
+from wheelforge.unpack import SITE_PACKAGES
+
+TESTS = "test-command"  # what records call it: the command itself may come from the environment
+_NO_INSTALLER = "error: the tests cannot install packages. List them in test-requires."
+
+
+@dataclass(frozen=True)
+class Tests:
+    command: str
+    source: Step
+    files: tuple[str, ...]  # of the project, for the folder that the command starts in
+
+
+@dataclass(frozen=True, eq=False)
+class ProveProject(Step):
+    phase = Phase.PROVE
+    kind = "prove"
+    uses = ("projects/workspace/__init__.py", "prove/emulator.py", "audit/contents.py")
+
+    wheel: Audit
+    others: tuple[Step, ...]  # wheels of our own that it needs
+    site: Site
+    python: str
+    root: Step
+    with_its_packages: bool  # the root's, which a project gets only by requiring them
+    libraries: tuple[Step, ...]  # roots to look in; the first has the loader
+    emulator: Emulator
+    identifier: str
+    shell: Shell
+    tests: Tests | str  # or why there are none
+
+    def run(self, job: Job) -> Facts:
+        from wheelforge.projects.testing.modules import modules_in  # slow to import
+
+        venv, start = self._make_venv(job), job.work / "start"
+        start.mkdir()
+        environment = {
+            "PATH": f"{venv.bin}:/usr/bin:/bin",
+            "VIRTUAL_ENV": str(venv.folder),
+            "PYTHONPYCACHEPREFIX": str(job.cache.bytecode),
+            "CIBUILDWHEEL": "1",
+            "CIBUILDWHEEL_BUILD_IDENTIFIER": self.identifier,
+        }
+        (file := job.work / "imports.json").write_text(json.dumps(modules_in(job.file(self.wheel))))
+        script = job.copy_in(Path(__file__).with_name("on_target.py"), "script")
+        self.shell.run(job, "import", [venv.python, script, file], environment, start)
+        report: Facts = json.loads(file.read_bytes())
+        if isinstance(self.tests, str):
+            report["not_run"].append({"model": TESTS, "reason": self.tests})
+        else:
+            self._test(job, self.tests, environment, start)
+            report["runs"].append({"model": TESTS})
+        if not report["runs"]:
+            report["reason"] = "; ".join(f"{each['model']}: {each['reason']}" for each in report["not_run"])
+        return {"cpu": self.emulator.target.cpu, **report}
+
+    def _make_venv(self, job: Job) -> Venv:
+        """Its programs are scripts that start QEMU, so they can start each other with no binfmt_misc."""
+        from wheelforge.prove.install import install
+
+        venv, root, site = Venv(job.work / "venv", self.python), job.path(self.root), job.path(self.site)
+        # By their paths in the cache, so that all builds share the bytecode, which is slow to make here.
+        folders = [site, *[root / SITE_PACKAGES] * self.with_its_packages]
+        # The loader has read the variable, and the build machine's programs must not.
+        startup = ["import os, site", "os.environ.pop('LD_LIBRARY_PATH', None)"]
+        venv.create(root / "usr/bin", "; ".join(startup + [f"site.addsitedir({str(x)!a})" for x in folders]))
+        qemu = qemu_command(job, self.emulator, [job.path(each) for each in self.libraries])
+        python = quote(*qemu, "-0", venv.python, root / "usr/bin" / venv.python.name)
+        write_script(venv.python, f'exec {python} "$@"')
+        for name in ("pip", "pip3", "uv"):  # or the build machine's would answer
+            write_script(venv.bin / name, f"echo {quote(_NO_INSTALLER)}; exit 1")
+        for wheel in (*self.others, self.wheel):
+            install(job.file(wheel), venv.site)
+        for folder in (site, venv.site):
+            venv.add_scripts(folder, qemu)
+        return venv
+
+    def _test(self, job: Job, tests: Tests, environment: dict[str, str], start: Path) -> None:
+        project = copy_project(job.path(tests.source), job.work / "project")
+        wheel = job.copy_in(job.file(self.wheel), "wheel")
+        for name in tests.files:
+            if not ((file := project / name).exists() and file.resolve().is_relative_to(project)):
+                raise WheelforgeError(f"the project has no {name}. Correct its test-sources.")
+            (start / name).parent.mkdir(parents=True, exist_ok=True)
+            if file.is_dir():
+                shutil.copytree(file, start / name, dirs_exist_ok=True)
+            else:
+                shutil.copy(file, start / name)
+        with _plain_path(job.work) as work:
+            top = work / project.name
+            command = fill_in(
+                tests.command, project=top, package=top, wheel=work / wheel.relative_to(job.work)
+            )
+            try:
+                self.shell.run(job, TESTS, ["/bin/sh", "-c", command], environment, start)
+            except CommandError as error:
+                advice = "Mend the tests, or give others in CIBW_TEST_COMMAND."
+                raise WheelforgeError(f"{error}\nThe wheel is not delivered. {advice}") from error
+
+
+@contextlib.contextmanager
+def _plain_path(folder: Path) -> Iterator[Path]:
+    """A way to `folder` that stays one word in a command, whether or not the project quotes it."""
+    if quote(folder) == str(folder):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        (link := Path(scratch, "work")).symlink_to(folder)
+        yield link
+
+
+@dataclass(frozen=True, eq=False)
+class NotProved(Step):
+    """Stands in for a proof that cannot be run."""
+
+    phase = Phase.PROVE
+    kind = "prove"
+
+    wheel: Audit
+    reason: str
+    found_by: Step
+
+    def run(self, job: Job) -> Facts:
+        return {"runs": [], "reason": self.reason}

@@ -1,0 +1,174 @@
+"""Plan one wheel of a project: resolve, ask, build, audit, resolve again and prove. This touches nothing."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from packaging.dependency_groups import resolve_dependency_groups
+
+from wheelforge.audit import Audit
+from wheelforge.cache import Cache
+from wheelforge.drivers import Built
+from wheelforge.drivers.python import Python
+from wheelforge.errors import UsageError
+from wheelforge.fetch import Download
+from wheelforge.pins import Pin, without_secrets
+from wheelforge.planning import Goal, audit_of, proof_roots
+from wheelforge.projects.building import Ask, Build
+from wheelforge.projects.building.cross import Cross
+from wheelforge.projects.options import Cibuildwheel
+from wheelforge.projects.project import Project
+from wheelforge.projects.requirements import Resolve, Site
+from wheelforge.projects.requirements.machine import Machine
+from wheelforge.projects.requirements.metadata import Distribution
+from wheelforge.projects.testing import NotProved, ProveProject, Tests
+from wheelforge.projects.workspace import Shell
+from wheelforge.prove.emulator import Emulator
+from wheelforge.settings import Settings
+from wheelforge.step import Facts, Step
+from wheelforge.system import System
+from wheelforge.toolchain import Toolchain
+from wheelforge.unpack import Tree
+
+_HOST_GLIBC = "2.28"  # of the wheels that the build machine gets
+
+
+class WheelPlan:
+    """Steps after the first answer that the cache lacks are a sketch, and the goal `awaits` that answer."""
+
+    def __init__(
+        self,
+        project: Project,
+        options: Cibuildwheel,
+        settings: Settings,
+        system: System,
+        toolchain: Toolchain,
+        python: Python,
+        *,
+        linked: Goal | None,
+        local: str,
+    ) -> None:
+        self._project, self._settings, self._toolchain, self._linked = project, settings, toolchain, linked
+        self._cache, self._emulator = Cache(settings.cache), Emulator.of(toolchain.target, toolchain.host)
+        self._awaits: Step | None = None
+        self.options, self.python, self.arch = options, python, toolchain.target.name
+        self.label = f"{project.name} {self.arch} {python.version}"
+        self.machine = Machine(_release(python.interpreter, "python"), toolchain.target.machine, _HOST_GLIBC)
+        self.notes: list[str] = []
+
+        build = self._build(local)
+        self.file, self.built = self._read_wheel(build)
+        audit = audit_of(self.label, build, toolchain, system)
+        roots = proof_roots(toolchain, python.version, system)
+        proof = self._prove(audit, *roots) if roots else None
+        # Names alone, since the values may come from the environment.
+        told: dict[str, str | bool | int] = {"config-settings": " ".join(options.config_settings)}
+        built = Built(None, {python.version: build}, told)
+        self.goal = Goal(toolchain, built, python.version, audit, proof, self._awaits)
+
+    def _build(self, local: str) -> Build:
+        options, requires = self.options, self._project.build_requires
+        core = self._linked.built.core if self._linked else None
+        cross = Cross(self._toolchain, self.python, self._emulator, self._build_site(requires), core)
+        shell = Shell(options.passed, (options.assignments("environment"),))
+        ask = Ask(self.label, self._project.source, cross, shell, options.config_settings)
+        if more := self._facts(ask).get("requires"):
+            cross = replace(cross, site=self._build_site([*requires, *more]))
+        return Build(self.label, ask.source, cross, shell, ask.config_settings, local, ask)
+
+    def _build_site(self, requires: Sequence[str]) -> Site:
+        """The project's own markers are about the target, and the wheels are for the build machine."""
+        host = replace(self.machine, machine=self._toolchain.host)
+        label = f"build requirements {self.python.version}"
+        resolve = Resolve(label, self.machine.select(requires), host, self._index)
+        if problem := self._facts(resolve).get("problem"):
+            raise UsageError(
+                f"{self._project.name} cannot be built: {problem}. Check its build requirements, "
+                "or set WHEELFORGE_PYPI_INDEX to an index that has such a wheel."
+            )
+        return self._site(resolve)
+
+    def _prove(self, audit: Audit, root: Tree, newer: Step | None) -> ProveProject | NotProved:
+        options, tests = self.options, self._tests()
+        machine = Machine(_release(root, "python"), self.machine.machine, _release(root, "libc6"))
+        own = replace(self.built or Distribution(self._project.name, ""), version="")
+        theirs = self._read_wheel(self._linked.audit)[1] if self._linked else None
+        wanted = self._test_requirements(own.name) if isinstance(tests, Tests) else [own.name]
+        resolve = Resolve(
+            f"test requirements {self.arch} {self.python.version}",
+            machine.select(wanted),
+            machine,
+            self._index,
+            built=(own, theirs) if theirs else (own,),
+            installed=(Distribution("numpy", _release(root, "numpy")),),
+        )
+        facts = self._facts(resolve)
+        if problem := facts.get("problem"):
+            return NotProved(self.label, audit, problem, resolve)
+        present, others = facts.get("present", ()), []
+        if self._linked and theirs and theirs.name in present:
+            others.append(self._linked.audit)
+            self.notes.append(f"It was tested with {theirs.name} {theirs.version}, which `build` also makes.")
+        return ProveProject(
+            self.label,
+            wheel=audit,
+            others=tuple(others),
+            site=self._site(resolve),
+            python=self.python.version,
+            root=root,
+            with_its_packages="numpy" in present,
+            # The sysroot comes last, with the C++ runtime that some roots lack.
+            libraries=tuple(filter(None, [newer, root, self._toolchain.sysroot])),
+            emulator=self._emulator,
+            identifier=options.identifier,
+            shell=Shell(options.passed, tuple(map(options.assignments, ("environment", "test-environment")))),
+            tests=tests,
+        )
+
+    def _tests(self) -> Tests | str:
+        if not (command := self.options.text("test-command").strip()):
+            return "the project has none; give one in CIBW_TEST_COMMAND"
+        if self.options.skips_tests:
+            return "test-skip leaves it out"
+        return Tests(command, self._project.source, self.options.words("test-sources"))
+
+    def _test_requirements(self, name: str) -> list[str]:
+        try:
+            groups = resolve_dependency_groups(self._project.groups, *self.options.words("test-groups"))
+        except (ExceptionGroup, ValueError, TypeError, LookupError) as error:
+            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            raise UsageError(f"test-groups cannot be read: {cause}. Check [dependency-groups].") from error
+        return [f"{name}[{self.options.text('test-extras')}]", *self.options.words("test-requires"), *groups]
+
+    @property
+    def _index(self) -> str | None:
+        return self._settings.pypi_index and without_secrets(self._settings.pypi_index)
+
+    def _site(self, resolve: Resolve) -> Site:
+        pins = map(Pin.model_validate, self._facts(resolve).get("pins", ()))
+        return Site(resolve.label, tuple(map(Download.of, pins)), resolve)
+
+    def _facts(self, step: Step) -> Facts:
+        if self._is_sound(step):
+            facts: Facts = self._cache.history(step.key)[step.key]["facts"]
+            return facts
+        return {}
+
+    def _read_wheel(self, step: Step) -> tuple[str, Distribution] | tuple[None, None]:
+        if self._is_sound(step):
+            (wheel,) = self._cache.files(step.key).iterdir()
+            return wheel.name, Distribution.of(wheel)
+        return None, None
+
+    def _is_sound(self, step: Step) -> bool:
+        """If not, the goal awaits it, unless it is part of the sketch."""
+        if not self._awaits and (not self._cache.has(step.key) or self._cache.damage(step.key)):
+            self._awaits = step
+        return not self._awaits
+
+
+def _release(tree: Tree, package: str) -> str:
+    """Its version upstream, under the name that Debian or conda-forge gives it."""
+    names = re.compile(rf"(python3-)?{package}(3\.\d+)?")
+    (version,) = (version for name, version in tree.versions.items() if names.fullmatch(name))
+    return re.findall(r"\d+(?:\.\d+)+", version)[0]
