@@ -81,7 +81,7 @@ def plan_goals(
     check = _check(recipe, [case.name for case in own], models, host) if own and recipe.models else None
     # A trimmed build lacks the operators of the recipe's own models.
     cases = (*map(Case.of, recipe.proof.models if choices.kept is None else ()), *own)
-    goals, notes = [], []
+    goals, notes = [], list[str]()
     for target in targets:
         if target.name not in recipe.architectures:
             offered = ", ".join(recipe.architectures)

@@ -23,6 +23,7 @@ from wheelforge.projects.requirements.machine import Machine
 from wheelforge.projects.requirements.metadata import Distribution
 from wheelforge.projects.testing import NotProved, ProveProject, Tests
 from wheelforge.projects.workspace import Shell
+from wheelforge.projects.workspace.emulated import TargetPython
 from wheelforge.prove.emulator import Emulator
 from wheelforge.settings import Settings
 from wheelforge.step import Facts, Step
@@ -56,20 +57,26 @@ class WheelPlan:
         self.machine = Machine(_release(python.interpreter, "python"), toolchain.target.machine, _HOST_GLIBC)
         self.notes: list[str] = []
 
-        build = self._build(local)
-        self.file, self.built = self._read_wheel(build)
+        root, newer = proof_roots(toolchain, python.version, system) or (None, None)
+        # The sysroot comes last, with the C++ runtime that some roots lack.
+        libraries = tuple(filter(None, [newer, root, toolchain.sysroot]))
+        on_target = TargetPython(python.version, root, libraries, self._emulator) if root else None
+        build = self._build(local, on_target)
+        self.built = self._distribution(build)
+        self.file = next(self._cache.files(build.key).iterdir()).name if self.built else None
         audit = audit_of(self.label, build, toolchain, system)
-        roots = proof_roots(toolchain, python.version, system)
-        proof = self._prove(audit, *roots) if roots else None
+        proof = self._prove(audit, on_target) if on_target else None
         # Names alone, since the values may come from the environment.
         told: dict[str, str | bool | int] = {"config-settings": " ".join(options.config_settings)}
         built = Built(None, {python.version: build}, told)
         self.goal = Goal(toolchain, built, python.version, audit, proof, self._awaits)
 
-    def _build(self, local: str) -> Build:
+    def _build(self, local: str, on_target: TargetPython | None) -> Build:
         options, requires = self.options, self._project.build_requires
         core = self._linked.built.core if self._linked else None
-        cross = Cross(self._toolchain, self.python, self._emulator, self._build_site(requires), core)
+        cross = Cross(
+            self._toolchain, self.python, self._emulator, on_target, self._build_site(requires), core
+        )
         shell = Shell(options.passed, (options.assignments("environment"),))
         ask = Ask(self.label, self._project.source, cross, shell, options.config_settings)
         if more := self._facts(ask).get("requires"):
@@ -88,11 +95,11 @@ class WheelPlan:
             )
         return self._site(resolve)
 
-    def _prove(self, audit: Audit, root: Tree, newer: Step | None) -> ProveProject | NotProved:
-        options, tests = self.options, self._tests()
+    def _prove(self, audit: Audit, python: TargetPython) -> ProveProject | NotProved:
+        options, tests, root = self.options, self._tests(), python.root
         machine = Machine(_release(root, "python"), self.machine.machine, _release(root, "libc6"))
         own = replace(self.built or Distribution(self._project.name, ""), version="")
-        theirs = self._read_wheel(self._linked.audit)[1] if self._linked else None
+        theirs = self._distribution(self._linked.audit) if self._linked else None
         wanted = self._test_requirements(own.name) if isinstance(tests, Tests) else [own.name]
         resolve = Resolve(
             f"test requirements {self.arch} {self.python.version}",
@@ -114,12 +121,8 @@ class WheelPlan:
             wheel=audit,
             others=tuple(others),
             site=self._site(resolve),
-            python=self.python.version,
-            root=root,
+            python=python,
             with_its_packages="numpy" in present,
-            # The sysroot comes last, with the C++ runtime that some roots lack.
-            libraries=tuple(filter(None, [newer, root, self._toolchain.sysroot])),
-            emulator=self._emulator,
             identifier=options.identifier,
             shell=Shell(options.passed, tuple(map(options.assignments, ("environment", "test-environment")))),
             tests=tests,
@@ -154,11 +157,8 @@ class WheelPlan:
             return facts
         return {}
 
-    def _read_wheel(self, step: Step) -> tuple[str, Distribution] | tuple[None, None]:
-        if self._is_sound(step):
-            (wheel,) = self._cache.files(step.key).iterdir()
-            return wheel.name, Distribution.of(wheel)
-        return None, None
+    def _distribution(self, wheel: Step) -> Distribution | None:
+        return Distribution.of(*self._cache.files(wheel.key).iterdir()) if self._is_sound(wheel) else None
 
     def _is_sound(self, step: Step) -> bool:
         """If not, the goal awaits it, unless it is part of the sketch."""
@@ -171,4 +171,4 @@ def _release(tree: Tree, package: str) -> str:
     """Its version upstream, under the name that Debian or conda-forge gives it."""
     names = re.compile(rf"(python3-)?{package}(3\.\d+)?")
     (version,) = (version for name, version in tree.versions.items() if names.fullmatch(name))
-    return re.findall(r"\d+(?:\.\d+)+", version)[0]
+    return str(re.findall(r"\d+(?:\.\d+)+", version)[0])

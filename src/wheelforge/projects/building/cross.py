@@ -9,7 +9,8 @@ from wheelforge.drivers.python import Python
 from wheelforge.drivers.setuptools.cross import cross_environment
 from wheelforge.matrices.selectors import identifier
 from wheelforge.projects.requirements import Site
-from wheelforge.projects.workspace import Venv, qemu_command, quote, write_script
+from wheelforge.projects.workspace import Venv, quote, write_script
+from wheelforge.projects.workspace.emulated import TargetPython, qemu_command
 from wheelforge.prove.emulator import Emulator
 from wheelforge.step import Job, Step
 from wheelforge.toolchain import Toolchain
@@ -24,6 +25,7 @@ class Cross:
     toolchain: Toolchain
     python: Python
     emulator: Emulator
+    target_python: TargetPython | None  # for scripts that import what was built
     site: Site  # the build requirements
     core: Step | None  # a recipe's libraries
 
@@ -35,12 +37,13 @@ class Cross:
         """Returns the environment too. All is under `job.work`, so the bytes are the same from any cache."""
         venv = Venv(job.work / "venv", self.python.version)
         include = self._copy_headers(job)
+        folders = {"core": job.path(self.core)} if self.core else {}
         self.toolchain.prepare(
             job,
-            {"core": job.path(self.core)} if self.core else {},
+            folders,
             {
                 # Not the whole cache, where the build machine's Pythons and libraries are.
-                "CMAKE_FIND_ROOT_PATH": [job.work, job.path(self.site)],
+                "CMAKE_FIND_ROOT_PATH": [job.work, *folders.values()],
                 "CMAKE_CROSSCOMPILING_EMULATOR": self._write_emulator(job, venv),
                 **{f"{name}_EXECUTABLE": venv.python for name in ("Python", "Python3", "PYTHON")},
                 **{f"{name}_INCLUDE_DIR": include for name in ("Python", "Python3", "PYTHON")},
@@ -72,42 +75,33 @@ class Cross:
 
     def _write_emulator(self, job: Job, venv: Venv) -> Path:
         """For `try_run`. CMake starts Python through it too, which is the build machine's."""
-        qemu = quote(*qemu_command(job, self.emulator, [job.path(self.toolchain.sysroot)]))
+        qemu = quote(*qemu_command(job, self.emulator, [self.toolchain.sysroot]))
         code = f'case "$1" in {quote(venv.bin)}/*) exec "$@";; esac\nexec {qemu} "$@"'
         return write_script(job.work / "emulator", code)
 
     def _fill(self, job: Job, venv: Venv, modules: Path, include: Path) -> None:
         home = job.path(self.python.interpreter) / "usr/bin"
         shutil.copyfile(Path(__file__).with_name("disguise.py"), modules / f"{_DISGUISE}.py")
-        disguise = f"{_DISGUISE}.as_target({self.toolchain.target.machine!a}, {str(include)!a})"
+        stand_in = None
+        if target := self.target_python:
+            stand_in = str(target.make_venv(job, [target.packages(job), job.path(self.site)]).python)
+        disguise = f"{_DISGUISE}.as_target{(self.toolchain.target.machine, str(include), stand_in)!a}"
         venv.create(home, f"import sys; sys.path.append({str(modules)!a}); import {_DISGUISE}; {disguise}")
         venv.python.symlink_to(home / venv.python.name)
         for tool in (job.path(self.toolchain.tools) / "usr/bin").iterdir():
             if not tool.name.startswith("python"):
                 (venv.bin / tool.name).symlink_to(tool)
-        venv.add_scripts(site := job.path(self.site))
-        for entry in site.iterdir():
-            (venv.site / entry.name).symlink_to(entry)
-        for config in site.glob(f"numpy/*core/include/{_NUMPY_CONFIG}"):
-            self._give_numpy_sizes(job, config, _own_copy(venv.site, config.relative_to(site)))
+        # A copy, since tools follow links, and would write the cache's paths into what they build.
+        shutil.copytree(job.path(self.site), venv.site, dirs_exist_ok=True)
+        venv.add_scripts(venv.site)
+        for config in venv.site.glob(f"numpy/*core/include/{_NUMPY_CONFIG}"):
+            self._give_numpy_sizes(job, config)
 
-    def _give_numpy_sizes(self, job: Job, original: Path, copy: Path) -> None:
+    def _give_numpy_sizes(self, job: Job, config: Path) -> None:
         """The project's choice of NumPy runs here, so its headers have this machine's sizes of C's types."""
         targets = (self.python.numpy_include_dir(job) / _NUMPY_CONFIG).read_text("utf-8")
         sizes = dict(_NUMPY_SIZE.findall(targets))
         text = _NUMPY_SIZE.sub(
-            lambda found: f"#define {found[1]} {sizes.get(found[1], found[2])}", original.read_text("utf-8")
+            lambda found: f"#define {found[1]} {sizes.get(found[1], found[2])}", config.read_text("utf-8")
         )
-        copy.write_text(text, encoding="utf-8")
-
-
-def _own_copy(top: Path, path: Path) -> Path:
-    """Turn each link on the way to `path` into a folder of links, so that it can be written anew."""
-    for folder in (top / parent for parent in reversed(path.parents[:-1])):
-        original = folder.readlink()
-        folder.unlink()
-        folder.mkdir()
-        for entry in original.iterdir():
-            (folder / entry.name).symlink_to(entry)
-    (top / path).unlink()
-    return top / path
+        config.write_text(text, encoding="utf-8")

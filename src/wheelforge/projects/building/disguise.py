@@ -8,11 +8,12 @@ import os
 import struct
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 
-def as_target(machine: str, include: str) -> None:
+def as_target(machine: str, include: str, target_python: str | None) -> None:
     variables = sysconfig.get_config_vars()
     with Path(include, "pyconfig.h").open(encoding="utf-8") as stream:
         for name, value in sysconfig.parse_config_h(stream).items():
@@ -20,11 +21,30 @@ def as_target(machine: str, include: str) -> None:
     for scheme in vars(sysconfig)["_INSTALL_SCHEMES"].values():
         scheme["include"] = scheme["platinclude"] = include
     # A new list, so that this Python still imports its own modules.
-    importlib.machinery.EXTENSION_SUFFIXES = [variables["EXT_SUFFIX"], ".abi3.so", ".so"]
+    vars(importlib.machinery)["EXTENSION_SUFFIXES"] = [variables["EXT_SUFFIX"], ".abi3.so", ".so"]
     uname = os.uname_result((*os.uname()[:4], machine))
     os.uname = lambda: uname
     if variables["SIZEOF_VOID_P"] == 4:
         _as_32_bit()
+    if target_python:
+        _hand_over_on_import(target_python, variables["EXT_SUFFIX"])
+
+
+def _hand_over_on_import(target_python: str, suffix: str) -> None:
+    """A script that imports what was just built, as stub generators do, starts again under QEMU."""
+
+    class LastFinder:
+        @staticmethod
+        def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> None:
+            stem = name.rpartition(".")[2]
+            files = [Path(folder, stem + suffix) for folder in path or sys.path]
+            # The backend itself cannot start again, nor can a script that came on standard input.
+            if Path(sys.argv[0]).name not in ("_in_process.py", "-", "") and any(map(os.path.exists, files)):
+                arguments = Path("/proc/self/cmdline").read_bytes().split(b"\0")[1:-1]
+                environment = {key: value for key, value in os.environ.items() if key[:8] != "_PYTHON_"}
+                os.execve(target_python, [os.fsencode(target_python), *arguments], environment)
+
+    sys.meta_path.append(LastFinder)
 
 
 def _as_32_bit() -> None:

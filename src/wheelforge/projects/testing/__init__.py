@@ -16,13 +16,11 @@ from wheelforge.projects.workspace import (
     Venv,
     copy_project,
     fill_in,
-    qemu_command,
     quote,
     write_script,
 )
-from wheelforge.prove.emulator import Emulator
+from wheelforge.projects.workspace.emulated import TargetPython
 from wheelforge.step import Facts, Job, Phase, Step
-from wheelforge.unpack import SITE_PACKAGES
 
 TESTS = "test-command"  # what records call it: the command itself may come from the environment
 _NO_INSTALLER = "error: the tests cannot install packages. List them in test-requires."
@@ -44,11 +42,8 @@ class ProveProject(Step):
     wheel: Audit
     others: tuple[Step, ...]  # wheels of our own that it needs
     site: Site
-    python: str
-    root: Step
+    python: TargetPython
     with_its_packages: bool  # the root's, which a project gets only by requiring them
-    libraries: tuple[Step, ...]  # roots to look in; the first has the loader
-    emulator: Emulator
     identifier: str
     shell: Shell
     tests: Tests | str  # or why there are none
@@ -76,27 +71,19 @@ class ProveProject(Step):
             report["runs"].append({"model": TESTS})
         if not report["runs"]:
             report["reason"] = "; ".join(f"{each['model']}: {each['reason']}" for each in report["not_run"])
-        return {"cpu": self.emulator.target.cpu, **report}
+        return {"cpu": self.python.emulator.target.cpu, **report}
 
     def _make_venv(self, job: Job) -> Venv:
-        """Its programs are scripts that start QEMU, so they can start each other with no binfmt_misc."""
         from wheelforge.prove.install import install
 
-        venv, root, site = Venv(job.work / "venv", self.python), job.path(self.root), job.path(self.site)
-        # By their paths in the cache, so that all builds share the bytecode, which is slow to make here.
-        folders = [site, *[root / SITE_PACKAGES] * self.with_its_packages]
-        # The loader has read the variable, and the build machine's programs must not.
-        startup = ["import os, site", "os.environ.pop('LD_LIBRARY_PATH', None)"]
-        venv.create(root / "usr/bin", "; ".join(startup + [f"site.addsitedir({str(x)!a})" for x in folders]))
-        qemu = qemu_command(job, self.emulator, [job.path(each) for each in self.libraries])
-        python = quote(*qemu, "-0", venv.python, root / "usr/bin" / venv.python.name)
-        write_script(venv.python, f'exec {python} "$@"')
+        site = job.path(self.site)
+        venv = self.python.make_venv(job, [site, *[self.python.packages(job)] * self.with_its_packages])
         for name in ("pip", "pip3", "uv"):  # or the build machine's would answer
             write_script(venv.bin / name, f"echo {quote(_NO_INSTALLER)}; exit 1")
         for wheel in (*self.others, self.wheel):
             install(job.file(wheel), venv.site)
         for folder in (site, venv.site):
-            venv.add_scripts(folder, qemu)
+            venv.add_scripts(folder, self.python.command(job))
         return venv
 
     def _test(self, job: Job, tests: Tests, environment: dict[str, str], start: Path) -> None:

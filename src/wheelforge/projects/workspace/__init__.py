@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelforge.prove.emulator import Emulator, _view, library_path
 from wheelforge.step import Job
 
 _SHEBANG = b"#!python3"  # as `install` writes it
@@ -47,14 +46,6 @@ def write_script(file: Path, code: str) -> Path:
     file.write_text(f"#!/bin/sh\n{code}\n", encoding="utf-8", errors="surrogateescape")
     file.chmod(0o755)
     return file
-
-
-def qemu_command(job: Job, emulator: Emulator, roots: Sequence[Path]) -> list[str | Path]:
-    """As `Emulator.run` starts it, for scripts that stand in for the target's programs."""
-    target = emulator.target
-    libraries = ":".join(library_path(root, target) for root in roots)
-    options: list[str | Path] = ["-cpu", target.cpu, "-L", _view(roots[0], job.work / "root")]
-    return [job.path(emulator.qemu) / "usr/bin" / target.qemu, *options, "-E", f"LD_LIBRARY_PATH={libraries}"]
 
 
 @dataclass(frozen=True)

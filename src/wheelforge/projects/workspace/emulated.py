@@ -1,0 +1,45 @@
+"""Scripts that stand in for the target's programs, so that these can be started with no binfmt_misc."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.projects.workspace import Venv, quote, write_script
+from wheelforge.prove.emulator import Emulator, _view, library_path
+from wheelforge.step import Job, Step
+from wheelforge.unpack import SITE_PACKAGES, Tree
+
+
+def qemu_command(job: Job, emulator: Emulator, roots: Sequence[Step]) -> list[str | Path]:
+    """As `Emulator.run` starts it. The first root has the loader."""
+    target = emulator.target
+    view = _view(job.path(roots[0]), job.work / f"root-{roots[0].key}")
+    libraries = ":".join(library_path(job.path(root), target) for root in roots)
+    options: list[str | Path] = ["-cpu", target.cpu, "-L", view, "-E", f"LD_LIBRARY_PATH={libraries}"]
+    return [job.path(emulator.qemu) / "usr/bin" / target.qemu, *options]
+
+
+@dataclass(frozen=True)
+class TargetPython:
+    version: str
+    root: Tree
+    libraries: tuple[Step, ...]  # the roots to look in
+    emulator: Emulator
+
+    def packages(self, job: Job) -> Path:
+        """The root's own."""
+        return job.path(self.root) / SITE_PACKAGES
+
+    def command(self, job: Job) -> list[str | Path]:
+        return qemu_command(job, self.emulator, self.libraries)
+
+    def make_venv(self, job: Job, sites: Sequence[Path]) -> Venv:
+        """`sites` stay where they are, so that all builds share their bytecode, which is slow to make."""
+        venv, home = Venv(job.work / "target", self.version), job.path(self.root) / "usr/bin"
+        # The loader has read the variable, and the build machine's programs must not.
+        startup = ["import os, site", "os.environ.pop('LD_LIBRARY_PATH', None)"]
+        venv.create(home, "; ".join(startup + [f"site.addsitedir({str(site)!a})" for site in sites]))
+        # -0 makes the script sys.executable.
+        python = quote(*self.command(job), "-0", venv.python, home / venv.python.name)
+        write_script(venv.python, f'exec {python} "$@"')
+        return venv

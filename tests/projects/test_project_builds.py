@@ -1,0 +1,111 @@
+"""Real builds of small projects. They keep the tools and the backends in the shared cache."""
+
+import codecs
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import wheelforge
+from helpers import append, cli, delivered, edit
+from wheelforge.contents import Contents
+
+pytestmark = pytest.mark.toolchain
+
+
+@pytest.fixture(autouse=True)
+def with_shared_cache(own_folders, shared_cache, monkeypatch):
+    monkeypatch.setenv("WHEELFORGE_CACHE", str(shared_cache))
+
+
+def build(project, **options):
+    return wheelforge.build(project, **{"arch": "armhf", "python": "3.11"} | options)
+
+
+def test_a_setuptools_project_sees_the_target_and_passes_its_tests(project, monkeypatch):
+    file = project / "pyproject.toml"
+    file.write_bytes(codecs.BOM_UTF8 + file.read_bytes().replace(b"\n", b"\r\n"))
+    before = Contents.of(project)
+    done = cli("build", project, "--arch", "armhf", "--python", "3.11")
+    assert done.returncode == 0, done.stderr
+    assert Contents.of(project) == before
+    assert "proved on cortex-a9 (python 3.11.2, glibc 2.36): import seen, test-command" in done.stdout
+    assert "not honoured: before-all." in done.stdout
+
+    (record,) = Path("dist").glob("seen-1.0-cp311-cp311-manylinux_2_*_armv7l.whl.record.json")
+    assert "s3cret" not in record.read_text()
+    places = [each["from"][0] for each in json.loads(record.read_text())["inputs"]["downloads"]]
+    assert {"pypi:setuptools", "pypi:iniconfig", "pypi:six"} <= {place.partition("/")[0] for place in places}
+    assert cli("publish", "dist", "--to", "site").returncode == 0
+    assert Path("site/simple/seen/index.html").exists()
+
+    # Offline, an edit is built and tested again, and what fails its tests is not delivered.
+    monkeypatch.setenv("WHEELFORGE_OFFLINE", "1")
+    assert not any(step.will_run for step in wheelforge.plan(project, arch="armhf", python="3.11").steps)
+    shutil.rmtree("dist")
+    edit(project / "seen.cc", "runtime_error(SEEN)", 'runtime_error("edited")')
+    with pytest.raises(wheelforge.BuildError, match=r"(?s)AssertionError: edited.*not delivered.*before-all"):
+        build(project)
+    assert delivered() == {}
+
+
+def test_a_cmake_project_links_against_a_recipe(linked):
+    result = build(linked, debug_symbols=True)
+    (wheel,) = result.artifacts
+    assert (result.version, wheel.proof) == ("2.0+debug", "passed")
+    assert [run["model"] for run in wheel.proof_details["runs"]] == ["import linked", "test-command"]
+    with zipfile.ZipFile(wheel.path) as files:
+        module = files.read("linked.cpython-311-arm-linux-gnueabihf.so")
+        assert b".debug_line" in module
+        assert b"wheelforge-v1" not in module
+        assert files.read("linked.pyi") == b"apply"
+        assert b"Version: 2.0+debug\n" in files.read("linked-2.0+debug.dist-info/METADATA")
+        assert "linked-2.0+debug.dist-info/licenses/third-party/gcc-runtime/GPL-3" in files.namelist()
+
+
+def test_a_project_that_falls_back_to_pure_python_is_refused(project):
+    edit(project / "setup.py", "ext_modules=[", "py_modules=[], ext_modules=[] and [")
+    with pytest.raises(wheelforge.BuildError, match="is pure Python"):
+        build(project)
+    assert delivered() == {}
+
+
+def test_tests_whose_requirements_have_no_wheel_are_not_run(project, monkeypatch):
+    monkeypatch.setenv("CIBW_TEST_REQUIRES", "numpy>=2")
+    (wheel,) = build(shutil.make_archive("seen-1.0", "gztar", project.parent, project.name)).artifacts
+    assert wheel.proof == "not run"
+    assert wheel.proof_details["reason"] == "no wheel for Python 3.11.2 on armv7l satisfies numpy>=2"
+
+
+@pytest.mark.slow
+def test_one_failure_loses_no_other_wheel(project):
+    append(project / "seen.cc", '#ifdef __aarch64__\n#error "not here"\n#endif')
+    with pytest.raises(wheelforge.BuildError, match="not here") as caught:
+        build(project, arch="aarch64,armhf")
+    assert len(caught.value.failures) == 1
+    assert [(wheel.arch, wheel.proof) for wheel in caught.value.result.artifacts] == [("armhf", "passed")]
+
+
+@pytest.mark.slow
+def test_a_module_with_the_build_machines_suffix_is_refused(project):
+    rename = (
+        'type("B", (build_ext,), {"get_ext_filename": lambda *_: "seen.cpython-311-x86_64-linux-gnu.so"})'
+    )
+    edit(project / "setup.py", "setup(\n", "from setuptools.command.build_ext import build_ext\nsetup(\n")
+    edit(project / "setup.py", "setup(\n", f"setup(cmdclass={{'build_ext': {rename}}},\n")
+    with pytest.raises(wheelforge.BuildError, match=r"would not import seen\.cpython-311-x86_64"):
+        build(project)
+
+
+@pytest.mark.slow
+def test_one_stable_abi_wheel_serves_the_later_pythons(project, monkeypatch):
+    monkeypatch.setenv("CIBW_TEST_SKIP", "*")
+    monkeypatch.setenv("CIBW_CONFIG_SETTINGS", "--build-option=--py-limited-api=cp39")
+    edit(project / "setup.py", '["seen.cc"],', '["seen.cc"], py_limited_api=True,')
+    result = build(project, arch=(), board="pi5-bookworm", python="3.12,3.9")
+    (wheel,) = result.artifacts
+    assert wheel.path.name.lower() == "seen-1.0+tuned.cortex.a76-cp39-abi3-linux_aarch64.whl"
+    assert "The wheel for Python 3.9 serves 3.12 too." in result.notes
+    assert wheel.proof_details["not_run"] == [{"model": "test-command", "reason": "test-skip leaves it out"}]
