@@ -50,6 +50,12 @@ def test_build_skip_and_requires_python_choose_the_wheels(project, monkeypatch):
     assert wheels(project, board="pi4-bookworm") == [("aarch64", "3.11")]
 
 
+def test_every_pinned_python_is_planned_and_proved_where_it_can_be(project, monkeypatch):
+    monkeypatch.setenv("CIBW_BUILD", "cp*")
+    files = wheelforge.plan(project, arch="aarch64,armhf,x86_64").files
+    assert [(file.arch, file.python) for file in files if not file.will_prove] == [("aarch64", "3.8")]
+
+
 def test_cibuildwheels_own_file_comes_first(project):
     (project / "cibuildwheel.toml").write_text('[tool.cibuildwheel]\nbuild = "cp310-*"')
     assert wheels(project) == [("aarch64", "3.10")]

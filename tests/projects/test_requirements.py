@@ -80,6 +80,12 @@ def test_a_conflict_is_solved_with_an_older_version_or_named(add, resolve):
     assert resolve("a>1", "b<2") == "no wheel for Python 3.11.2 on armv7l satisfies b<2 and b>=2"
 
 
+def test_what_the_index_cannot_give_is_named(add, resolve):
+    add("a-1", "b @ file:///b.whl")
+    assert "The requirement b is a URL" in resolve("a")
+    assert resolve("private") == "no wheel for Python 3.11.2 on armv7l satisfies private"
+
+
 def test_what_is_installed_is_preferred_and_what_is_built_is_never_replaced(add, resolve):
     add("a-2")
     present = (Distribution("a", "1"),)
@@ -92,8 +98,6 @@ def test_trouble_with_the_index_says_what_to_do(add, resolve, server):
     add("a-1")
     with pytest.raises(wheelforge.StepError, match=r"offline\. Run it once online"):
         resolve("a", offline=True)
-    with pytest.raises(wheelforge.StepError, match=r"no readable page for typo\. Check that name"):
-        resolve("typo")
     server.files["/private/"] = 403
     with pytest.raises(wheelforge.StepError, match=r"no page for private \(Forbidden\)"):
         resolve("private")

@@ -16,9 +16,8 @@ from wheelforge.step import Facts, Job
 _LITTER = re.compile(
     r"\.(git|hg|svn|tox|nox|eggs|DS_Store)|__pycache__|_skbuild"
     r"|.+\.(cpython-[\w-]+|abi3)\.so"  # an editable install's, for this machine
-    r"|.+\.record\.json"
 )
-_OUTPUTS = re.compile(r"(dist|wheelhouse)/[^/]+|build/(lib|temp|bdist|scripts)([.-].+)?|[^/]+\.whl")
+_OUTPUTS = re.compile(r"(dist|wheelhouse)/[^/]+|build/(lib|temp|bdist|scripts)([.-].+)?|[^/]+\.whl(\..+)?")
 # Files that mark a folder as an environment, a cache or a build tree.
 _GENERATED = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 _ARCHIVAL = ".git_archival.txt"
@@ -66,9 +65,10 @@ def _walk(
 def _archival(folder: Path) -> str:
     """Only for a project that takes its version from git, or every commit would be a new build."""
     texts = [file.read_bytes() for name in MARKS if (file := folder / name).is_file()]
-    if not (any(re.search(rb"setuptools[-_]scm", text) for text in texts) and shutil.which("git")):
+    wanted = any(re.search(rb"setuptools[-_]scm", text) for text in texts)
+    if not wanted or (folder / "PKG-INFO").exists() or not shutil.which("git"):
         return ""
     fields = "node: %H%nnode-date: %cI%ndescribe-name: %(describe:tags=true,match=*[0-9]*)"
     command = ["git", "log", "-1", "--no-show-signature", f"--format={fields}"]
     done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
-    return "" if done.returncode or (folder / "PKG-INFO").exists() else done.stdout
+    return "" if done.returncode else done.stdout

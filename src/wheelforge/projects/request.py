@@ -81,6 +81,7 @@ class ProjectRequest:
         pythons = pythons_with_headers(selected, toolchain, catalog.pythons(target), bool(self._asked), notes)
         linked = self._linked(target, [each.version for each in pythons], host) if pythons else None
         label = variants.label(linked.variants) if linked else []
+        notes += linked.notes if linked else []
         for python in pythons:
             theirs = (goal for goal in (linked.goals if linked else ()) if goal.python == python.version)
             yield WheelPlan(

@@ -115,7 +115,10 @@ class WheelPlan:
         present, others = facts.get("present", ()), []
         if self._linked and theirs and theirs.name in present:
             others.append(self._linked.audit)
-            self.notes.append(f"It was tested with {theirs.name} {theirs.version}, which `build` also makes.")
+            self.notes.append(
+                f"It needs {theirs.name} {theirs.version}. Build the recipe that it links against, with the "
+                "same options, and give pip both wheels at once."
+            )
         return ProveProject(
             self.label,
             wheel=audit,

@@ -89,7 +89,7 @@ class Cross:
         venv.create(home, f"import sys; sys.path.append({str(modules)!a}); import {_DISGUISE}; {disguise}")
         venv.python.symlink_to(home / venv.python.name)
         for tool in (job.path(self.toolchain.tools) / "usr/bin").iterdir():
-            if not tool.name.startswith("python"):
+            if not (tool.name.startswith("python") or (venv.bin / tool.name).exists()):
                 (venv.bin / tool.name).symlink_to(tool)
         # A copy, since tools follow links, and would write the cache's paths into what they build.
         shutil.copytree(job.path(self.site), venv.site, dirs_exist_ok=True)

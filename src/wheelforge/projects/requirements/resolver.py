@@ -12,8 +12,9 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import Version
+from pypi_simple import NoSuchProjectError
 
-from wheelforge.errors import WheelforgeError, root_cause
+from wheelforge.errors import UsageError, WheelforgeError, root_cause
 from wheelforge.fetch import locate
 from wheelforge.fetch.download import download
 from wheelforge.pins import Pin
@@ -40,6 +41,8 @@ def resolve(job: Job, step: Resolve) -> Facts:
     except resolvelib.ResolutionImpossible as error:
         wanted = " and ".join(sorted({str(cause.requirement) for cause in error.causes}))
         return {"problem": f"no wheel for {step.machine} satisfies {wanted}"}
+    except UsageError as error:  # a wheel's own requirement, which the user cannot change from here
+        return {"problem": str(error).rstrip(".")}
     except resolvelib.ResolutionTooDeep as error:
         raise WheelforgeError("there are too many versions to try. Give the requirements bounds.") from error
     sources = dict(sorted({each.name: each.source for each in chosen}.items()))
@@ -110,7 +113,9 @@ class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, _Key]):
                 "Check the network, or set WHEELFORGE_PYPI_INDEX to a mirror."
             ) from error
         except WheelforgeError as error:
-            raise WheelforgeError(f"{error}. Check that name, and WHEELFORGE_PYPI_INDEX.") from error
+            if isinstance(error.__cause__, NoSuchProjectError):  # a private package, say
+                return {}
+            raise WheelforgeError(f"{error}. Check WHEELFORGE_PYPI_INDEX.") from error
         for file in files:
             with contextlib.suppress(InvalidWheelFilename):
                 _, version, build, offered = parse_wheel_filename(file.filename)

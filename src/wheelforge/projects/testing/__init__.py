@@ -17,13 +17,11 @@ from wheelforge.projects.workspace import (
     copy_project,
     fill_in,
     quote,
-    write_script,
 )
 from wheelforge.projects.workspace.emulated import TargetPython
 from wheelforge.step import Facts, Job, Phase, Step
 
 TESTS = "test-command"  # what records call it: the command itself may come from the environment
-_NO_INSTALLER = "error: the tests cannot install packages. List them in test-requires."
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class ProveProject(Step):
         venv, start = self._make_venv(job), job.work / "start"
         start.mkdir()
         environment = {
-            "PATH": f"{venv.bin}:/usr/bin:/bin",
+            "PATH": str(venv.bin),
             "VIRTUAL_ENV": str(venv.folder),
             "PYTHONPYCACHEPREFIX": str(job.cache.bytecode),
             "CIBUILDWHEEL": "1",
@@ -78,8 +76,6 @@ class ProveProject(Step):
 
         site = job.path(self.site)
         venv = self.python.make_venv(job, [site, *[self.python.packages(job)] * self.with_its_packages])
-        for name in ("pip", "pip3", "uv"):  # or the build machine's would answer
-            write_script(venv.bin / name, f"echo {quote(_NO_INSTALLER)}; exit 1")
         for wheel in (*self.others, self.wheel):
             install(job.file(wheel), venv.site)
         for folder in (site, venv.site):
@@ -105,7 +101,7 @@ class ProveProject(Step):
             try:
                 self.shell.run(job, TESTS, ["/bin/sh", "-c", command], environment, start)
             except CommandError as error:
-                advice = "Mend the tests, or give others in CIBW_TEST_COMMAND."
+                advice = "Check the tests and test-requires, or give others in CIBW_TEST_COMMAND."
                 raise WheelforgeError(f"{error}\nThe wheel is not delivered. {advice}") from error
 
 

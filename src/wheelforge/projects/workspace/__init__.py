@@ -13,6 +13,11 @@ from pathlib import Path
 from wheelforge.step import Job
 
 _SHEBANG = b"#!python3"  # as `install` writes it
+# All that a project gets of the build machine's programs. Its Python, compilers or uname would mislead.
+_UTILITIES = """
+    awk basename bash cat chmod cmp cp cut diff dirname echo env false find grep head ln ls mkdir mktemp mv
+    printf pwd rm rmdir sed sh sleep sort tail tee test touch tr true wc xargs
+"""
 
 
 def copy_project(source: Path, folder: Path) -> Path:
@@ -52,7 +57,7 @@ def write_script(file: Path, code: str) -> Path:
 class Shell:
     """Runs a command in the environment that the project asks for."""
 
-    passed: Mapping[str, str]  # may be secrets, so they reach no file
+    passed: Mapping[str, str]  # may be secrets, so they stay out of the script and the log
     assignments: tuple[str, ...]  # shell code
 
     def run(
@@ -89,6 +94,9 @@ class Venv:
         (self.site / "_wheelforge.pth").write_text(f"{startup}\n", encoding="ascii")
         for name in ("python", "python3"):
             (self.bin / name).symlink_to(self.python.name)
+        for name in _UTILITIES.split():
+            if found := shutil.which(name, path="/usr/bin:/bin"):
+                (self.bin / name).symlink_to(found)
 
     def add_scripts(self, site: Path, emulator: Sequence[str | Path] = ()) -> None:
         """Put the programs of the wheels that are installed in `site` on the path."""

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import shutil
 import struct
 import subprocess
 import sys
@@ -13,4 +14,4 @@ assert not importlib.util.find_spec("numpy")  # the root has it, and the project
 # Programs start each other, though the kernel here may not know ARM binaries.
 assert subprocess.run(["seen"], capture_output=True, text=True).stderr.strip() == truth
 subprocess.run([sys.executable, "-I", "-c", "import seen"], check=True)
-assert subprocess.run(["pip", "--version"]).returncode
+assert not any(map(shutil.which, ["pip", "gcc", "uname"]))  # the build machine's
