@@ -114,7 +114,7 @@ def _variants(flex: bool, tidl: str | None, option: Mapping[str, str | bool]) ->
     """Not checked against a recipe: the publisher's may not be here."""
     asked = {}
     for name, value in option.items():
-        if (switch := variants._SWITCH.get(str(value).lower())) is not False:
+        if (switch := variants.SWITCH.get(str(value).lower())) is not False:
             asked[name.strip().lower()] = variants.ON if switch else str(value)
     return asked | ({"flex": variants.ON} if flex else {}) | ({} if tidl is None else {"tidl": tidl})
 
@@ -156,7 +156,7 @@ def _progress(name: str, size: int | None, observer: TransferObserver) -> Progre
     """Records have no stated size, and are too small to show."""
 
     def progress(done: int, total: int, share: float = 0, /) -> None:
-        if size is not None:
-            observer(Transfer(name, min(done, size), size))
+        if size is not None and done <= size:
+            observer(Transfer(name, done, size))
 
     return progress
