@@ -122,10 +122,15 @@ def pythons_with_headers(
 
 
 def audit_of(
-    label: str, subject: Step, toolchain: Toolchain, system: System, existing: Step | None = None
+    label: str,
+    subject: Step,
+    toolchain: Toolchain,
+    system: System,
+    existing: Step | None = None,
+    local: str | None = None,
 ) -> Audit:
     provided = tuple(filter(None, [existing, system.sysroot]))
-    return Audit(label, subject, toolchain.oldest_system, toolchain.sysroot, provided)
+    return Audit(label, subject, toolchain.oldest_system, toolchain.sysroot, provided, local)
 
 
 def proof_roots(toolchain: Toolchain, python: str, system: System) -> tuple[Tree, Step | None] | None:

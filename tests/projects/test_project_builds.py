@@ -8,9 +8,13 @@ from pathlib import Path
 
 import pytest
 
+import pinned
 import wheelforge
 from helpers import append, cli, delivered, edit
+from wheelforge.cache import Cache
 from wheelforge.contents import Contents
+from wheelforge.projects import request_for
+from wheelforge.step import in_order
 
 pytestmark = pytest.mark.toolchain
 
@@ -22,6 +26,11 @@ def with_shared_cache(own_folders, shared_cache, monkeypatch):
 
 def build(project, **options):
     return wheelforge.build(project, **{"arch": "armhf", "python": "3.11"} | options)
+
+
+def commit_and_tag(folder, tag):
+    for arguments in (["init"], ["commit", "--allow-empty", "-m", "First"], ["tag", tag]):
+        pinned.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], cwd=folder)
 
 
 def test_a_setuptools_project_sees_the_target_and_passes_its_tests(project, monkeypatch):
@@ -77,6 +86,32 @@ def test_tests_whose_requirements_have_no_wheel_are_not_run(project, monkeypatch
     (wheel,) = build(shutil.make_archive("seen-1.0", "gztar", project.parent, project.name)).artifacts
     assert wheel.proof == "not run"
     assert wheel.proof_details["reason"] == "no wheel for Python 3.11.2 on armv7l satisfies numpy>=2"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("which", ["project", "linked"])
+def test_what_was_fetched_gives_the_same_bytes_offline_in_another_cache(which, request, shared_cache):
+    project = request.getfixturevalue(which)
+    (first,) = build(project).artifacts
+    other = Cache(Path("another cache é").resolve())
+    other.store.mkdir(parents=True)
+    planned = request_for(project, wheelforge.load_settings(), arch="armhf", python="3.11").plan("x86_64")
+    for step in in_order(planned.steps):
+        if step.on_host or step.kind == "tree":  # what an export has, and what is slow to unpack
+            (other.store / step.key).symlink_to(Cache(shared_cache).store / step.key)
+    (second,) = build(project, settings=wheelforge.load_settings(cache=other.path, offline=True)).artifacts
+    assert (second.sha256, second.proof) == (first.sha256, "passed")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("arch", "python"), [("x86_64", "3.8"), ("aarch64", "3.12"), ("armhf", "3.14")])
+def test_a_git_checkout_is_built_for_the_oldest_and_newest_pythons(project, arch, python):
+    edit(project / "setup.py", 'version="1.0"', "use_scm_version=True")
+    edit(project / "setup.py", '["iniconfig"]', '["iniconfig", "setuptools-scm"]')
+    edit(project / "setup.py", "; platform_machine == 'armv7l'", "")
+    commit_and_tag(project, "v1.5")
+    result = build(project, arch=arch, python=python)
+    assert (result.version, result.artifacts[0].proof) == ("1.5", "passed")
 
 
 @pytest.mark.slow

@@ -1,7 +1,6 @@
 """What is decided before anything is fetched."""
 
 import pickle
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,6 @@ import pytest
 import wheelforge
 from helpers import append, cli, edit, tarball
 from wheelforge.projects import request_for
-from wheelforge.projects.folder import ProjectFolder
 
 
 def wheels(project, **options):
@@ -88,20 +86,6 @@ def test_what_earlier_builds_left_is_no_input(project, monkeypatch):
     assert key(project) == before
     write(project, "build/generate.py")
     assert key(project) != before
-
-
-def test_a_version_from_git_reaches_setuptools_scm(project):
-    def git(*arguments):
-        subprocess.run(
-            ["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], cwd=project, check=True
-        )
-
-    git("init", "-q")
-    git("commit", "-q", "--allow-empty", "-m", "First")
-    git("tag", "v1.5")
-    assert ProjectFolder.of(project, []).archival == ""
-    edit(project / "pyproject.toml", '["setuptools"]', '["setuptools", "setuptools-scm"]')
-    assert "describe-name: v1.5\n" in ProjectFolder.of(project, []).archival
 
 
 @pytest.mark.parametrize(

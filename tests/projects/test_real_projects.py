@@ -32,7 +32,11 @@ SDISTS = {
         | {"CIBW_TEST_GROUPS": "", "CIBW_TEST_COMMAND": "pytest --pyargs bottleneck.tests.list_input_test"},
     ),
     "mapbox_earcut-2.1.0": ("fb0c1e43581a635bbaabf4a5149009014d370c515816c4d5a7d8118477f28d48", "3.11", {}),
-    "levenshtein-0.28.0": ("3a465bccb3baf0de3d12a06ea260c0eac7d806170106db58d42489757f4d0c0c", "3.11", {}),
+    "h3-4.5.1": (
+        "be7fd86fcf742d23c7e7e249b5a416b5cb36ecc2b2169c585f7d7a17df7f7e66",
+        "3.11",
+        PYTEST | {"CIBW_TEST_COMMAND": "pytest -o addopts= {project}/tests/test_lib/test_h3.py"},
+    ),
 }
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
 
 from wheelforge import catalog, variants
 from wheelforge.boards import load_board
@@ -13,6 +14,7 @@ from wheelforge.catalog import Target
 from wheelforge.errors import UsageError, unknown
 from wheelforge.matrices.selectors import identifier
 from wheelforge.planning import DEFAULT_PYTHONS, Goal, _python_version, pythons_with_headers
+from wheelforge.projects.building.cross import ProjectToolchain
 from wheelforge.projects.options import Cibuildwheel
 from wheelforge.projects.project import read_project
 from wheelforge.projects.wheel import WheelPlan
@@ -74,13 +76,14 @@ class ProjectRequest:
 
     def _wheels(self, target: Target, host: str, notes: list[str]) -> Iterator[WheelPlan]:
         # The system's libstdc++, since extensions that share state, as pybind11's do, must share a runtime.
-        toolchain = self._system.toolchain(target, host, static_libstdcxx=False)
+        toolchain = ProjectToolchain(**vars(self._system.toolchain(target, host, static_libstdcxx=False)))
         names_its_own = self._options_for(DEFAULT_PYTHONS[0], target).text("build") not in ("", "*")
         wanted = self._asked or (catalog.pythons(target) if names_its_own else DEFAULT_PYTHONS)
         selected = [each for each in wanted if self._selects(each, target, notes, say=not names_its_own)]
         pythons = pythons_with_headers(selected, toolchain, catalog.pythons(target), bool(self._asked), notes)
         linked = self._linked(target, [each.version for each in pythons], host) if pythons else None
-        label = variants.label(linked.variants) if linked else []
+        # So that one kind of build never overwrites another, or passes for it.
+        label = ".".join([*variants.label(linked.variants if linked else {}), *self._system.label])
         notes += linked.notes if linked else []
         for python in pythons:
             theirs = (goal for goal in (linked.goals if linked else ()) if goal.python == python.version)
@@ -92,7 +95,7 @@ class ProjectRequest:
                 toolchain,
                 python,
                 linked=next(theirs, None),
-                local=".".join([*label, *self._system.label]),
+                local=Version(f"0+{label}").local if label else None,
             )
 
     def _options_for(self, python: str, target: Target) -> Cibuildwheel:

@@ -47,7 +47,7 @@ class WheelPlan:
         python: Python,
         *,
         linked: Goal | None,
-        local: str,
+        local: str | None,
     ) -> None:
         self._project, self._settings, self._toolchain, self._linked = project, settings, toolchain, linked
         self._cache, self._emulator = Cache(settings.cache), Emulator.of(toolchain.target, toolchain.host)
@@ -61,17 +61,17 @@ class WheelPlan:
         # The sysroot comes last, with the C++ runtime that some roots lack.
         libraries = tuple(filter(None, [newer, root, toolchain.sysroot]))
         on_target = TargetPython(python.version, root, libraries, self._emulator) if root else None
-        build = self._build(local, on_target)
-        self.built = self._distribution(build)
-        self.file = next(self._cache.files(build.key).iterdir()).name if self.built else None
-        audit = audit_of(self.label, build, toolchain, system)
+        build = self._build(on_target)
+        audit = audit_of(self.label, build, toolchain, system, local=local)
+        self.built = self._distribution(audit)
+        self.file = next(self._cache.files(audit.key).iterdir()).name if self.built else None
         proof = self._prove(audit, on_target) if on_target else None
         # Names alone, since the values may come from the environment.
         told: dict[str, str | bool | int] = {"config-settings": " ".join(options.config_settings)}
         built = Built(None, {python.version: build}, told)
         self.goal = Goal(toolchain, built, python.version, audit, proof, self._awaits)
 
-    def _build(self, local: str, on_target: TargetPython | None) -> Build:
+    def _build(self, on_target: TargetPython | None) -> Build:
         options, requires = self.options, self._project.build_requires
         core = self._linked.built.core if self._linked else None
         cross = Cross(
@@ -81,7 +81,7 @@ class WheelPlan:
         ask = Ask(self.label, self._project.source, cross, shell, options.config_settings)
         if more := self._facts(ask).get("requires"):
             cross = replace(cross, site=self._build_site([*requires, *more]))
-        return Build(self.label, ask.source, cross, shell, ask.config_settings, local, ask)
+        return Build(self.label, ask.source, cross, shell, ask.config_settings, ask)
 
     def _build_site(self, requires: Sequence[str]) -> Site:
         """The project's own markers are about the target, and the wheels are for the build machine."""

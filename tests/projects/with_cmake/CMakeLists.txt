@@ -11,7 +11,7 @@ endif()
 
 python_add_library(linked MODULE linked.c WITH_SOABI)
 target_compile_definitions(linked PRIVATE WEIGHT=${WEIGHT})
-target_link_libraries(linked PRIVATE Python::NumPy "${core}" m)
+target_link_libraries(linked PRIVATE Python::NumPy "${core}")
 # As a stub generator does.
 add_custom_command(TARGET linked POST_BUILD VERBATIM
   COMMAND "${Python_EXECUTABLE}" -c "import linked; open('linked.pyi', 'w').write(dir(linked)[-1])"

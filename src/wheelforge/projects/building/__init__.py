@@ -59,15 +59,17 @@ class Build(_Hook):
     kind = "bind"
     compiles = True
 
-    local: str  # joins the wheel's version
     asked: Ask = field(compare=False)  # so that pruning keeps it, and an export carries it
 
     def run(self, job: Job) -> Facts:
-        from wheelforge.projects.building.amend import amend  # slow to import
+        from wheelforge.projects.building.licensing import copy_with_licenses  # slow to import
 
         wheel, core = Path(self.call(job, "wheel")), self.cross.core
         self._check(wheel)
-        amend(wheel, job.out, self.local, job.path(core) / "share/licenses" if core else None)
+        if core:
+            copy_with_licenses(wheel, job.path(core) / "share/licenses", job.out)
+        else:
+            wheel.rename(job.out / wheel.name)
         return {}
 
     def _check(self, wheel: Path) -> None:

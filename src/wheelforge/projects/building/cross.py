@@ -21,6 +21,14 @@ _NUMPY_SIZE = re.compile(r"(?m)^#define (NPY_SIZEOF_\w+) (\d+)$")
 
 
 @dataclass(frozen=True)
+class ProjectToolchain(Toolchain):
+    @property
+    def link_flags(self) -> list[str]:
+        """Many extensions count on Python to have loaded these. Each is linked only if it is used."""
+        return [*super().link_flags, "-lm", "-lpthread", "-ldl"]
+
+
+@dataclass(frozen=True)
 class Cross:
     toolchain: Toolchain
     python: Python
