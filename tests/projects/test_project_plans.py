@@ -116,9 +116,10 @@ def test_a_bad_project_is_refused_before_any_download(project, old, new, message
         (None, "a.tar.gz does not exist"),
         (b"<html>", "not a whole tar or zip file"),
         (tarball({"a/README": b""}), "a.tar.gz has no pyproject.toml or setup.py"),
+        (tarball({"a/pyproject.toml": b""}), "a.tar.gz names no project"),
         (tarball({"a/pyproject.toml": b"["}), "^a.tar.gz/pyproject.toml is not valid TOML"),
     ],
-    ids=["missing", "damaged", "no project", "bad TOML"],
+    ids=["missing", "damaged", "no project", "empty", "bad TOML"],
 )
 def test_a_bad_sdist_is_refused(data, message):
     if data:

@@ -103,6 +103,8 @@ def _read(folder: Path, given: Path, files: Step) -> Project:
     if not any((folder / mark).is_file() for mark in MARKS):
         raise UsageError(f"{given} has no {' or '.join(MARKS)} at its top. Give a Python project's sdist.")
     pyproject = _Pyproject.read(folder / PYPROJECT)
+    if not (pyproject.project.name or any((folder / name).is_file() for name in ("setup.py", "setup.cfg"))):
+        raise UsageError(f"{given} names no project. Add [project], with a `name`, to its {PYPROJECT}.")
     options = next((folder / name for name in _CIBUILDWHEEL if (folder / name).exists()), folder / PYPROJECT)
     info = folder / "PKG-INFO"
     headers = email.parser.HeaderParser().parsestr(

@@ -53,6 +53,7 @@ class ProjectRequest:
         self._asked = list(dict.fromkeys(map(_python_version, pythons)))
         self._project = read_project(path, settings)
         self._environ = dict(os.environ)
+        self._variants: dict[str, str] = {}  # of the recipe that it links against
 
     def plan(self, host: str) -> Planned:
         project, notes = self._project, self._system.notes
@@ -72,7 +73,7 @@ class ProjectRequest:
             version=built.version if built else project.version or "(version not yet known)",
             builder=project.backend,
         )
-        return Planned(recipe, goals, list(dict.fromkeys(notes)), {}, self._system.board)
+        return Planned(recipe, goals, list(dict.fromkeys(notes)), self._variants, self._system.board)
 
     def _wheels(self, target: Target, host: str, notes: list[str]) -> Iterator[WheelPlan]:
         # The system's libstdc++, since extensions that share state, as pybind11's do, must share a runtime.
@@ -82,9 +83,11 @@ class ProjectRequest:
         selected = [each for each in wanted if self._selects(each, target, notes, say=not names_its_own)]
         pythons = pythons_with_headers(selected, toolchain, catalog.pythons(target), bool(self._asked), notes)
         linked = self._linked(target, [each.version for each in pythons], host) if pythons else None
+        if linked:
+            self._variants = linked.variants
+            notes += linked.notes
         # So that one kind of build never overwrites another, or passes for it.
-        label = ".".join([*variants.label(linked.variants if linked else {}), *self._system.label])
-        notes += linked.notes if linked else []
+        label = ".".join([*variants.label(self._variants), *self._system.label])
         for python in pythons:
             theirs = (goal for goal in (linked.goals if linked else ()) if goal.python == python.version)
             yield WheelPlan(

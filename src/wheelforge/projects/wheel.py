@@ -52,6 +52,7 @@ class WheelPlan:
         self._project, self._settings, self._toolchain, self._linked = project, settings, toolchain, linked
         self._cache, self._emulator = Cache(settings.cache), Emulator.of(toolchain.target, toolchain.host)
         self._awaits: Step | None = None
+        self._read: dict[str, Step] = {}  # those whose answers the plan has asked for, by key
         self.options, self.python, self.arch = options, python, toolchain.target.name
         self.label = f"{project.name} {self.arch} {python.version}"
         self.machine = Machine(_release(python.interpreter, "python"), toolchain.target.machine, _HOST_GLIBC)
@@ -81,7 +82,7 @@ class WheelPlan:
         ask = Ask(self.label, self._project.source, cross, shell, options.config_settings)
         if more := self._facts(ask).get("requires"):
             cross = replace(cross, site=self._build_site([*requires, *more]))
-        return Build(self.label, ask.source, cross, shell, ask.config_settings, ask)
+        return Build(self.label, ask.source, cross, shell, ask.config_settings, (*self._read.values(),))
 
     def _build_site(self, requires: Sequence[str]) -> Site:
         """The project's own markers are about the target, and the wheels are for the build machine."""
@@ -111,7 +112,7 @@ class WheelPlan:
         )
         facts = self._facts(resolve)
         if problem := facts.get("problem"):
-            return NotProved(self.label, audit, problem, resolve)
+            return NotProved(self.label, audit, problem, (*self._read.values(),))
         present, others = facts.get("present", ()), []
         if self._linked and theirs and theirs.name in present:
             others.append(self._linked.audit)
@@ -129,6 +130,7 @@ class WheelPlan:
             identifier=options.identifier,
             shell=Shell(options.passed, tuple(map(options.assignments, ("environment", "test-environment")))),
             tests=tests,
+            planned_by=(*self._read.values(),),
         )
 
     def _tests(self) -> Tests | str:
@@ -152,7 +154,7 @@ class WheelPlan:
 
     def _site(self, resolve: Resolve) -> Site:
         pins = map(Pin.model_validate, self._facts(resolve).get("pins", ()))
-        return Site(resolve.label, tuple(map(Download.of, pins)), resolve)
+        return Site(resolve.label, tuple(map(Download.of, pins)))
 
     def _facts(self, step: Step) -> Facts:
         if self._is_sound(step):
@@ -165,6 +167,7 @@ class WheelPlan:
 
     def _is_sound(self, step: Step) -> bool:
         """If not, the goal awaits it, unless it is part of the sketch."""
+        self._read[step.key] = step
         if not self._awaits and (not self._cache.has(step.key) or self._cache.damage(step.key)):
             self._awaits = step
         return not self._awaits

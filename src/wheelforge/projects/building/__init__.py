@@ -59,7 +59,7 @@ class Build(_Hook):
     kind = "bind"
     compiles = True
 
-    asked: Ask = field(compare=False)  # so that pruning keeps it, and an export carries it
+    planned_by: tuple[Step, ...] = field(compare=False)  # so that pruning keeps them, and exports carry them
 
     def run(self, job: Job) -> Facts:
         from wheelforge.projects.building.licensing import copy_with_licenses  # slow to import

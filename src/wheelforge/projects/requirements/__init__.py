@@ -1,6 +1,6 @@
 """The packages that a project needs, to build or to be tested: chosen once, then pinned like any download."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from wheelforge.errors import WheelforgeError
 from wheelforge.fetch import Download
@@ -38,7 +38,6 @@ class Site(Step):
     uses = ("prove/install.py",)
 
     wheels: tuple[Download, ...]
-    chosen_by: Resolve = field(compare=False)  # so that pruning keeps it, and an export carries it
 
     def run(self, job: Job) -> Facts:
         from installer.exceptions import InstallerError  # slow to import

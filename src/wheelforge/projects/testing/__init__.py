@@ -5,19 +5,13 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelforge.audit import Audit
 from wheelforge.errors import CommandError, WheelforgeError
 from wheelforge.projects.requirements import Site
-from wheelforge.projects.workspace import (
-    Shell,
-    Venv,
-    copy_project,
-    fill_in,
-    quote,
-)
+from wheelforge.projects.workspace import Shell, Venv, copy_project, fill_in, quote
 from wheelforge.projects.workspace.emulated import TargetPython
 from wheelforge.step import Facts, Job, Phase, Step
 
@@ -45,6 +39,7 @@ class ProveProject(Step):
     identifier: str
     shell: Shell
     tests: Tests | str  # or why there are none
+    planned_by: tuple[Step, ...] = field(compare=False)  # as in `Build`
 
     def run(self, job: Job) -> Facts:
         from wheelforge.projects.testing.modules import modules_in  # slow to import
@@ -125,7 +120,7 @@ class NotProved(Step):
 
     wheel: Audit
     reason: str
-    found_by: Step
+    planned_by: tuple[Step, ...] = field(compare=False)
 
     def run(self, job: Job) -> Facts:
         return {"runs": [], "reason": self.reason}
