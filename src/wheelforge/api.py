@@ -180,6 +180,8 @@ def _settle(
         failures += outcome.failures
         outcome.failures.clear()
         planned = plan_again(runner.architecture)
+    if not failures and any(goal.awaits for goal in planned.goals):
+        raise WheelforgeError("The cache changed during the build. Run it again.")
     return planned, failures
 
 

@@ -15,6 +15,7 @@ from wheelforge.cache import Cache
 from wheelforge.contents import Contents
 from wheelforge.projects import request_for
 from wheelforge.step import in_order
+from wheelforge.unpack import Tree
 
 pytestmark = pytest.mark.toolchain
 
@@ -112,6 +113,24 @@ def test_a_git_checkout_is_built_for_the_oldest_and_newest_pythons(project, arch
     commit_and_tag(project, "v1.5")
     result = build(project, arch=arch, python=python)
     assert (result.version, result.artifacts[0].proof) == ("1.5", "passed")
+
+
+@pytest.mark.slow
+def test_setuptools_ships_a_recipes_shared_library_and_builds_in_a_sysroot(project, tiny, monkeypatch):
+    append(project / "pyproject.toml", '[tool.wheelforge-link]\nrecipe = "../tiny"')
+    append(project / "seen.cc", 'extern "C" double tiny_apply(double, double);\ndouble e = tiny_apply(1, 1);')
+    append(project / "seen.cc", "#include <malloc.h>\nauto used = mallinfo2();  // needs glibc 2.33")
+    copy = 'shutil.copy(os.environ["WHEELFORGE_CORE"] + "/lib/libtiny.so", "libs")'
+    link = 'libraries=["tiny"], library_dirs=["libs"], runtime_library_dirs=["$ORIGIN/libs"]'
+    ship = 'packages=["libs"], package_data={"libs": ["*.so"]}'
+    edit(project / "setup.py", "setup(\n", f"import shutil\n{copy}\nsetup({ship},\n")
+    edit(project / "setup.py", '["seen.cc"],', f'["seen.cc"], {link},')
+    (project / "libs").mkdir()
+    (project / "libs/__init__.py").touch()
+    monkeypatch.setenv("CIBW_TEST_COMMAND", "")
+    (wheel,) = build(project, arch=(), sysroot=pinned.folder_of(Tree.named("gcc-aarch64"))).artifacts
+    assert ("+sysroot." in wheel.path.name, wheel.platform) == (True, "linux_aarch64")
+    assert wheel.proof_details["runs"] == [{"model": "import seen"}]
 
 
 @pytest.mark.slow

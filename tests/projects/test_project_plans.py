@@ -128,6 +128,12 @@ def test_a_bad_sdist_is_refused(data, message):
         wheelforge.plan("a.tar.gz")
 
 
+def test_the_variants_of_a_linked_recipe_label_the_wheel(project):
+    append(project / "pyproject.toml", '[tool.wheelforge-link]\nrecipe = "tflite"\noption = { flex = true }')
+    planned = request_for(project, wheelforge.load_settings(), board="pi5-bookworm").plan("x86_64")
+    assert (planned.variants, planned.goals[0].audit.local) == ({"flex": "on"}, "flex.tuned.cortex.a76")
+
+
 def test_options_for_recipes_are_refused(project):
     with pytest.raises(wheelforge.UsageError, match="--flex is for recipes"):
         wheelforge.plan(project, flex=True)

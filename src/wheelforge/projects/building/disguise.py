@@ -15,9 +15,13 @@ from typing import Any
 
 def as_target(machine: str, include: str, target_python: str | None) -> None:
     variables = sysconfig.get_config_vars()
+    version = sysconfig.get_python_version()
+    # Build scripts take for granted that these are text.
+    usual: dict[str, Any] = dict.fromkeys(["BASECFLAGS", "CPPFLAGS", "LDFLAGS", "LIBS", "OPT"], "")
+    usual.update(VERSION=version, LDVERSION=version, LIBDIR=f"{sys.prefix}/lib", CONFINCLUDEPY=include)
+    usual.update(GNULD="yes", MACHDEP="linux", HOST_GNU_TYPE=variables["MULTIARCH"])
     with Path(include, "pyconfig.h").open(encoding="utf-8") as stream:
-        for name, value in sysconfig.parse_config_h(stream).items():
-            variables.setdefault(name, value)
+        variables.update({**usual, **sysconfig.parse_config_h(stream), **variables})
     for scheme in vars(sysconfig)["_INSTALL_SCHEMES"].values():
         scheme["include"] = scheme["platinclude"] = include
     # A new list, so that this Python still imports its own modules.
