@@ -1,0 +1,65 @@
+"""Runs as each Python of a build (3.8 or later) starts, so that what a build script asks is the target's."""
+
+from __future__ import annotations
+
+import ctypes  # before `struct` is changed, which it checks itself against
+import importlib.machinery
+import os
+import struct
+import sys
+import sysconfig
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+
+def as_target(machine: str, include: str, target_python: str | None) -> None:
+    variables = sysconfig.get_config_vars()
+    version = sysconfig.get_python_version()
+    # Build scripts take for granted that these are text.
+    usual: dict[str, Any] = dict.fromkeys(["BASECFLAGS", "CPPFLAGS", "LDFLAGS", "LIBS", "OPT"], "")
+    usual.update(VERSION=version, LDVERSION=version, LIBDIR=f"{sys.prefix}/lib", CONFINCLUDEPY=include)
+    usual.update(GNULD="yes", MACHDEP="linux", HOST_GNU_TYPE=variables["MULTIARCH"])
+    with Path(include, "pyconfig.h").open(encoding="utf-8") as stream:
+        variables.update({**usual, **sysconfig.parse_config_h(stream), **variables})
+    for scheme in vars(sysconfig)["_INSTALL_SCHEMES"].values():
+        scheme["include"] = scheme["platinclude"] = include
+    # A new list, so that this Python still imports its own modules.
+    vars(importlib.machinery)["EXTENSION_SUFFIXES"] = [variables["EXT_SUFFIX"], ".abi3.so", ".so"]
+    uname = os.uname_result((*os.uname()[:4], machine))
+    os.uname = lambda: uname
+    if variables["SIZEOF_VOID_P"] == 4:
+        _as_32_bit()
+    if target_python:
+        _hand_over_on_import(target_python, variables["EXT_SUFFIX"])
+
+
+def _hand_over_on_import(target_python: str, suffix: str) -> None:
+    """A script that imports what was just built, as stub generators do, starts again under QEMU."""
+
+    class LastFinder:
+        @staticmethod
+        def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> None:
+            stem = name.rpartition(".")[2]
+            files = [Path(folder, stem + suffix) for folder in path or sys.path]
+            # The backend itself cannot start again, nor can a script that came on standard input.
+            if Path(sys.argv[0]).name not in ("_in_process.py", "-", "") and any(map(os.path.exists, files)):
+                arguments = Path("/proc/self/cmdline").read_bytes().split(b"\0")[1:-1]
+                environment = {key: value for key, value in os.environ.items() if key[:8] != "_PYTHON_"}
+                os.execve(target_python, [os.fsencode(target_python), *arguments], environment)
+
+    sys.meta_path.append(LastFinder)
+
+
+def _as_32_bit() -> None:
+    calcsize, sizeof = struct.calcsize, ctypes.sizeof
+
+    def target_calcsize(layout: str | bytes) -> int:
+        return 4 if layout in ("P", "l", "L", "n", "N") else calcsize(layout)
+
+    def target_sizeof(kind: Any) -> int:
+        """Just pointers: here c_long is the same class as c_int64."""
+        return 4 if kind in (ctypes.c_void_p, ctypes.c_char_p) else sizeof(kind)
+
+    vars(struct)["calcsize"], vars(ctypes)["sizeof"] = target_calcsize, target_sizeof
+    sys.maxsize = 2**31 - 1
