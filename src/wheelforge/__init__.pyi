@@ -1,13 +1,11 @@
 from .api import BuildError as BuildError
 from .api import BuildResult as BuildResult
 from .api import Plan as Plan
-from .api import RecipeInfo as RecipeInfo
 from .api import build as build
 from .api import build_image as build_image
 from .api import cache_info as cache_info
 from .api import cache_prune as cache_prune
 from .api import inspect as inspect
-from .api import list_recipes as list_recipes
 from .api import plan as plan
 from .benching import BenchResult as BenchResult
 from .benching import bench as bench
@@ -24,6 +22,8 @@ from .errors import UsageError as UsageError
 from .errors import WheelforgeError as WheelforgeError
 from .execute import Event as Event
 from .inspection import Inspection as Inspection
+from .listing import RecipeInfo as RecipeInfo
+from .listing import list_recipes as list_recipes
 from .matrices import Matrix as Matrix
 from .matrices import MatrixError as MatrixError
 from .matrices import MatrixResult as MatrixResult

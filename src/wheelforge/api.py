@@ -1,12 +1,12 @@
 """The operations behind the commands. Nothing here prints."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from wheelforge import catalog, deliver, host
+from wheelforge import deliver, host
 from wheelforge.cache import Cache, CacheUsage
 from wheelforge.deliver import Artifact
 from wheelforge.errors import StepError, UsageError, WheelforgeError
@@ -14,24 +14,11 @@ from wheelforge.execute import Executor, Observer, Outcome
 from wheelforge.fetch import Download
 from wheelforge.inspection import Inspection, read_any, sum_up
 from wheelforge.projects import request_for
-from wheelforge.recipe import builtin_recipes, load_recipe, recipe_file, recipe_versions
 from wheelforge.record import no_proof_reason
 from wheelforge.request import Options, Planned
 from wheelforge.runners import Runner, choose_runner
 from wheelforge.settings import Settings, load_settings
 from wheelforge.step import Phase, in_order
-from wheelforge.variants import ON, variants_of
-
-
-@dataclass(frozen=True)
-class RecipeInfo:
-    name: str
-    version: str  # the default
-    description: str
-    pythons: dict[str, list[str]]  # by architecture
-    versions: dict[str, bool]  # each pinned release, and whether it has ever been built
-    options: dict[str, list[str]]  # its variants, each with its values; a switch has none
-    caveats: dict[str, str]  # by variant: that it is not yet built, and what else its users must know
 
 
 @dataclass(frozen=True)
@@ -78,28 +65,6 @@ class BuildError(WheelforgeError):
         super().__init__("\n\n".join(map(str, [*failures, *notes])))
         self.failures = failures
         self.result = result
-
-
-def list_recipes() -> list[RecipeInfo]:
-    return [
-        RecipeInfo(
-            recipe.name,
-            recipe.version,
-            recipe.description,
-            {arch: recipe.pythons_on(catalog.find_target(arch)) for arch in recipe.architectures},
-            {version: load_recipe(recipe.name, version).built for version in recipe_versions(recipe.name)},
-            variants_of(recipe_file(recipe.name).parent),
-            dict(_caveats(recipe.name)),
-        )
-        for recipe in map(load_recipe, builtin_recipes())
-    ]
-
-
-def _caveats(recipe: str) -> Iterator[tuple[str, str]]:
-    for name, values in variants_of(recipe_file(recipe).parent).items():
-        variant = load_recipe(recipe, chosen={name: values[-1] if values else ON})
-        if caveat := " ".join(filter(None, ["Not yet built." * (not variant.built), variant.caveat])):
-            yield name, caveat
 
 
 def plan(recipe: str | Path, *, settings: Settings | None = None, **options: Unpack[Options]) -> Plan:

@@ -133,15 +133,26 @@ def audit_of(
     return Audit(label, subject, toolchain.oldest_system, toolchain.sysroot, provided, local)
 
 
-def proof_roots(toolchain: Toolchain, python: str, system: System) -> tuple[Tree, Step | None] | None:
-    """The root with that Python, if there is one, and the user's sysroot if its libraries are newer."""
+def proof_roots(
+    toolchain: Toolchain, python: str, system: System, *, existing: bool = False
+) -> tuple[Tree, Step | None] | None:
+    """The root with that Python, if there is one, and newer C and C++ libraries to run it on, if any.
+
+    Those are the user's sysroot's, or for `existing` libraries of unknown age, the newest stable ones.
+    """
     arch = toolchain.target.name
     name = f"python-root-{python}-{arch}"
     if not catalog.has_tree(name) or toolchain.target.machine != catalog.find_target(arch).machine:
         return None
     root, own = Tree.named(name), system.sysroot
-    newer = own and Version(own.release) >= Version(root.versions["libc6"].partition("-")[0])
-    return root, own if newer else None
+    if own and Version(own.release) >= _glibc(root):
+        return root, own
+    offered = [Tree.named(f"libraries-{suite}-{arch}") for suite in ("trixie", "forky") if existing or own]
+    return root, next((each for each in offered if _glibc(each) >= _glibc(root)), None)
+
+
+def _glibc(tree: Tree) -> Version:
+    return Version(tree.versions["libc6"].partition("-")[0])
 
 
 def _check(recipe: Recipe, names: Sequence[str], models: Sequence[ModelInfo], host: str) -> CheckModels:
@@ -186,7 +197,8 @@ class _Goals:
         arch = self.toolchain.target.name
         label = f"{self.recipe.name} {arch} {python.version}"
         audit = self._audit(label, self.built.wheels[python.version])
-        if not (roots := proof_roots(self.toolchain, python.version, self.system)):
+        existing = self.choices.existing is not None
+        if not (roots := proof_roots(self.toolchain, python.version, self.system, existing=existing)):
             return Goal(self.toolchain, self.built, python.version, audit, None)
         proof = ProveWheel(
             label,
@@ -204,7 +216,14 @@ class _Goals:
         return Goal(self.toolchain, self.built, python.version, audit, proof)
 
     def _audit(self, label: str, subject: Step) -> Audit:
-        return audit_of(label, subject, self.toolchain, self.system, self.choices.existing)
+        return audit_of(
+            label,
+            subject,
+            self.toolchain,
+            self.system,
+            self.choices.existing,
+            Version(self.recipe.version).local,
+        )
 
     @property
     def _emulator(self) -> Emulator:

@@ -29,6 +29,12 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
     models = [case for case in getattr(goal.proof, "cases", ()) if case.checked is not None]
     files = {name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()}
     theirs = {file.name for case in models for file in (case.file, case.reference, *case.data_files) if file}
+    flags = {
+        "target": goal.target.triple,
+        "compile": toolchain.compile_flags,
+        "link": toolchain.link_flags,
+        recipe.builder: goal.built.options,
+    }
     return {
         "format": FORMAT,
         "file": audit["file"],
@@ -43,12 +49,7 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
         "audit": {"platform": audit["platform"], "needs": audit["needs"]},
         "needed_on_board": recipe.needed_on_board.get(goal.target.name, ()),
         "proof": proof,
-        "flags": {
-            "target": goal.target.triple,
-            "compile": toolchain.compile_flags,
-            "link": toolchain.link_flags,
-            recipe.builder: goal.built.options,
-        },
+        "flags": {} if goal.kind == "sdist" else flags,
         "tools": {step.label: step.versions for step in steps if isinstance(step, Tree)},
         "sources": {step.label: step.version for step in steps if isinstance(step, SourceTree)},
         "inputs": {

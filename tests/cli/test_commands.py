@@ -9,7 +9,10 @@ def test_list_recipes():
     assert "armhf    Python 3.9, 3.11, 3.13, 3.14" in cli("list", "recipes").stdout
     assert "2.14.1, 2.18.1 (not yet built), 2.21.0 (not yet built)" in cli("list", "recipes").stdout
     report = json.loads(cli("list", "recipes", "--json").stdout)
-    assert (report["format"], [each["name"] for each in report["recipes"]]) == (1, ["onnxruntime", "tflite"])
+    assert (report["format"], [each["name"] for each in report["recipes"]]) == (
+        1,
+        ["onnxruntime", "pyarmnn", "tflite"],
+    )
 
 
 def test_a_dry_run_changes_nothing(tmp_path):

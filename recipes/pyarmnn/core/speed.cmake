@@ -2,7 +2,7 @@
 
 set(alone
   # Their private names clash with a neighbour's. That of SpaceToDepth would compile, and call the wrong function.
-  .+ConvertFp.+Workload .+UnidirectionalSequenceLstm.*Workload SpaceToDepth
+  ClCastWorkload .+ConvertFp.+Workload .+UnidirectionalSequenceLstm.*Workload SpaceToDepth
   # A header of theirs has no include guard.
   ElementwiseFunction
   # It specialises templates that a neighbour uses.

@@ -7,14 +7,16 @@ import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import wheelforge
-from wheelforge.cli import text
-from wheelforge.execute import Observer
-from wheelforge.inspection.words import printable
+from wheelforge.cli import reports
+from wheelforge.printing import printable
+
+if TYPE_CHECKING:
+    from wheelforge.execute import Observer
 
 JSON_FORMAT = 1
 _INTERRUPTED = 130
@@ -39,7 +41,7 @@ def report(as_json: bool, result: Any, describe: Callable[[Any], str]) -> None:
         echo(describe(result))
 
 
-def running() -> AbstractContextManager[Observer]:
+def running() -> AbstractContextManager["Observer"]:
     """Show progress, and have other signals stop the children as Ctrl-C does, unless nohup ignores them."""
     from wheelforge.cli.progress import progress_display  # slow to import
 
@@ -71,7 +73,7 @@ class _Command(click.Command):
                     error=str(error),
                 )
             elif isinstance(error, wheelforge.BuildError) and error.result.artifacts:
-                echo(text.summary(error.result))
+                echo(reports.builds.summary(error.result))
             echo(f"error: {error}", err=True)
             sys.exit(getattr(error, "exit_status", 1))
 

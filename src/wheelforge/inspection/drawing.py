@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from wheelforge.inspection import words
 from wheelforge.inspection.layout import Spot, lay_out
 from wheelforge.models import Graph
+from wheelforge.printing import printable
 
 MAX_OPERATORS = 5000  # in one drawing; the tables have them all
 _MAX_LETTERS = 30
@@ -89,7 +90,7 @@ def _boxes(graph: Graph, shown: list[int]) -> Iterator[Box]:
 
 
 def _clip(text: str) -> str:
-    text = words.printable(text)
+    text = printable(text)
     return text if len(text) <= _MAX_LETTERS else f"{text[: _MAX_LETTERS - 1]}…"
 
 

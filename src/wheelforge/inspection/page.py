@@ -10,6 +10,7 @@ from rich.filesize import decimal
 from wheelforge.errors import UsageError
 from wheelforge.inspection import Inspection, drawing, words
 from wheelforge.models import ModelInfo
+from wheelforge.printing import printable
 
 
 def write_page(given: str | Path, found: Inspection, model: ModelInfo) -> None:
@@ -42,6 +43,6 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(printable=words.printable, size=decimal)
+    environment.filters.update(printable=printable, size=decimal)
     environment.globals.update(words=words, draw=drawing.draw)
     return environment.get_template("page.html")

@@ -4,15 +4,9 @@ from rich.filesize import decimal
 
 from wheelforge.inspection import Inspection, QuantizedTensors
 from wheelforge.models import Tensor
+from wheelforge.printing import printable  # noqa: F401
 
 CUSTOM_NOTE = "Custom operators that the runtime lacks must come from a vendor's delegate or your own code."
-
-
-def printable(text: object) -> str:
-    """Spell out control characters and direction marks, which could rewrite what is around them."""
-    if (whole := str(text)).isprintable():
-        return whole
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in whole)
 
 
 def counted(count: int, noun: str) -> str:

@@ -89,9 +89,7 @@ def test_debians_23_08(debian, build):
     runs = {(run["model"], run["way"]) for run in new.proof_details["runs"]}
     assert runs == {(f"cnn_{kind}.tflite", way) for kind in ("float", "int8") for way in ("CpuAcc", "CpuRef")}
     assert [each["model"] for each in new.proof_details["not_run"]] == ["convolutions.onnx"]
-    # Debian 12's Python, and libraries that need Debian 13.
-    assert old.proof == "not run"
-    assert "GLIBC" in old.proof_details["not_run"][0]["reason"]
+    assert (old.proof, old.proof_details["system"]["glibc"]) == ("passed", "2.41")  # which its own root lacks
 
 
 @pytest.mark.slow

@@ -6,10 +6,8 @@ from typing import Any
 import click
 
 import wheelforge
-from wheelforge import benching, boards, checking
-from wheelforge.cli import bench_text, board_text
+from wheelforge.cli import reports
 from wheelforge.cli.base import echo, list_group, main, print_json, report, running
-from wheelforge.settings import split_list
 
 _python = click.option(
     "--python", metavar="PATH", help="The board's Python, such as a venv's. Default: python3."
@@ -23,11 +21,11 @@ _offline = click.option("--offline/--online", default=None, help="Use only what 
 @list_group.command("boards")
 def list_boards(as_json: bool) -> None:
     """The built-in board profiles."""
-    found = boards.list_boards()
+    found = wheelforge.list_boards()
     if as_json:
         print_json(boards=[board.model_dump(mode="json") for board in found])
     else:
-        click.echo(board_text.boards(found))
+        click.echo(reports.boards.boards(found))
 
 
 @main.command()
@@ -37,6 +35,8 @@ def list_boards(as_json: bool) -> None:
 @_ssh_config
 def probe(source: str, out: str | None, python: str | None, ssh_config: str | None, as_json: bool) -> None:
     """Write the profile of a board, or of a copy of its root folder, for --board."""
+    from wheelforge import boards  # slow to import
+
     board = boards.probe(source, python=python, ssh_config=ssh_config)
     if out is not None:
         boards.save_board(board, out)
@@ -59,12 +59,14 @@ def check(
     """Say whether wheels, libraries or folders of them will work on a board. Exits 1 for a "no"."""
     settings = wheelforge.load_settings(offline=offline)
     with running() as observer:
-        result = checking.check(files, board, models=model, run=run, settings=settings, observer=observer)
-    report(as_json, result, board_text.verdicts)
+        result = wheelforge.check(files, board, models=model, run=run, settings=settings, observer=observer)
+    report(as_json, result, reports.boards.verdicts)
     sys.exit(result.verdict == "no")
 
 
 def _counts(context: click.Context, parameter: click.Parameter, words: tuple[str, ...]) -> list[int]:
+    from wheelforge.settings import split_list  # slow to import
+
     return [click.INT.convert(each, parameter, context) for word in words for each in split_list(word)]
 
 
@@ -97,8 +99,8 @@ def _counts(context: click.Context, parameter: click.Parameter, words: tuple[str
 @_ssh_config
 def bench(as_json: bool, **request: Any) -> None:
     """Time models on a board, and leave nothing there. Exits 1 unless every row is ok."""
-    result = benching.bench(**request, on_row=lambda row: echo(bench_text.progress(row), err=True))
-    report(as_json, result, bench_text.rows)
+    result = wheelforge.bench(**request, on_row=lambda row: echo(reports.benches.progress(row), err=True))
+    report(as_json, result, reports.benches.rows)
     if request["html"]:
         click.echo(f"Wrote {click.format_filename(request['html'])}.", err=True)
     sys.exit(not result.ok)

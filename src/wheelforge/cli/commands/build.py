@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import wheelforge
-from wheelforge.cli import text
+from wheelforge.cli import reports
 from wheelforge.cli.base import list_group, main, print_json, report, running
 from wheelforge.cli.commands.releases import build_matrix, pairs
 
@@ -36,7 +36,7 @@ from wheelforge.cli.commands.releases import build_matrix, pairs
 @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
 @click.option("--only", multiple=True, metavar="JOB", help="With no RECIPE: just this job of the matrix.")
 def build(recipe: str | None, only: tuple[str, ...], dry_run: bool, as_json: bool, **request: Any) -> None:
-    """Build RECIPE, a built-in name or a path, into proved wheels and libraries.
+    """Build RECIPE, a built-in name or the path of a recipe or project, into proved wheels and libraries.
 
     With no RECIPE, build the matrix in wheelforge.toml.
     """
@@ -48,11 +48,11 @@ def build(recipe: str | None, only: tuple[str, ...], dry_run: bool, as_json: boo
     if only:
         raise wheelforge.UsageError("--only picks a job of the matrix. Leave it out, or leave RECIPE out.")
     if dry_run:
-        report(as_json, wheelforge.plan(recipe, **request), text.plan)
+        report(as_json, wheelforge.plan(recipe, **request), reports.builds.plan)
         return
     with running() as observer:
         result = wheelforge.build(recipe, **request, observer=observer)
-    report(as_json, result, text.summary)
+    report(as_json, result, reports.builds.summary)
 
 
 @main.command()
@@ -73,4 +73,4 @@ def recipes(as_json: bool) -> None:
     if as_json:
         print_json(recipes=found)
     else:
-        click.echo(text.recipes(found))
+        click.echo(reports.recipes.table(found))

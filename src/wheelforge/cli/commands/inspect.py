@@ -6,7 +6,7 @@ import sys
 import click
 
 import wheelforge
-from wheelforge.cli import model_text
+from wheelforge.cli import reports
 from wheelforge.cli.base import main, report
 
 
@@ -18,6 +18,6 @@ def inspect(model: str, html: str | None, as_json: bool) -> None:
     found = wheelforge.inspect(model, html=html)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a name's letters
-    report(as_json, found, model_text.inspection)
+    report(as_json, found, reports.models.inspection)
     if html:
         click.echo(f"Wrote {click.format_filename(html)}.", err=True)

@@ -1,4 +1,4 @@
-"""The commands that make a release, and that fetch from one. They import late, to keep --help fast."""
+"""The commands that make a release, and that fetch from one."""
 
 import json
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import wheelforge
-from wheelforge.cli import release_text, text
+from wheelforge.cli import reports
 from wheelforge.cli.base import echo, main, print_json, report, running
 
 _GITHUB_MAX_JOBS = 256
@@ -25,11 +25,9 @@ def pairs(context: click.Context, parameter: click.Parameter, words: tuple[str, 
 @click.option("--github", is_flag=True, help="Print one line of JSON, for a workflow's strategy.matrix.")
 def matrix(github: bool, as_json: bool, **narrowing: Any) -> None:
     """Expand the matrix in wheelforge.toml into jobs. Each builds one core and all its Pythons."""
-    from wheelforge import matrices
-
-    found = matrices.matrix(**narrowing)
+    found = wheelforge.matrix(**narrowing)
     if not github:
-        report(as_json, found, release_text.matrix)
+        report(as_json, found, reports.releases.matrix)
     elif len(found.jobs) > _GITHUB_MAX_JOBS:
         raise wheelforge.UsageError(
             f"GitHub runs at most {_GITHUB_MAX_JOBS} jobs, not {len(found.jobs)}. Split them with --arch."
@@ -43,35 +41,33 @@ def matrix(github: bool, as_json: bool, **narrowing: Any) -> None:
 
 def build_matrix(only: tuple[str, ...], dry_run: bool, as_json: bool, **request: Any) -> None:
     """`build` with no recipe."""
-    from wheelforge import matrices
-
     narrowing = {name: request.pop(name) for name in _NARROWING}
     if given := [name.replace("_", "-") for name, value in request.items() if value or value == ""]:
         raise wheelforge.UsageError(
             f"--{given[0]} needs a RECIPE. Name one, or say this in the matrix instead."
         )
     if dry_run:
-        found = matrices.matrix(only=only, **narrowing)
+        found = wheelforge.matrix(only=only, **narrowing)
         plans = [wheelforge.plan(j.recipe, settings=narrowing["settings"], **j.options) for j in found.jobs]
         if as_json:
             print_json(**vars(found), plans=plans)
         else:
-            echo("\n\n".join([release_text.matrix(found), *map(text.plan, plans)]))
+            echo("\n\n".join([reports.releases.matrix(found), *map(reports.builds.plan, plans)]))
         return
     try:
         with running() as observer:
-            result = matrices.build_matrix(only=only, **narrowing, observer=observer)
-    except matrices.MatrixError as error:
+            result = wheelforge.build_matrix(only=only, **narrowing, observer=observer)
+    except wheelforge.MatrixError as error:
         if as_json:
             print_json(**vars(error.result), artifacts=error.result.artifacts, error=str(error))
         else:
-            echo(release_text.matrix_built(error.result))
+            echo(reports.releases.matrix_built(error.result))
         echo(f"error: {error}", err=True)
         raise SystemExit(error.exit_status) from None
     if as_json:
         print_json(**vars(result), artifacts=result.artifacts)
     else:
-        echo(release_text.matrix_built(result))
+        echo(reports.releases.matrix_built(result))
 
 
 @main.command()
@@ -83,12 +79,11 @@ def build_matrix(only: tuple[str, ...], dry_run: bool, as_json: bool, **request:
 @click.option("--sources", is_flag=True, help="Add the pinned sources and tools, to serve as a mirror.")
 def publish(folders: tuple[str, ...], as_json: bool, **request: Any) -> None:
     """Add the files that builds left in DIR to a static site with a package index, or to a GitHub release."""
-    from wheelforge import releases
     from wheelforge.cli.transfers import transfer_display
 
     with transfer_display() as observer:
-        result = releases.publish(folders, **request, observer=observer)
-    report(as_json, result, release_text.published)
+        result = wheelforge.publish(folders, **request, observer=observer)
+    report(as_json, result, reports.releases.published)
 
 
 @main.command()
@@ -107,10 +102,9 @@ def publish(folders: tuple[str, ...], as_json: bool, **request: Any) -> None:
 @click.option("--out", metavar="DIR", help="Where the files go. Default: dist.")
 def download(recipe: str, from_: str | None, out: str | None, as_json: bool, **request: Any) -> None:
     """Fetch the published wheel and archive of RECIPE that fit a board."""
-    from wheelforge import releases
     from wheelforge.cli.transfers import transfer_display
 
     settings = wheelforge.load_settings(from_=from_, out=out)
     with transfer_display() as observer:
-        result = releases.download(recipe, **request, settings=settings, observer=observer)
-    report(as_json, result, release_text.downloaded)
+        result = wheelforge.download(recipe, **request, settings=settings, observer=observer)
+    report(as_json, result, reports.releases.downloaded)

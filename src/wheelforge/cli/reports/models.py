@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from wheelforge import Inspection
 from wheelforge.inspection import words
 from wheelforge.models import Tensor
+from wheelforge.printing import printable
 from wheelforge.recipe import recipe_file
 from wheelforge.variants import variants_of
 
@@ -33,7 +34,7 @@ def inspection(found: Inspection) -> str:
     lines += ["", "Build for it:", f"  {found.command}"]
     if found.trimmed_command:
         lines += ["Or smaller, with only what it needs:", f"  {found.trimmed_command}"]
-    return "\n".join(map(words.printable, lines))
+    return "\n".join(map(printable, lines))
 
 
 def _tensor(tensor: Tensor) -> list[str]:

@@ -3,8 +3,9 @@
 import itertools
 
 from wheelforge.benching import BenchResult, Row, words
-from wheelforge.cli.board_text import findings, table
-from wheelforge.inspection.words import counted, printable
+from wheelforge.cli.reports.boards import findings, table
+from wheelforge.inspection.words import counted
+from wheelforge.printing import printable
 
 
 def progress(row: Row) -> str:

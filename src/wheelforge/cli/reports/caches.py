@@ -4,6 +4,7 @@ import shlex
 
 from rich.filesize import decimal
 
+from wheelforge.cache import CacheUsage
 from wheelforge.sharing.transfer import CacheTransfer
 
 
@@ -28,3 +29,12 @@ def _entries(transfer: CacheTransfer) -> str:
     kinds = ", ".join(f"{count} {kind}" for kind, count in transfer.entries.items())
     total = sum(transfer.entries.values())
     return f"{total} {'entry' if total == 1 else 'entries'} ({kinds})"
+
+
+def usage(found: CacheUsage) -> str:
+    lines = [f"  {kind:9} {decimal(size):>10}" for kind, size in found.kinds.items()]
+    return "\n".join([f"{found.path} holds {decimal(found.bytes)}.", *lines])
+
+
+def pruned(removed: CacheUsage) -> str:
+    return f"Removed {decimal(removed.bytes)} from {removed.path}."

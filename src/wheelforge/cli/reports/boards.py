@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from wheelforge.audit.findings import Finding
 from wheelforge.boards import Board
 from wheelforge.checking import CheckResult
-from wheelforge.inspection.words import printable
+from wheelforge.printing import printable
 
 _UNKNOWN = "?"
 

@@ -1,4 +1,4 @@
-"""Reports as text for people."""
+"""Plans and finished builds, as text."""
 
 import itertools
 import shlex
@@ -6,31 +6,9 @@ from collections.abc import Iterator
 
 from rich.filesize import decimal
 
-from wheelforge import Artifact, BuildResult, CacheUsage, Plan, RecipeInfo, catalog
+from wheelforge import Artifact, BuildResult, Plan, catalog
 from wheelforge.record import SUFFIX
 from wheelforge.step import Phase
-
-
-def recipes(found: list[RecipeInfo]) -> str:
-    lines = []
-    for recipe in found:
-        lines.append(f"{recipe.name} {recipe.version}  {recipe.description}")
-        lines += [f"  {arch:8} Python {', '.join(pythons)}" for arch, pythons in recipe.pythons.items()]
-        versions = [version + " (not yet built)" * (not built) for version, built in recipe.versions.items()]
-        lines.append(f"  versions {', '.join(versions)}")
-        options = [name + ("=" + "|".join(values)) * bool(values) for name, values in recipe.options.items()]
-        lines += [f"  options  {', '.join(options)}"] * bool(options)
-        lines += [f"  {name:8} {caveat}" for name, caveat in recipe.caveats.items()]
-    return "\n".join(lines)
-
-
-def cache_info(usage: CacheUsage) -> str:
-    lines = [f"  {kind:9} {decimal(size):>10}" for kind, size in usage.kinds.items()]
-    return "\n".join([f"{usage.path} holds {decimal(usage.bytes)}.", *lines])
-
-
-def cache_pruned(removed: CacheUsage) -> str:
-    return f"Removed {decimal(removed.bytes)} from {removed.path}."
 
 
 def plan(planned: Plan) -> str:
