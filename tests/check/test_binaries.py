@@ -9,6 +9,7 @@ from check.making import board, says, told, wheel
 
 import pinned
 import wheelforge
+from helpers import tarball
 from wheelforge.boards import probe
 from wheelforge.checking import check
 from wheelforge.unpack import Tree
@@ -129,6 +130,13 @@ def test_a_tuned_wheel_is_for_its_own_kind_of_core():
     file = wheel(name="demo-1.0+tuned.cortex.a76-cp311-cp311-linux_aarch64")
     says("no", "tuned for a cortex-a76", file)
     says("yes", "", file, board("orin-jetpack6", python="3.11"))
+
+
+def test_so_is_a_tuned_archive():
+    file = Path("demo-1.0+tuned.cortex.a76-linux-aarch64.tar.gz")
+    file.write_bytes(tarball({"demo/lib/libdemo.so": compiled("int f;").read_bytes()}))
+    says("no", "tuned for a cortex-a76", file)
+    says("yes", "", file, "pi5-bookworm")
 
 
 def test_numpy():

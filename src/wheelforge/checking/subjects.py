@@ -65,6 +65,8 @@ class Subject:
     @property
     def label(self) -> str:
         """The part of its version after the plus."""
+        if self.kind == "archive" and (found := re.search(r"\+([a-z0-9.]+)-linux-", self.path.name)):
+            return found[1]  # as `build` names it
         return (self.version and self.version.local) or ""
 
     def requirements(self, python: str | None, machine: str) -> Iterator[Requirement]:
