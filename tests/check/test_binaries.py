@@ -132,7 +132,13 @@ def test_a_tuned_wheel_is_for_its_own_kind_of_core():
     says("yes", "", file, board("orin-jetpack6", python="3.11"))
 
 
-def test_so_is_a_tuned_archive():
+def test_a_64_bit_kernel_hides_no_feature_from_a_tuned_32_bit_wheel():
+    file = wheel(name="demo-1.0+tuned.cortex.a53-cp311-cp311-linux_armv7l")
+    says("yes", "", file, board("pi4-bookworm-32", features=("fp", "asimd", "crc32")))
+    says("no", "lacks idiva, vfpv4", file, "beaglebone-bookworm-32")
+
+
+def test_a_tuned_archive_is_for_its_own_kind_of_core():
     file = Path("demo-1.0+tuned.cortex.a76-linux-aarch64.tar.gz")
     file.write_bytes(tarball({"demo/lib/libdemo.so": compiled("int f;").read_bytes()}))
     says("no", "tuned for a cortex-a76", file)

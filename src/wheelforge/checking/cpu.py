@@ -93,7 +93,10 @@ def _tuning(subject: Subject, board: Board) -> Iterator[Finding]:
     if not tuned or tuned == board.cpu or board.arch == ARMV6 or cores()[tuned].version < 7:
         return
     assumed = cores()[tuned].extensions if board.arch == "aarch64" else _TUNED_ARMHF
-    if missing := set(assumed) - set(board.features or ()):
+    features = set(board.features or ())
+    if "asimd" in features:  # a 64-bit kernel's word, which names no 32-bit feature
+        features.update(_TUNED_ARMHF)
+    if missing := set(assumed) - features:
         lacks = "may lack" if board.features is None else "lacks"
         yield Finding(
             "not known" if board.features is None else "no",
