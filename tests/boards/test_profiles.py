@@ -32,7 +32,7 @@ def test_every_built_in_profile_survives_being_saved():
     ("name", "qemu", "clang"),
     [
         ("PI4-Bookworm", "cortex-a72", "cortex-a72+nocrypto"),
-        ("tda4vm-sdk10", "cortex-a72", "cortex-a72"),
+        ("tda4vm-sdk10", "cortex-a72", "cortex-a72+nocrypto"),
         ("pi4-bookworm-32", "cortex-a15", "cortex-a15"),
         ("pi-zero-bookworm-32", "arm1176", "arm1176jzf-s"),
     ],

@@ -9,9 +9,11 @@ from releases.servers import send_range
 
 from helpers import cli
 from wheelforge import UsageError, WheelforgeError, load_settings
+from wheelforge.boards import Board
 from wheelforge.releases import NoMatchError, download, publish
 
 A76 = {"name": "pi5-bookworm", "cpu": "cortex-a76", "features": ["asimddp"]}
+BARE_A76 = Board(name="mine", arch="aarch64", cpu="cortex-a76", glibc="2.36", python="3.11")
 
 
 def get(recipe="demo", place="site", **request):
@@ -58,6 +60,7 @@ def stocked(tmp_path_factory):
         ({"board": "pi4-bullseye"}, "1.9", "cp39"),  # its glibc is too old for 1.10
         ({"board": "pi5-bookworm"}, "1.10+tuned.cortex.a76", "cp311"),
         ({"board": "pi5-trixie"}, "1.10+tuned.cortex.a76", "cp313"),
+        ({"board": BARE_A76}, "1.10+tuned.cortex.a76", "cp311"),
         ({"board": "tda4vm-sdk10"}, "1.10+own", "linux_aarch64"),
         ({"arch": "ARM64", "python": "cp311"}, "1.10", "cp311"),
         ({"board": "pi4-bookworm", "flex": True}, "1.10+flex", "cp311"),

@@ -114,9 +114,10 @@ class Board(Document):
 
     @property
     def clang_cpu(self) -> str | None:
-        """For `-mcpu`: the same model, so that tuned code can be proved, less what the chip leaves out."""
+        """For `-mcpu`: the same model, so that tuned code can be proved."""
         model = self.qemu_cpu
-        if model and self.arch == "aarch64" and "aes" not in (self.features or ()):
+        # A tuned version names only the core, so it may not use what some chips with that core leave out.
+        if model and self.arch == "aarch64":
             return f"{model}+nocrypto"
         return model and (cores()[model].clang or model)
 

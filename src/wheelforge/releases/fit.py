@@ -57,7 +57,7 @@ class Fit:
         # Nor does its tag say which glibc it needs.
         if not (meant and board.glibc and Version(board.glibc) >= Version(board.target.glibc)):
             return False
-        return meant.cpu == board.cpu and set(meant.features or ()) <= set(board.features or ())
+        return meant.cpu == board.cpu
 
 
 def install_steps(board: Board, recipe: str) -> list[str]:
