@@ -63,6 +63,14 @@ def test_each_board_gets_its_own_lines(show, site):
         assert Path(f".{link}").is_file()
 
 
+def test_a_tidl_build_is_offered_only_where_its_release_may_be(show):
+    wheel("1.0+tidl.10.1.0.2", python="3.12", variants={"tidl": "10_01_00_02"})
+    page = show()
+    for name, count in {"tda4vm-sdk10": 1, "tda4vm-sdk11": 0, "pi4-noble": 0}.items():
+        page.get_by_label("Board and system").select_option(name)
+        expect(page.locator("article:visible")).to_have_count(count)
+
+
 def test_the_install_line_works_in_a_shell(show, tmp_path):
     python = "{}.{}".format(*sys.version_info)
     wheel("1.0+flex", "x86_64", python)

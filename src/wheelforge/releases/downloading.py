@@ -18,7 +18,7 @@ from wheelforge.errors import UsageError, unknown
 from wheelforge.planning import _python_version
 from wheelforge.releases import index
 from wheelforge.releases.choose import Wanted, choose
-from wheelforge.releases.fit import any_board, install_steps
+from wheelforge.releases.fit import any_board, install_steps, wants_other_tidl
 from wheelforge.releases.index import Entry
 from wheelforge.releases.transfer import Transfer, TransferObserver
 from wheelforge.settings import Settings, load_settings
@@ -95,8 +95,8 @@ def download(
     notes += ["No archive was published for this build."] * (len(entries) < len(kinds))
     if best.needed_on_board:
         notes.append(f"Not bundled, and needed on the board: {', '.join(best.needed_on_board)}.")
-    if (release := best.variants.get("tidl")) and system.has_tidl(release) is False:
-        notes.append(f"This build is for TIDL {release}, and {system.name} has {system.tidl}.")
+    if wants_other_tidl(best, system):
+        notes.append(f"This build is for TIDL {best.variants['tidl']}, and {system.name} has {system.tidl}.")
     return Downloaded(best.recipe, best.version, system.arch, best.python, files, install, notes)
 
 

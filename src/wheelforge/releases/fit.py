@@ -60,6 +60,10 @@ class Fit:
         return meant.cpu == board.cpu
 
 
+def wants_other_tidl(entry: Entry, board: Board) -> bool:
+    return "tidl" in entry.variants and board.has_tidl(entry.variants["tidl"]) is False
+
+
 def install_steps(board: Board, recipe: str) -> list[str]:
     """Shell lines. The last wants the wheel's path or URL after it."""
     venv = "~/" + shlex.quote(f"{recipe}-env")

@@ -14,7 +14,7 @@ from wheelforge import catalog
 from wheelforge.boards import Board, list_boards
 from wheelforge.inspection.words import printable
 from wheelforge.releases import index
-from wheelforge.releases.fit import Fit, any_board, install_steps
+from wheelforge.releases.fit import Fit, any_board, install_steps, wants_other_tidl
 from wheelforge.releases.index import Entry
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -87,6 +87,7 @@ def _offers(files: Sequence[Entry], boards: Sequence[Board]) -> list[_Offer]:
     offers: dict[object, _Offer] = {}
     for place, board in enumerate(boards):
         fitting = Fit(board).best_first(by_arch[board.target.name])[::-1]  # so that the best is kept
+        fitting = [each for each in fitting if not wants_other_tidl(each, board)]
         wheels = {(each.recipe, each.channel): each for each in fitting if each.kind == "wheel"}
         archives = {(each.recipe, each.version): each for each in fitting if each.kind == "archive"}
         for wheel in wheels.values():
