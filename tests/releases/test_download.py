@@ -152,6 +152,12 @@ def served(server):
     return file
 
 
+def test_replacing_a_file_is_told(served):
+    wheel(folder="got")
+    assert get(board="pi4-bookworm").notes == [f"{served.name} replaced another file of that name."]
+    assert get(board="pi4-bookworm").notes == []
+
+
 def test_a_download_resumes_in_the_next_run(server, served):
     data, starts, seen = served.read_bytes(), [], []
 

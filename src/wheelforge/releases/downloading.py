@@ -81,6 +81,7 @@ def download(
     wanted = Wanted(recipe, system, _variants(flex, tidl, option), _version(version), kinds)
     shelf = find_shelf(settings, observer)
     entries = choose(shelf.entries().values(), wanted, shelf.address)
+    present = [entry.file for entry in entries if (settings.out / entry.file).exists()]
     fetched = _fetch(shelf, entries, settings, observer)
     files = [
         DownloadedFile(settings.out / e.file, e.kind, e.sha256, e.size, e.proof, e.file not in fetched)
@@ -92,6 +93,7 @@ def download(
         path = files[0].path
         install.append(f"{last} {shlex.quote(str(path) if len(path.parts) > 1 else f'./{path}')}")
     notes = [f"{entry.file} was published without a proof." for entry in entries if entry.proof != "passed"]
+    notes += [f"{name} replaced another file of that name." for name in present if name in fetched]
     notes += ["No archive was published for this build."] * (len(entries) < len(kinds))
     if best.needed_on_board:
         notes.append(f"Not bundled, and needed on the board: {', '.join(best.needed_on_board)}.")
