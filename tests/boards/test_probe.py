@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from boards import devices
 from helpers import cli, edit
 from wheelforge import UsageError
 from wheelforge.boards import load_board, probe, this_machine
+from wheelforge.boards.probing import probe_shell
+from wheelforge.boards.shell import Shell
 
 pytestmark = pytest.mark.toolchain
 
@@ -57,6 +60,18 @@ def test_this_machine_over_ssh_and_then_with_another_host_key(tmp_path):
         done = cli("probe", device.url, "--ssh-config", device.config)
         assert (done.returncode, device.logins()) == (1, 1)
         assert "Host key verification failed" in done.stderr
+
+
+@pytest.mark.parametrize("program", ["cat", "echo", "/gone/python3"])
+def test_what_is_no_python_is_refused(program):
+    with pytest.raises(UsageError, match="is no Python that runs on here"):
+        probe_shell(Shell("here"), program)
+
+
+def test_a_wrapper_of_python_may_print():
+    (wrapper := Path("wrapper").absolute()).write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\necho all done\n')
+    wrapper.chmod(0o755)
+    assert probe_shell(Shell("here"), str(wrapper)).python == "{}.{}".format(*sys.version_info)
 
 
 def test_the_weakest_core_counts_and_the_system_sets_the_word_size():

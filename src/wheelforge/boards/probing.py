@@ -55,14 +55,21 @@ def probe_root(source: str | Path, python: str | None) -> Board:
 
 def probe_shell(shell: Shell, python: str | None) -> Board:
     files = ShellFiles(shell)
-    if answer := shell.run(
-        f"{python_command(python)} -", Path(__file__).with_name("on_board.py").read_bytes()
-    ):
-        return _profile(shell.name, files, _Python(**ast.literal_eval(answer.splitlines()[-1].decode())))
+    if found := _ask_python(shell, python):
+        return _profile(shell.name, files, found)
     if python:
-        raise UsageError(f"{python!r} does not run on {shell.name}. Give the full path of a Python there.")
+        raise UsageError(f"{python!r} is no Python that runs on {shell.name}. Give the full path of one.")
     kernel = (shell.run("uname -m") or b"").decode(errors="replace").strip()
     return _profile(shell.name, files, _Python(kernel=kernel or None))
+
+
+def _ask_python(shell: Shell, python: str | None) -> _Python | None:
+    answer = shell.run(f"{python_command(python)} -", Path(__file__).with_name("on_board.py").read_bytes())
+    # A wrapper may print after it, and another program anything.
+    for line in reversed((answer or b"").splitlines()):
+        with contextlib.suppress(SyntaxError, ValueError, TypeError):
+            return _Python(**ast.literal_eval(line.decode()))
+    return None
 
 
 def python_command(python: str | None) -> str:
