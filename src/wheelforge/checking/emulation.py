@@ -24,7 +24,7 @@ from wheelforge.checking.models import Model
 from wheelforge.checking.numpy_abi import numpy_bound
 from wheelforge.checking.stand_in import StandIn
 from wheelforge.checking.subjects import Subject
-from wheelforge.prove.emulator import Emulator
+from wheelforge.prove.emulator import Emulator, _view
 
 _SECONDS = 600
 _NOT_THE_PACKAGE = {"test", "tests", "docs", "examples", "benchmarks", "setup"}
@@ -139,9 +139,8 @@ def _prepare(board: Board, stand_in: StandIn, folder: Path) -> _Machine:
         raise _NotRun(str(stand_in.trouble).rstrip("."))
 
     # One folder of links to all the libraries, since a root's own absolute links would lead out of it.
-    view = folder / "root"
-    (libraries := view / "lib").mkdir(parents=True)
-    (view / "lib64").symlink_to("lib")
+    (libraries := folder / "links/lib").mkdir(parents=True)
+    libraries.with_name("lib64").symlink_to("lib")
     for root in dict.fromkeys([system, python]):
         for place in filter(
             None, (resolve_inside(root, each.relative_to(root)) for each in stand_in.folders(root))
@@ -150,9 +149,7 @@ def _prepare(board: Board, stand_in: StandIn, folder: Path) -> _Machine:
                 real = resolve_inside(root, file.relative_to(root))
                 if real and real.is_file() and not (libraries / file.name).exists():
                     (libraries / file.name).symlink_to(real)
-    (cpus := view / "sys/devices/system/cpu").mkdir(parents=True)
-    for name in ("kernel_max", "possible", "present", "online"):  # runtimes read these, and the host's differ
-        (cpus / name).write_text("0\n")
+    view = _view(libraries.parent, folder / "root")
 
     trials.add_scripts(folder)
     cpu = board.qemu_cpu or ("arm1176" if board.arch == ARMV6 else board.target.cpu)
