@@ -173,7 +173,7 @@ def test_another_python_and_the_wheels_that_a_runtime_needs(device):
     assert "give its wheel with --with" in measure(device, ONNX, needy).rows[0].problem
     (row,) = measure(device, ONNX, needy, with_wheels=helper, python=sys.executable).rows
     assert "ZeroDivisionError" in row.problem
-    with pytest.raises(UsageError, match="does not run on MyBoard"):
+    with pytest.raises(UsageError, match="is no Python that runs on MyBoard"):
         measure(device, ONNX, needy, python="/no/such python")
 
 
