@@ -47,6 +47,11 @@ def test_requires_python():
     says("no", "requires Python >=3.12", wheel(metadata="Requires-Python: >=3.12\n"))
 
 
+@pytest.mark.parametrize("line", ["a; 'b' in extras", "a; os_name ~= 'b'", "a (1.0"])
+def test_a_requirement_that_cannot_be_read_is_passed_over(line):
+    says("yes", "", wheel(metadata=f"Requires-Dist: {line}\n"))
+
+
 def test_broken_downloads():
     whole = wheel({"data": bytes(range(256)) * 9}).read_bytes()
     flipped = whole[:150] + bytes([whole[150] ^ 1]) + whole[151:]

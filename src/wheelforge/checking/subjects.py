@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from packaging import utils
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.tags import Tag
 from packaging.version import Version
 
@@ -78,7 +78,7 @@ class Subject:
         }
         system |= {"python_version": python, "python_full_version": f"{python}.0"} if python else {}
         for line in self.metadata.get_all("Requires-Dist", []):
-            with suppress(InvalidRequirement, ValueError):  # old wheels have such, which old pips take
+            with suppress(ValueError, KeyError):  # old wheels have bad ones, which old pips take
                 if not (found := Requirement(line)).marker or found.marker.evaluate(system):
                     found.name = utils.canonicalize_name(found.name)
                     yield found
