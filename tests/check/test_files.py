@@ -74,6 +74,10 @@ def test_names_that_leave_the_folder_are_refused(tmp_path):
     says("no", "outside its folder", "a.tar.gz", run=True)
 
 
+def test_a_file_cannot_be_a_folder_too():
+    says("no", "demo/a is both a file and a folder", wheel({"a": b"", "a/b/c.py": b""}), run=True)
+
+
 def test_sizes_are_limited_before_anything_is_unpacked():
     with zipfile.ZipFile(file := wheel(), "a") as archive:
         archive.writestr("big", b"")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from packaging import utils
@@ -26,6 +26,7 @@ from wheelforge.errors import UsageError
 _ARCHIVE = re.compile(r".+\.(tar|tgz|tar\.(gz|xz|bz2))", re.IGNORECASE)
 _LIBRARY = re.compile(r".+\.so(\.[\d.]+)?", re.IGNORECASE)
 _AGAIN = "Download the file itself again, by its raw or download link, and keep its name."
+_REBUILD = "Build it again with a wheel backend."
 # What a failed download leaves, by its first bytes.
 _LEFTOVERS = {
     rb"\Z": "is empty.",
@@ -172,7 +173,11 @@ def _read_package(subject: Subject) -> None:
     subject.faults += map(_damaged, subject.contents.damaged)
     if subject.kind == "wheel" and (missing := {"METADATA", "WHEEL"} - subject.contents.metadata.keys()):
         cause = f"has no .dist-info/{min(missing)}, so pip refuses it."
-        subject.faults.append(Finding("no", "damaged", cause, "Build it again with a wheel backend."))
+        subject.faults.append(Finding("no", "damaged", cause, _REBUILD))
+    names = subject.contents.names
+    folders = map(PurePosixPath, set(map(posixpath.dirname, names)))
+    if both := {str(each) for folder in folders for each in (folder, *folder.parents)}.intersection(names):
+        subject.faults.append(Finding("no", "damaged", "is both a file and a folder.", _REBUILD, min(both)))
 
 
 def _add_library(subject: Subject, name: str, file: Path) -> None:
