@@ -124,6 +124,12 @@ def test_a_bad_request_names_the_cause(stocked, request_, message):
         get(**{"place": stocked} | request_)
 
 
+def test_a_password_with_no_scheme_is_not_printed():
+    with pytest.raises(UsageError, match="http:// or https://") as caught:
+        get(place="me:hunter2@127.0.0.1/site", board="pi4-bookworm")
+    assert "hunter2" not in str(caught.value)
+
+
 def test_the_command_serves_the_machine_that_it_runs_on(site, monkeypatch):
     file, libraries = wheel(arch="x86_64", python="{}.{}".format(*sys.version_info)), archive(arch="x86_64")
     wheel()

@@ -38,7 +38,8 @@ def find_place(given: str | Path, flag: str) -> Path | Release | Url:
             if not (found := _RELEASE.fullmatch(text[len("github:") :])):
                 raise UsageError(f"Write a release for {flag} as github:OWNER/REPO@TAG.")
             return Release(found["repository"], found["tag"])
-        if re.match(r"[a-z][a-z0-9+]+://", text, re.IGNORECASE):
+        # The second is a URL with a password and no scheme, which a folder's error would print.
+        if re.match(r"[a-z][a-z0-9+]+://|[^/\\:]+:[^/\\]*@", text, re.IGNORECASE):
             return _url(text, flag)
     return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own can raise)
 
