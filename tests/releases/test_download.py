@@ -124,6 +124,11 @@ def test_a_bad_request_names_the_cause(stocked, request_, message):
         get(**{"place": stocked} | request_)
 
 
+def test_a_profile_with_no_glibc_is_told_to_give_it(stocked):
+    with pytest.raises(NoMatchError, match="Add `glibc` to its profile"):
+        get(place=stocked, board=BARE_A76.model_copy(update={"glibc": None}))
+
+
 def test_a_password_with_no_scheme_is_not_printed():
     with pytest.raises(UsageError, match="http:// or https://") as caught:
         get(place="me:hunter2@127.0.0.1/site", board="pi4-bookworm")

@@ -75,6 +75,8 @@ def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address
         libc = f"glibc {board.glibc}" if board.glibc else "no known glibc"
         system = [f"{board.name} ({', '.join([*system, libc])})"]
     headline = f"{address} has no {wanted.kinds[0]} of {what} for {', '.join(system)}."
+    if not (board.glibc or board.musl):
+        headline += " Add `glibc` to its profile, or give --arch."
     if everything and not own:
         headline += " " + unknown("recipe", wanted.recipe, sorted({entry.recipe for entry in everything}))
     return NoMatchError(headline, _summary(own or everything), _build_command(wanted))
