@@ -22,13 +22,19 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
     if goal.proof:
         proof = {"status": "passed", **history[goal.proof.key]["facts"]}
         if not proof["runs"]:
-            proof |= {"status": "not run", "reason": "none of the models could be run"}
+            proof = {"reason": "none of the models could be run"} | proof | {"status": "not run"}
     else:
         proof = {"status": "not run", "reason": no_proof_reason(goal)}
     toolchain, board = goal.toolchain, planned.board
-    models = [case for case in (goal.proof.cases if goal.proof else ()) if case.checked is not None]
+    models = [case for case in getattr(goal.proof, "cases", ()) if case.checked is not None]
     files = {name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()}
     theirs = {file.name for case in models for file in (case.file, case.reference, *case.data_files) if file}
+    flags = {
+        "target": goal.target.triple,
+        "compile": toolchain.compile_flags,
+        "link": toolchain.link_flags,
+        recipe.builder: goal.built.options,
+    }
     return {
         "format": FORMAT,
         "file": audit["file"],
@@ -43,12 +49,7 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
         "audit": {"platform": audit["platform"], "needs": audit["needs"]},
         "needed_on_board": recipe.needed_on_board.get(goal.target.name, ()),
         "proof": proof,
-        "flags": {
-            "target": goal.target.triple,
-            "compile": toolchain.compile_flags,
-            "link": toolchain.link_flags,
-            recipe.builder: goal.built.options,
-        },
+        "flags": {} if goal.kind == "sdist" else flags,
         "tools": {step.label: step.versions for step in steps if isinstance(step, Tree)},
         "sources": {step.label: step.version for step in steps if isinstance(step, SourceTree)},
         "inputs": {
