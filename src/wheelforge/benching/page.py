@@ -10,7 +10,7 @@ from wheelforge import inspection
 from wheelforge.benching import words
 from wheelforge.benching.results import BenchResult
 from wheelforge.errors import UsageError
-from wheelforge.inspection.words import printable
+from wheelforge.printing import printable
 
 
 def checked_path(given: str | Path) -> Path:

@@ -12,7 +12,7 @@ from rich.filesize import decimal
 
 from wheelforge import catalog
 from wheelforge.boards import Board, list_boards
-from wheelforge.inspection.words import printable
+from wheelforge.printing import printable
 from wheelforge.releases import index
 from wheelforge.releases.fit import Fit, any_board, install_steps, wants_other_tidl
 from wheelforge.releases.index import Entry
