@@ -47,6 +47,11 @@ def test_requires_python():
     says("no", "requires Python >=3.12", wheel(metadata="Requires-Python: >=3.12\n"))
 
 
+@pytest.mark.parametrize("line", ["a; 'b' in extras", "a; os_name ~= 'b'", "a (1.0"])
+def test_a_requirement_that_cannot_be_read_is_passed_over(line):
+    says("yes", "", wheel(metadata=f"Requires-Dist: {line}\n"))
+
+
 def test_broken_downloads():
     whole = wheel({"data": bytes(range(256)) * 9}).read_bytes()
     flipped = whole[:150] + bytes([whole[150] ^ 1]) + whole[151:]
@@ -67,6 +72,10 @@ def test_names_that_leave_the_folder_are_refused(tmp_path):
     says("no", "outside its folder", wheel({"../../escaped": b""}), run=True)
     Path("a.tar.gz").write_bytes(tarball({"/escaped": b""}))
     says("no", "outside its folder", "a.tar.gz", run=True)
+
+
+def test_a_file_cannot_be_a_folder_too():
+    says("no", "demo/a is both a file and a folder", wheel({"a": b"", "a/b/c.py": b""}), run=True)
 
 
 def test_sizes_are_limited_before_anything_is_unpacked():

@@ -9,9 +9,11 @@ from releases.servers import send_range
 
 from helpers import cli
 from wheelforge import UsageError, WheelforgeError, load_settings
+from wheelforge.boards import Board
 from wheelforge.releases import NoMatchError, download, publish
 
 A76 = {"name": "pi5-bookworm", "cpu": "cortex-a76", "features": ["asimddp"]}
+BARE_A76 = Board(name="mine", arch="aarch64", cpu="cortex-a76", glibc="2.36", python="3.11")
 
 
 def get(recipe="demo", place="site", **request):
@@ -58,6 +60,7 @@ def stocked(tmp_path_factory):
         ({"board": "pi4-bullseye"}, "1.9", "cp39"),  # its glibc is too old for 1.10
         ({"board": "pi5-bookworm"}, "1.10+tuned.cortex.a76", "cp311"),
         ({"board": "pi5-trixie"}, "1.10+tuned.cortex.a76", "cp313"),
+        ({"board": BARE_A76}, "1.10+tuned.cortex.a76", "cp311"),
         ({"board": "tda4vm-sdk10"}, "1.10+own", "linux_aarch64"),
         ({"arch": "ARM64", "python": "cp311"}, "1.10", "cp311"),
         ({"board": "pi4-bookworm", "flex": True}, "1.10+flex", "cp311"),
@@ -121,6 +124,17 @@ def test_a_bad_request_names_the_cause(stocked, request_, message):
         get(**{"place": stocked} | request_)
 
 
+def test_a_profile_with_no_glibc_is_told_to_give_it(stocked):
+    with pytest.raises(NoMatchError, match="Add `glibc` to its profile"):
+        get(place=stocked, board=BARE_A76.model_copy(update={"glibc": None}))
+
+
+def test_a_password_with_no_scheme_is_not_printed():
+    with pytest.raises(UsageError, match="http:// or https://") as caught:
+        get(place="me:hunter2@127.0.0.1/site", board="pi4-bookworm")
+    assert "hunter2" not in str(caught.value)
+
+
 def test_the_command_serves_the_machine_that_it_runs_on(site, monkeypatch):
     file, libraries = wheel(arch="x86_64", python="{}.{}".format(*sys.version_info)), archive(arch="x86_64")
     wheel()
@@ -147,6 +161,12 @@ def served(server):
     publish("dist", to="site")
     server.files = {f"/{name}": data for name, (data, _) in snapshot("site").items()}
     return file
+
+
+def test_replacing_a_file_is_told(served):
+    wheel(folder="got")
+    assert get(board="pi4-bookworm").notes == [f"{served.name} replaced another file of that name."]
+    assert get(board="pi4-bookworm").notes == []
 
 
 def test_a_download_resumes_in_the_next_run(server, served):

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from packaging import utils
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.tags import Tag
 from packaging.version import Version
 
@@ -26,6 +26,7 @@ from wheelforge.errors import UsageError
 _ARCHIVE = re.compile(r".+\.(tar|tgz|tar\.(gz|xz|bz2))", re.IGNORECASE)
 _LIBRARY = re.compile(r".+\.so(\.[\d.]+)?", re.IGNORECASE)
 _AGAIN = "Download the file itself again, by its raw or download link, and keep its name."
+_REBUILD = "Build it again with a wheel backend."
 # What a failed download leaves, by its first bytes.
 _LEFTOVERS = {
     rb"\Z": "is empty.",
@@ -65,6 +66,8 @@ class Subject:
     @property
     def label(self) -> str:
         """The part of its version after the plus."""
+        if self.kind == "archive" and (found := re.search(r"\+([a-z0-9.]+)-linux-", self.path.name)):
+            return found[1]  # as `build` names it
         return (self.version and self.version.local) or ""
 
     def requirements(self, python: str | None, machine: str) -> Iterator[Requirement]:
@@ -76,7 +79,7 @@ class Subject:
         }
         system |= {"python_version": python, "python_full_version": f"{python}.0"} if python else {}
         for line in self.metadata.get_all("Requires-Dist", []):
-            with suppress(InvalidRequirement, ValueError):  # old wheels have such, which old pips take
+            with suppress(ValueError, KeyError):  # old wheels have bad ones, which old pips take
                 if not (found := Requirement(line)).marker or found.marker.evaluate(system):
                     found.name = utils.canonicalize_name(found.name)
                     yield found
@@ -170,7 +173,11 @@ def _read_package(subject: Subject) -> None:
     subject.faults += map(_damaged, subject.contents.damaged)
     if subject.kind == "wheel" and (missing := {"METADATA", "WHEEL"} - subject.contents.metadata.keys()):
         cause = f"has no .dist-info/{min(missing)}, so pip refuses it."
-        subject.faults.append(Finding("no", "damaged", cause, "Build it again with a wheel backend."))
+        subject.faults.append(Finding("no", "damaged", cause, _REBUILD))
+    names = subject.contents.names
+    folders = map(PurePosixPath, set(map(posixpath.dirname, names)))
+    if both := {str(each) for folder in folders for each in (folder, *folder.parents)}.intersection(names):
+        subject.faults.append(Finding("no", "damaged", "is both a file and a folder.", _REBUILD, min(both)))
 
 
 def _add_library(subject: Subject, name: str, file: Path) -> None:

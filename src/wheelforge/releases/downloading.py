@@ -18,7 +18,7 @@ from wheelforge.errors import UsageError, unknown
 from wheelforge.planning import _python_version
 from wheelforge.releases import index
 from wheelforge.releases.choose import Wanted, choose
-from wheelforge.releases.fit import any_board, install_steps
+from wheelforge.releases.fit import any_board, install_steps, wants_other_tidl
 from wheelforge.releases.index import Entry
 from wheelforge.releases.transfer import Transfer, TransferObserver
 from wheelforge.settings import Settings, load_settings
@@ -81,6 +81,7 @@ def download(
     wanted = Wanted(recipe, system, _variants(flex, tidl, option), _version(version), kinds)
     shelf = find_shelf(settings, observer)
     entries = choose(shelf.entries().values(), wanted, shelf.address)
+    present = [entry.file for entry in entries if (settings.out / entry.file).exists()]
     fetched = _fetch(shelf, entries, settings, observer)
     files = [
         DownloadedFile(settings.out / e.file, e.kind, e.sha256, e.size, e.proof, e.file not in fetched)
@@ -92,11 +93,12 @@ def download(
         path = files[0].path
         install.append(f"{last} {shlex.quote(str(path) if len(path.parts) > 1 else f'./{path}')}")
     notes = [f"{entry.file} was published without a proof." for entry in entries if entry.proof != "passed"]
+    notes += [f"{name} replaced another file of that name." for name in present if name in fetched]
     notes += ["No archive was published for this build."] * (len(entries) < len(kinds))
     if best.needed_on_board:
         notes.append(f"Not bundled, and needed on the board: {', '.join(best.needed_on_board)}.")
-    if (release := best.variants.get("tidl")) and system.has_tidl(release) is False:
-        notes.append(f"This build is for TIDL {release}, and {system.name} has {system.tidl}.")
+    if wants_other_tidl(best, system):
+        notes.append(f"This build is for TIDL {best.variants['tidl']}, and {system.name} has {system.tidl}.")
     return Downloaded(best.recipe, best.version, system.arch, best.python, files, install, notes)
 
 
