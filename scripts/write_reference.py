@@ -22,8 +22,18 @@ def commands(command: click.Command, path: str) -> Iterator[str]:
 
 
 def text() -> str:
-    lines = ["# Reference\n", "Written by `scripts/write_reference.py`.\n", "## Commands\n", *commands(main, "wheelforge")]
-    lines += ["## Settings\n", "[Building](build.md#settings) says what they mean.\n", "| Name | Variable |", "|---|---|"]
+    lines = [
+        "# Reference\n",
+        "Written by `scripts/write_reference.py`.\n",
+        "## Commands\n",
+        *commands(main, "wheelforge"),
+    ]
+    lines += [
+        "## Settings\n",
+        "[Building](build.md#settings) says what they mean.\n",
+        "| Name | Variable |",
+        "|---|---|",
+    ]
     for name in sorted(each.removesuffix("_") for each in wheelforge.Settings.model_fields):
         lines.append(f"| `{name.replace('_', '-')}` | `WHEELFORGE_{name.upper()}` |")
     lines += ["\n## Functions\n", "| `wheelforge.` | Does |", "|---|---|"]

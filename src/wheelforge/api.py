@@ -174,6 +174,7 @@ def inspect(model: str | Path, *, html: str | Path | None = None) -> Inspection:
 
 
 def cache_info(*, settings: Settings | None = None) -> CacheUsage:
+    """What the cache holds."""
     return Cache((settings or load_settings()).cache).usage()
 
 

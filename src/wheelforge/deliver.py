@@ -2,8 +2,8 @@
 
 import contextlib
 import json
+import shutil
 import tempfile
-import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, Literal
 from wheelforge import keys, record
 from wheelforge.cache import Cache
 from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.files import replacing
 from wheelforge.planning import Goal
 from wheelforge.request import Planned
 
@@ -53,9 +54,10 @@ def discard_if_damaged(goal: Goal, cache: Cache) -> None:
 def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
     facts = record.make_record(planned, goal, cache.history(goal.steps[-1].key))
     path, record_path = out / facts["file"], out / (facts["file"] + record.SUFFIX)
-    with _writing_to(out):
-        data = (cache.files(goal.audit.key) / path.name).read_bytes()
-        _replace({record_path: json.dumps(facts, indent=1).encode() + b"\n", path: data})
+    # Both are written before either is renamed, so that a full disk leaves no record without its file.
+    with _writing_to(out), replacing(path) as new_file, replacing(record_path) as new_record:
+        shutil.copyfile(cache.files(goal.audit.key) / path.name, new_file)
+        new_record.write_bytes(json.dumps(facts, indent=1).encode() + b"\n")
     details = dict(facts["proof"])
     status = details.pop("status")
     return Artifact(
@@ -68,19 +70,6 @@ def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
         status,
         details,
     )
-
-
-def _replace(files: dict[Path, bytes]) -> None:
-    """All are written before any is renamed, so that a full disk leaves no record without its file."""
-    partials = {file: file.with_name(f".{uuid.uuid4().hex}.part") for file in files}
-    try:
-        for file, partial in partials.items():
-            partial.write_bytes(files[file])
-        for file, partial in partials.items():
-            partial.replace(file)
-    finally:
-        for partial in partials.values():
-            partial.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

@@ -57,6 +57,15 @@ def read_toml(file: Path) -> dict[str, Any]:
         raise UsageError(f"{file} is nested too deeply. Check that it is the right file.") from error
 
 
+def check_format(table: Any, known: int, origin: object, *, required: bool = True) -> None:
+    """Before all else, since a later format may have keys that this release does not know."""
+    found = {field_name(key): table[key] for key in table}.get("format") if isinstance(table, dict) else None
+    if isinstance(found, int) and found > known:
+        raise UsageError(f"{origin} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
+    if required and found != known:
+        raise UsageError(f"{origin} must start with the line `format = {known}`.")
+
+
 def validate(model: type[DocumentT], table: Any, origin: Path | str, folder: Path) -> DocumentT:
     """Check `table`, whose relative paths start from `folder`. Errors name `origin`."""
     try:

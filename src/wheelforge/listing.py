@@ -20,6 +20,7 @@ class RecipeInfo:
 
 
 def list_recipes() -> list[RecipeInfo]:
+    """The built-in recipes."""
     return [
         RecipeInfo(
             recipe.name,

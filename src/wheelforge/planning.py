@@ -72,7 +72,7 @@ def plan_goals(
 ) -> tuple[list[Goal], list[str]]:
     """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
     targets = list(dict.fromkeys(catalog.find_target(arch) for arch in arches or recipe.architectures[:1]))
-    asked = list(dict.fromkeys(_python_version(python) for python in pythons))
+    asked = list(dict.fromkeys(python_version(python) for python in pythons))
     if wrong := [version for version in asked if version not in (recipe.pythons or asked)]:
         way_out = other_versions(wrong[0], recipe.pythons)
         raise UsageError(f"{recipe.name} {recipe.version} does not support Python {wrong[0]}. {way_out}")
@@ -163,7 +163,7 @@ def _check(recipe: Recipe, names: Sequence[str], models: Sequence[ModelInfo], ho
     return CheckModels("models", recipe.models.checker, source, needs)
 
 
-def _python_version(spelling: str) -> str:
+def python_version(spelling: str) -> str:
     """Takes 3.11, 3.11.2, 311, cp311 and python3.11."""
     known = max((catalog.pythons(target) for target in catalog.targets().values()), key=len)
     match = re.fullmatch(r"(?:cp|py|c?python)?(\d)\.?(\d{1,3})(?:\.\d+)?", spelling.lower())

@@ -1,4 +1,7 @@
-"""Make users' text safe to show."""
+"""Small pieces of text that several reports share."""
+
+import shlex
+from collections.abc import Sequence
 
 
 def printable(text: object) -> str:
@@ -6,3 +9,21 @@ def printable(text: object) -> str:
     if (whole := str(text)).isprintable():
         return whole
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in whole)
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def venv_steps(name: str, arch: str, *, numpy_wheels: bool) -> list[str]:
+    """Shell lines that make a virtual environment on a board. The last installs what is put after it."""
+    venv = "~/" + shlex.quote(f"{name}-env")
+    if numpy_wheels:
+        lines = ["sudo apt install python3-venv  # on Debian or Ubuntu", f"python3 -m venv {venv}"]
+    else:
+        lines = [
+            f"sudo apt install python3-venv python3-numpy  # PyPI has no NumPy wheel for {arch}",
+            f"python3 -m venv --system-site-packages {venv}",
+        ]
+    return [*lines, f"{venv}/bin/pip install"]

@@ -28,7 +28,7 @@ from pydantic import (
 from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
 from wheelforge import catalog, variants
-from wheelforge.documents import DATA, Document, field_name, read_toml, validate
+from wheelforge.documents import DATA, Document, check_format, field_name, read_toml, validate
 from wheelforge.errors import UsageError, other_versions, unknown
 from wheelforge.pins import Pin
 
@@ -234,11 +234,7 @@ def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[st
     """`name` is a built-in recipe, or the path of a recipe's folder or file. `chosen` are its variants."""
     file = recipe_file(name)
     folder, table = file.parent.resolve(), read_toml(file)
-    # Checked first, because a later format may have keys that this release does not know.
-    if (found := next((value for key, value in table.items() if key.lower() == "format"), None)) != FORMAT:
-        if isinstance(found, int) and found > FORMAT:
-            raise UsageError(f"{file} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
-        raise UsageError(f"{file} must start with the line `format = {FORMAT}`.")
+    check_format(table, FORMAT, file)
     recipe = validate(Recipe, table, file, folder)
     if version is not None and (wanted := _release(name, version)) != recipe.version:
         if wanted not in (known := recipe_versions(name)):

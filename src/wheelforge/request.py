@@ -69,8 +69,8 @@ class Request:
             None if sysroot is None else OwnSysroot.of(sysroot),
             options.get("debug_symbols", False),
         )
-        self._arches = self._system.architectures(_names("architecture", options.get("arch", ())))
-        self._pythons = self._system.pythons(_names("Python version", options.get("python", ())))
+        self._arches = self._system.architectures(names_in("architecture", options.get("arch", ())))
+        self._pythons = self._system.pythons(names_in("Python version", options.get("python", ())))
         self._builder = options.get("builder")
         if self._builder is not None and self._builder.lower() not in DRIVERS:
             raise UsageError(unknown("builder", self._builder, DRIVERS))
@@ -241,7 +241,7 @@ class Request:
         )
 
 
-def _names(what: str, value: str | Sequence[str]) -> list[str]:
+def names_in(what: str, value: str | Sequence[str]) -> list[str]:
     items = [value] if isinstance(value, str) else value
     names = [name for item in items for name in split_list(str(item))]
     if items and not names:  # an unset shell variable must not pass for the default

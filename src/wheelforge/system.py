@@ -107,7 +107,7 @@ def _tuned(board: Board) -> Target:
     target, features = board.target, board.features or ()
     if board.arch == ARMV6:
         flags: tuple[str, ...] = ("-march=armv6", "-mfpu=vfp")
-    elif board.arch == "aarch64" and board.clang_cpu:
+    elif board.clang_cpu:
         # Runtimes choose float16 kernels at run time, and some do not link when the compiler assumes them.
         flags = (f"-mcpu={board.clang_cpu}+nofp16",)
     elif board.arch == "armhf" and board.qemu_cpu and {"idiva", "vfpv4"} <= set(features):

@@ -33,8 +33,8 @@ def test_every_built_in_profile_survives_being_saved():
     [
         ("PI4-Bookworm", "cortex-a72", "cortex-a72+nocrypto"),
         ("tda4vm-sdk10", "cortex-a72", "cortex-a72+nocrypto"),
-        ("pi4-bookworm-32", "cortex-a15", "cortex-a15"),
-        ("pi-zero-bookworm-32", "arm1176", "arm1176jzf-s"),
+        ("pi4-bookworm-32", "cortex-a15", None),
+        ("pi-zero-bookworm-32", "arm1176", None),
     ],
 )
 def test_cpus_are_spelled_for_qemu_and_clang(name, qemu, clang):

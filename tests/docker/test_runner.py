@@ -184,3 +184,18 @@ def test_a_trimmed_build_is_the_same_from_both_runners(engine, shared_cache, rec
         assert "core" in wheelforge.build(recipe, settings=settings, **request).seconds
     assert len(delivered("local")) == 2
     assert delivered("docker") == delivered("local")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "what", ["pyarmnn", CHECKOUT / "tests/projects/with_setuptools"], ids=["pyarmnn", "project"]
+)
+def test_setuptools_builds_are_the_same_from_both_runners(engine, shared_cache, what):
+    """Each runner runs every step after the fetch, but they share ccache."""
+    for runner in ("docker", "local"):
+        settings = wheelforge.load_settings(runner=runner, out=runner, cache=shared_cache)
+        for step in wheelforge.plan(what, python="3.11", settings=settings).steps:
+            if step.phase is not Phase.FETCH:
+                Cache(shared_cache).discard(step.key)
+        assert "bind" in wheelforge.build(what, python="3.11", settings=settings).seconds
+    assert delivered("docker") == delivered("local") != {}

@@ -98,9 +98,13 @@ def test_what_was_fetched_gives_the_same_bytes_offline_in_another_cache(which, r
     other.store.mkdir(parents=True)
     planned = request_for(project, wheelforge.load_settings(), arch="armhf", python="3.11").plan("x86_64")
     for step in in_order(planned.steps):
-        if step.on_host or step.kind == "tree":  # what an export has, and what is slow to unpack
+        if step.kind in ("download", "tree"):  # slow to copy and to unpack
             (other.store / step.key).symlink_to(Cache(shared_cache).store / step.key)
-    (second,) = build(project, settings=wheelforge.load_settings(cache=other.path, offline=True)).artifacts
+    offline = wheelforge.load_settings(cache=other.path, offline=True)
+    wheelforge.cache_import(
+        wheelforge.cache_export(project, arch="armhf", python="3.11").path, settings=offline
+    )
+    (second,) = build(project, settings=offline).artifacts
     assert (second.sha256, second.proof) == (first.sha256, "passed")
 
 

@@ -3,10 +3,9 @@
 import os
 from pathlib import Path
 
-import jinja2
 from rich.filesize import decimal
 
-from wheelforge import inspection
+from wheelforge import inspection, templates
 from wheelforge.benching import words
 from wheelforge.benching.results import BenchResult
 from wheelforge.errors import UsageError
@@ -25,13 +24,7 @@ def checked_path(given: str | Path) -> Path:
 
 
 def write_page(file: Path, result: BenchResult) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([Path(__file__).parent, *inspection.__path__]),  # for its style
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates.environment(Path(__file__).parent, *inspection.__path__)  # for its style
+    environment.finalize = lambda value: printable(value) if type(value) is str else value
     page = environment.get_template("bench.html").render(result=result, words=words, size=decimal)
     file.write_text(page, encoding="utf-8")

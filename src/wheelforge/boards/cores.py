@@ -14,7 +14,6 @@ class Core(Document):
     version: int  # of the Arm architecture
     model: dict[str, str]  # QEMU's name for it, by the system's architecture
     extensions: tuple[str, ...] = ()  # beyond ARMv8.0, that 64-bit code tuned for it may use anywhere
-    clang: str | None = None  # where clang spells that model otherwise
 
 
 @functools.cache

@@ -114,12 +114,9 @@ class Board(Document):
 
     @property
     def clang_cpu(self) -> str | None:
-        """For `-mcpu`: the same model, so that tuned code can be proved."""
-        model = self.qemu_cpu
+        """For `-mcpu` on aarch64: the same model, so that tuned code can be proved."""
         # A tuned version names only the core, so it may not use what some chips with that core leave out.
-        if model and self.arch == "aarch64":
-            return f"{model}+nocrypto"
-        return model and (cores()[model].clang or model)
+        return f"{self.qemu_cpu}+nocrypto" if self.qemu_cpu and self.arch == "aarch64" else None
 
     @property
     def summary(self) -> str:

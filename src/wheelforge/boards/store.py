@@ -7,7 +7,7 @@ from typing import Any
 
 from wheelforge.boards.cores import FOLDER
 from wheelforge.boards.profile import ARMV6, FORMAT, Board
-from wheelforge.documents import field_name, read_toml, validate
+from wheelforge.documents import check_format, field_name, read_toml, validate
 from wheelforge.errors import UsageError, unknown
 
 
@@ -24,6 +24,7 @@ def _built_in() -> dict[str, dict[str, Any]]:
 
 
 def list_boards() -> list[Board]:
+    """The built-in profiles."""
     return [load_board(name) for name in _built_in()]
 
 
@@ -46,11 +47,7 @@ def load_board(board: str | Path | Board) -> Board:
 
 def _read_profile(file: Path) -> Board:
     table = read_toml(file)
-    # Checked first, because a later format may have keys that this release does not know.
-    if (found := {field_name(key): value for key, value in table.items()}.get("format")) != FORMAT:
-        if isinstance(found, int) and found > FORMAT:
-            raise UsageError(f"{file} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
-        raise UsageError(f"{file} must start with the line `format = {FORMAT}`.")
+    check_format(table, FORMAT, file)
     unnamed = {} if "name" in map(field_name, table) else {"name": file.stem}
     return validate(Board, unnamed | table, file, file.absolute().parent)
 

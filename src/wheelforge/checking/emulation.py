@@ -24,7 +24,7 @@ from wheelforge.checking.models import Model
 from wheelforge.checking.numpy_abi import numpy_bound
 from wheelforge.checking.stand_in import StandIn
 from wheelforge.checking.subjects import Subject
-from wheelforge.prove.emulator import Emulator, _view
+from wheelforge.prove.emulator import Emulator, root_view
 
 _SECONDS = 600
 _NOT_THE_PACKAGE = {"test", "tests", "docs", "examples", "benchmarks", "setup"}
@@ -149,7 +149,7 @@ def _prepare(board: Board, stand_in: StandIn, folder: Path) -> _Machine:
                 real = resolve_inside(root, file.relative_to(root))
                 if real and real.is_file() and not (libraries / file.name).exists():
                     (libraries / file.name).symlink_to(real)
-    view = _view(libraries.parent, folder / "root")
+    view = root_view(libraries.parent, folder / "root")
 
     trials.add_scripts(folder)
     cpu = board.qemu_cpu or ("arm1176" if board.arch == ARMV6 else board.target.cpu)

@@ -1,16 +1,15 @@
 """Write a model's report as one self-contained page."""
 
 import os
-import tempfile
 from pathlib import Path
 
 import jinja2
-from rich.filesize import decimal
 
+from wheelforge import templates
 from wheelforge.errors import UsageError
+from wheelforge.files import replacing
 from wheelforge.inspection import Inspection, drawing, words
 from wheelforge.models import ModelInfo
-from wheelforge.printing import printable
 
 
 def write_page(given: str | Path, found: Inspection, model: ModelInfo) -> None:
@@ -18,11 +17,8 @@ def write_page(given: str | Path, found: Inspection, model: ModelInfo) -> None:
     try:
         if file.exists():
             _check_replaceable(file, model.file)
-        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".") as folder:
-            partial = Path(folder, "page")
-            with partial.open("w", encoding="utf-8") as stream:
-                stream.writelines(_template().generate(found=found, model=model))
-            partial.replace(file)
+        with replacing(file) as partial, partial.open("w", encoding="utf-8") as stream:
+            stream.writelines(_template().generate(found=found, model=model))
     except OSError as error:
         raise UsageError(f"Cannot write {given}: {error.strerror}. Give another file with --html.") from error
 
@@ -36,13 +32,6 @@ def _check_replaceable(file: Path, model: Path) -> None:
 
 
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(printable=printable, size=decimal)
+    environment = templates.environment(Path(__file__).parent)
     environment.globals.update(words=words, draw=drawing.draw)
     return environment.get_template("page.html")

@@ -4,7 +4,6 @@ from rich.filesize import decimal
 
 from wheelforge.inspection import Inspection, QuantizedTensors
 from wheelforge.models import Tensor
-from wheelforge.printing import printable  # noqa: F401
 
 CUSTOM_NOTE = "Custom operators that the runtime lacks must come from a vendor's delegate or your own code."
 

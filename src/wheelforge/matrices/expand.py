@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from wheelforge import api, catalog, variants
 from wheelforge.boards import load_board
 from wheelforge.errors import UsageError, unknown
-from wheelforge.matrices.selectors import identifier, matches
+from wheelforge.identifiers import identifier, matches
 from wheelforge.matrices.table import Entry, Table, read_table
-from wheelforge.planning import _python_version
+from wheelforge.planning import python_version
 from wheelforge.recipe import load_recipe, recipe_file
-from wheelforge.request import Options, _names
+from wheelforge.request import Options, names_in
 from wheelforge.settings import Settings, load_settings
 
 
@@ -45,7 +45,7 @@ def matrix(
 ) -> Matrix:
     """The jobs of the current folder's matrix. `only` (ids of jobs), `arch` and `python` narrow it."""
     origin, table = read_table()
-    arches, pythons = _arches(_names("architecture", arch)), _pythons(_names("Python version", python))
+    arches, pythons = _arches(names_in("architecture", arch)), _pythons(names_in("Python version", python))
     expansion = _Expansion(table, settings or load_settings(), arches, pythons)
     jobs = []
     for number, entry in enumerate(table.recipes, 1):
@@ -60,7 +60,7 @@ def matrix(
         raise UsageError(" ".join([f"{origin} selects nothing.", *notes, advice]))
     if twice := [name for name, count in ids.items() if count > 1]:
         raise UsageError(f"{origin} gives the job {twice[0]} twice. Remove one, or give its entry a `name`.")
-    wanted = _names("job", only)
+    wanted = names_in("job", only)
     if wrong := [name for name in wanted if name not in ids]:
         raise UsageError(unknown("job", wrong[0], ids))
     return Matrix([job for job in jobs if job.id in (wanted or ids)], notes)
@@ -121,4 +121,4 @@ def _arches(spellings: Sequence[str]) -> list[str]:
 
 
 def _pythons(spellings: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(map(_python_version, spellings)))
+    return list(dict.fromkeys(map(python_version, spellings)))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StrictBool, StrictStr
 
-from wheelforge.documents import Document, field_name, validate
+from wheelforge.documents import Document, check_format, field_name, validate
 from wheelforge.errors import UsageError
 from wheelforge.recipe import Name
 from wheelforge.settings import MATRIX, settings_file, split_list
@@ -65,8 +65,5 @@ def read_table() -> tuple[str, Table]:
             f'  [[{MATRIX}.recipes]]\n  recipe = "NAME"'
         )
     origin, table = f"{file} [{MATRIX}]", tables[0]
-    # Checked first, because a later format may have keys that this release does not know.
-    found = {field_name(key): table[key] for key in table}.get("format") if isinstance(table, dict) else None
-    if isinstance(found, int) and found > FORMAT:
-        raise UsageError(f"{origin} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
+    check_format(table, FORMAT, origin, required=False)
     return origin, validate(Table, table, origin, Path())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wheelforge.errors import UsageError
-from wheelforge.matrices.selectors import matches
+from wheelforge.identifiers import matches
 
 HONOURED = (
     *("build", "skip", "environment", "environment-pass", "config-settings"),

@@ -12,14 +12,14 @@ from wheelforge import catalog, variants
 from wheelforge.boards import load_board
 from wheelforge.catalog import Target
 from wheelforge.errors import UsageError, unknown
-from wheelforge.matrices.selectors import identifier
-from wheelforge.planning import DEFAULT_PYTHONS, Goal, _python_version, pythons_with_headers
+from wheelforge.identifiers import identifier
+from wheelforge.planning import DEFAULT_PYTHONS, Goal, python_version, pythons_with_headers
 from wheelforge.projects.building.cross import ProjectToolchain
 from wheelforge.projects.options import Cibuildwheel
 from wheelforge.projects.project import read_project
 from wheelforge.projects.wheel import WheelPlan
 from wheelforge.recipe import Recipe, builtin_recipes
-from wheelforge.request import Options, Planned, Request, _names
+from wheelforge.request import Options, Planned, Request, names_in
 from wheelforge.settings import Settings
 from wheelforge.system import System
 from wheelforge.toolchain.own_sysroot import OwnSysroot
@@ -47,10 +47,10 @@ class ProjectRequest:
             None if sysroot is None else OwnSysroot.of(sysroot),
             options.get("debug_symbols", False),
         )
-        arches = self._system.architectures(_names("architecture", options.get("arch", ())))
-        pythons = self._system.pythons(_names("Python version", options.get("python", ())))
+        arches = self._system.architectures(names_in("architecture", options.get("arch", ())))
+        pythons = self._system.pythons(names_in("Python version", options.get("python", ())))
         self._targets = list(dict.fromkeys(map(catalog.find_target, arches or ["aarch64"])))
-        self._asked = list(dict.fromkeys(map(_python_version, pythons)))
+        self._asked = list(dict.fromkeys(map(python_version, pythons)))
         self._project = read_project(path, settings)
         self._environ = dict(os.environ)
         self._variants: dict[str, str] = {}  # of the recipe that it links against

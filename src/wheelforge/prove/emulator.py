@@ -29,12 +29,12 @@ class Emulator:
         """The loader is the first root's. Libraries are looked for in each."""
         qemu = job.path(self.qemu) / "usr/bin" / self.target.qemu
         # QEMU's default CPU has every extension, and would prove nothing.
-        options: list[str | Path] = ["-cpu", self.target.cpu, "-L", _view(roots[0], job.work / "root")]
+        options: list[str | Path] = ["-cpu", self.target.cpu, "-L", root_view(roots[0], job.work / "root")]
         libraries = ":".join(library_path(root, self.target) for root in roots)
         job.run([qemu, *options, *command], {"LD_LIBRARY_PATH": libraries, **env})
 
 
-def _view(root: Path, folder: Path) -> Path:
+def root_view(root: Path, folder: Path) -> Path:
     """`root` with a list of CPUs of its own. Runtimes read one, and the host's /sys may be missing."""
     if not folder.exists():
         (cpus := folder / "sys/devices/system/cpu").mkdir(parents=True)

@@ -1,12 +1,12 @@
 """Which published files run on a board, and how to install one there."""
 
-import shlex
 from collections.abc import Iterable
 
 from packaging.version import Version
 
 from wheelforge.boards import Board, accepted_tags
 from wheelforge.boards.tags import FIRST_PIP
+from wheelforge.printing import venv_steps
 from wheelforge.releases.index import Entry
 
 _RECENT_GLIBC = "2.41"
@@ -66,14 +66,7 @@ def wants_other_tidl(entry: Entry, board: Board) -> bool:
 
 def install_steps(board: Board, recipe: str) -> list[str]:
     """Shell lines. The last wants the wheel's path or URL after it."""
-    venv = "~/" + shlex.quote(f"{recipe}-env")
-    if board.target.numpy_wheels:
-        lines = ["sudo apt install python3-venv  # on Debian or Ubuntu", f"python3 -m venv {venv}"]
-    else:
-        lines = [
-            f"sudo apt install python3-venv python3-numpy  # PyPI has no NumPy wheel for {board.arch}",
-            f"python3 -m venv --system-site-packages {venv}",
-        ]
+    *lines, install = venv_steps(recipe, board.arch, numpy_wheels=board.target.numpy_wheels)
     if board.pip and Version(board.pip) < Version(FIRST_PIP["manylinux"]):
-        lines.append(f"{venv}/bin/pip install --upgrade pip")
-    return [*lines, f"{venv}/bin/pip install"]
+        lines.append(f"{install} --upgrade pip")
+    return [*lines, install]

@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from wheelforge import record, variants
+from wheelforge.documents import check_format
 from wheelforge.errors import UsageError
 
 FORMAT = 1
@@ -129,10 +130,9 @@ def load_json(data: bytes, origin: object, known_format: int) -> dict[str, objec
         table = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise ValueError("it is not JSON") from error
-    if not isinstance(table, dict) or not isinstance(found := table.get("format"), int):
+    if not isinstance(table, dict) or not isinstance(table.get("format"), int):
         raise ValueError("it does not say its format")
-    if found > known_format:
-        raise UsageError(f"{origin} has format {found}, newer than this wheelforge. Upgrade wheelforge.")
+    check_format(table, known_format, origin, required=False)
     return table
 
 

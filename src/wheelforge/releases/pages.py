@@ -7,12 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-from rich.filesize import decimal
-
-from wheelforge import catalog
+from wheelforge import catalog, templates
 from wheelforge.boards import Board, list_boards
-from wheelforge.printing import printable
 from wheelforge.releases import index
 from wheelforge.releases.fit import Fit, any_board, install_steps, wants_other_tidl
 from wheelforge.releases.index import Entry
@@ -30,14 +26,7 @@ class _Offer:
 
 def render(entries: Iterable[Entry]) -> Iterator[tuple[str, str]]:
     """Each page's path and text. A page comes before those that lead to it."""
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(size=decimal, printable=printable)
+    environment = templates.environment(_TEMPLATES)
     environment.globals["index"] = index
     files = sorted(entries, key=lambda entry: entry.file)
     channels: dict[str, dict[str, list[Entry]]] = {"": {}}

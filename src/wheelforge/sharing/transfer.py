@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,9 +12,11 @@ from wheelforge import catalog
 from wheelforge.cache import Cache
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.execute import Executor, Observer, Outcome
+from wheelforge.files import replacing
 from wheelforge.host import architecture
 from wheelforge.pending import is_sound
-from wheelforge.request import Options, Request
+from wheelforge.projects import request_for
+from wheelforge.request import Options
 from wheelforge.settings import Settings, load_settings
 from wheelforge.sharing import is_compiled, tie_to_this_machine
 from wheelforge.sources.local import OwnFiles
@@ -49,9 +50,12 @@ def cache_export(
 
     settings, outcome = settings or load_settings(), Outcome()
     file = Path(os.path.expanduser(to))  # noqa: PTH111 (it leaves an unknown ~name alone)
-    cache, request = Cache(settings.cache), Request(recipe, settings, **options)
+    cache, request = Cache(settings.cache), request_for(recipe, settings, **options)
     tools = _host(host) if host is not None else architecture()
-    goals = request.plan(tools).steps  # a bad request is refused before anything starts
+    planned = request.plan(tools)  # a bad request is refused before anything starts
+    if any(goal.awaits for goal in planned.goals):
+        raise UsageError("A project says what it requires only as it builds. Build it once, then export.")
+    goals = planned.steps
 
     def fetch(steps: Sequence[Step]) -> None:
         if not Executor(settings, 1, observer, outcome).run(steps):
@@ -113,20 +117,15 @@ def _host(spelling: str) -> str:
 @contextlib.contextmanager
 def _replacing(file: Path) -> Iterator[IO[bytes]]:
     """An earlier export stays until the new one is whole."""
-    partial = file.parent / f".{uuid.uuid4().hex}.part"
     if file.exists() and not file.is_file():
         raise UsageError(f"{file} is not a file. Give --to a name such as {DEFAULT_FILE}.")
     kind: type[WheelforgeError] = UsageError
     try:
-        with partial.open("wb") as stream:
+        with replacing(file) as partial, partial.open("wb") as stream:
             kind = WheelforgeError
             yield stream
-        partial.replace(file)
     except OSError as error:
         raise kind(f"Cannot write {file}: {error.strerror}. Give another place with --to.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
 
 
 def _summary(file: Path, keys: list[str], notes: list[str]) -> CacheTransfer:

@@ -1,6 +1,7 @@
 """The commands that know boards: list, probe, check and bench."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -39,6 +40,8 @@ def probe(source: str, out: str | None, python: str | None, ssh_config: str | No
 
     board = boards.probe(source, python=python, ssh_config=ssh_config)
     if out is not None:
+        # Its name reaches build records, which get published. A host's name or address should not.
+        board = board.model_copy(update={"name": Path(out).stem})
         boards.save_board(board, out)
         echo(f"{board.name}: {board.summary}\nWrote {click.format_filename(out)}.", err=True)
     if as_json:

@@ -3,9 +3,9 @@
 import itertools
 
 from wheelforge.benching import BenchResult, Row, words
-from wheelforge.cli.reports.boards import findings, table
+from wheelforge.cli.reports.boards import findings
 from wheelforge.inspection.words import counted
-from wheelforge.printing import printable
+from wheelforge.printing import printable, table
 
 
 def progress(row: Row) -> str:

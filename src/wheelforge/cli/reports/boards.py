@@ -5,14 +5,9 @@ from collections.abc import Iterator, Sequence
 from wheelforge.audit.findings import Finding
 from wheelforge.boards import Board
 from wheelforge.checking import CheckResult
-from wheelforge.printing import printable
+from wheelforge.printing import printable, table
 
 _UNKNOWN = "?"
-
-
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def boards(found: Sequence[Board]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from rich.filesize import decimal
 
 from wheelforge import Artifact, BuildResult, Plan, catalog
+from wheelforge.printing import venv_steps
 from wheelforge.record import SUFFIX
 from wheelforge.step import Phase
 
@@ -37,7 +38,7 @@ def summary(result: BuildResult) -> str:
     lines += [f"Each has its record beside it, as FILE{SUFFIX}.", *result.notes]
     wheels = [artifact for artifact in result.artifacts if artifact.python]
     for arch, group in itertools.groupby(wheels, key=lambda wheel: wheel.arch):
-        lines += ["", *_install_steps(arch, list(group), f"~/{result.recipe}-env")]
+        lines += ["", *_install_steps(arch, list(group), result.recipe)]
     return "\n".join(lines)
 
 
@@ -52,15 +53,11 @@ def _proof(artifact: Artifact) -> str:
     return f"proved on {details['cpu']} ({system}): {models}"
 
 
-def _install_steps(arch: str, wheels: list[Artifact], venv: str) -> Iterator[str]:
+def _install_steps(arch: str, wheels: list[Artifact], recipe: str) -> Iterator[str]:
     yield f"On an {arch} system, copy the wheel that matches `python3 --version`, then:"
-    if catalog.find_target(arch).numpy_wheels:
-        yield "  sudo apt install python3-venv"
-        yield f"  python3 -m venv {venv}"
-    else:
-        yield f"  sudo apt install python3-venv python3-numpy  # PyPI has no NumPy wheel for {arch}"
-        yield f"  python3 -m venv --system-site-packages {venv}"
+    *lines, install = venv_steps(recipe, arch, numpy_wheels=catalog.find_target(arch).numpy_wheels)
+    yield from (f"  {line}" for line in lines)
     for wheel in wheels:
         if wheel.python == "3.8":
-            yield f"  {venv}/bin/pip install --upgrade pip  # Python 3.8: its pip is too old for this tag"
-        yield f"  {venv}/bin/pip install {shlex.quote(f'./{wheel.path.name}')}  # Python {wheel.python}"
+            yield f"  {install} --upgrade pip  # Python 3.8: its pip is too old for this tag"
+        yield f"  {install} {shlex.quote(f'./{wheel.path.name}')}  # Python {wheel.python}"

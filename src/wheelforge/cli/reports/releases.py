@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
 from wheelforge.inspection.words import counted
+from wheelforge.printing import table
 
 if TYPE_CHECKING:
     from wheelforge.matrices import Matrix, MatrixResult
     from wheelforge.releases import Downloaded, Published
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
 def matrix(found: Matrix) -> str:
     rows = [(job.id, job.version, job.arch, ", ".join(job.pythons)) for job in found.jobs]
     wheels = counted(sum(len(job.pythons) for job in found.jobs), "wheel")
     total = f"{counted(len(rows), 'job')}, {wheels}."
-    return "\n".join([*_table([("Job", "Version", "Arch", "Pythons"), *rows]), total, *found.notes])
+    return "\n".join([*table([("Job", "Version", "Arch", "Pythons"), *rows]), total, *found.notes])
 
 
 def matrix_built(built: MatrixResult) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wheelforge.drivers.python import Python
 from wheelforge.drivers.setuptools.cross import cross_environment
-from wheelforge.matrices.selectors import identifier
+from wheelforge.identifiers import identifier
 from wheelforge.projects.requirements import Site
 from wheelforge.projects.workspace import Venv, quote, write_script
 from wheelforge.projects.workspace.emulated import TargetPython, qemu_command

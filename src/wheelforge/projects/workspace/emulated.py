@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.projects.workspace import Venv, quote, write_script
-from wheelforge.prove.emulator import Emulator, _view, library_path
+from wheelforge.prove.emulator import Emulator, library_path, root_view
 from wheelforge.step import Job, Step
 from wheelforge.unpack import SITE_PACKAGES, Tree
 
@@ -13,7 +13,7 @@ from wheelforge.unpack import SITE_PACKAGES, Tree
 def qemu_command(job: Job, emulator: Emulator, roots: Sequence[Step]) -> list[str | Path]:
     """As `Emulator.run` starts it. The first root has the loader."""
     target = emulator.target
-    view = _view(job.path(roots[0]), job.work / f"root-{roots[0].key}")
+    view = root_view(job.path(roots[0]), job.work / f"root-{roots[0].key}")
     libraries = ":".join(library_path(job.path(root), target) for root in roots)
     options: list[str | Path] = ["-cpu", target.cpu, "-L", view, "-E", f"LD_LIBRARY_PATH={libraries}"]
     return [job.path(emulator.qemu) / "usr/bin" / target.qemu, *options]

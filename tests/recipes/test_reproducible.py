@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import pinned
+import wheelforge
+from helpers import delivered
+from wheelforge.recipe import builtin_recipes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", builtin_recipes())
+def test_two_cold_builds_at_different_paths_give_the_same_bytes(recipe):
+    for name in ("one", "another's café"):
+        settings = wheelforge.load_settings(cache=Path(name, "cache"), out=Path(name, "dist"))
+        pinned.lend(recipe, settings.cache, "aarch64", "3.11", ["download"], os.symlink)
+        wheelforge.build(recipe, python="3.11", settings=settings)
+    assert delivered("one/dist") == delivered("another's café/dist") != {}
