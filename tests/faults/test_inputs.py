@@ -43,7 +43,7 @@ def steps(folder):
         ("src/wheelforge/toolchain/cmake.py", None, {"tree", "core", *LATER}),
         ("src/wheelforge/drivers/python.py", None, {"bind", "audit", "prove"}),
         ("src/wheelforge/audit/retag.py", None, {"audit", "prove"}),
-        ("src/wheelforge/cli/text.py", None, set()),
+        ("src/wheelforge/cli/reports/builds.py", None, set()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -102,7 +102,7 @@ def test_what_was_fetched_gives_the_same_bytes_offline_in_another_cache(which, r
             (other.store / step.key).symlink_to(Cache(shared_cache).store / step.key)
     offline = wheelforge.load_settings(cache=other.path, offline=True)
     wheelforge.cache_import(
-        wheelforge.cache_export(project, arch="armhf", python="3.11").path, settings=offline
+        wheelforge.cache_export(project, arch="armhf", python="3.11").file, settings=offline
     )
     (second,) = build(project, settings=offline).artifacts
     assert (second.sha256, second.proof) == (first.sha256, "passed")

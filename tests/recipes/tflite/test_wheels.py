@@ -121,3 +121,12 @@ def test_x86_64_python_headers_give_the_same_aarch64_wheel():
         with zipfile.ZipFile(next(pinned.folder_of(bind).iterdir())) as wheel:
             modules.append(wheel.read("tflite_runtime/_pywrap_tensorflow_interpreter_wrapper.so"))
     assert modules[0] == modules[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("board", "cpu"), [("pi5-bookworm", "cortex-a76"), ("pi4-bookworm-32", "cortex-a15")]
+)
+def test_a_build_tuned_for_a_board(build_in_cache, board, cpu):
+    for artifact in build_in_cache("tflite", board=board):
+        assert (artifact.proof, artifact.proof_details["cpu"]) == ("passed", cpu)
