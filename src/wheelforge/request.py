@@ -7,7 +7,7 @@ from typing import TypedDict, Unpack
 
 from packaging.version import Version
 
-from wheelforge import catalog, keys, variants
+from wheelforge import bindings_only, keys, variants
 from wheelforge.boards import Board, load_board
 from wheelforge.cache import Cache
 from wheelforge.drivers import Choices
@@ -18,7 +18,7 @@ from wheelforge.planning import DRIVERS, Goal, plan_goals
 from wheelforge.recipe import MainSource, Recipe, load_recipe, recipe_file, recipe_versions
 from wheelforge.settings import Settings, split_list
 from wheelforge.sources import OwnSource
-from wheelforge.sources.existing import Existing, find_existing, own_tools
+from wheelforge.sources.existing import find_existing, own_tools
 from wheelforge.sources.origin import Origin, find_origin, version_in
 from wheelforge.step import Step
 from wheelforge.system import System
@@ -82,7 +82,11 @@ class Request:
         self._system.check_tidl(self._variants.get("tidl"))
         self._existing = find_existing(plain.existing) if plain.existing else None
         self._tools = own_tools(plain.existing, settings) if plain.existing and self._existing else {}
-        version = self._release_of(self._existing, options) if self._existing else options.get("version")
+        version = options.get("version")
+        if self._existing:
+            self._arches = bindings_only.architectures(self._existing, self._arches, self._variants)
+            if version is None and options.get("source") is None:
+                version = bindings_only.release(self._existing, recipe_versions(name))
         self._recipe = load_recipe(name, version, self._variants)
         if version and load_recipe(name, version).version != self._recipe.version:
             raise UsageError(
@@ -124,28 +128,6 @@ class Request:
             raise UsageError("--trim keeps only what your models need. Name them with --model.")
         return {name: value for name, value in sorted(chosen.items()) if value}, notes
 
-    def _release_of(self, existing: Existing, options: Options) -> str | None:
-        """The pinned release whose bindings fit the user's libraries. None leaves it to --source."""
-        self._arches = self._arches or [existing.arch]
-        if wrong := [arch for arch in self._arches if catalog.find_target(arch).name != existing.arch]:
-            raise UsageError(
-                f"{existing.sonames[0]} in {existing.variable} is built for {existing.arch}, not {wrong[0]}. "
-                f"Give the board's own libraries, or --arch {existing.arch}."
-            )
-        if self._variants:
-            raise UsageError(
-                f"{existing.variable} is set, so no library is built, and the option {min(self._variants)} "
-                "has nothing to change. Leave one of them out."
-            )
-        known = recipe_versions(self._name)
-        fitting = [version for version in known if existing.fits(version)]
-        if not fitting and options.get("source") is None:
-            raise UsageError(
-                f"{existing.sonames[0]} in {existing.variable} is version {existing.version}, and bindings "
-                f"are pinned for {', '.join(known)}. Give that release's source with --source."
-            )
-        return options.get("version") or (fitting[-1] if fitting else None)
-
     @property
     def probe(self) -> Step | None:
         """A step that must run before the user's source can say its version."""
@@ -163,7 +145,12 @@ class Request:
         if self._builder:
             recipe = recipe.model_copy(update={"builder": self._builder.lower()})
         if self._existing:
-            recipe = self._over_existing(recipe, self._existing, notes)
+            if not self.probe or self._cache.has(self.probe.key):  # or the source's version is not known yet
+                bindings_only.check_version(self._existing, recipe)
+            recipe = bindings_only.without_core(self._existing, recipe)
+            notes.append(
+                f"{self._existing.variable} is set, so only the bindings are built, for those libraries."
+            )
         kept = needs_of(self._models) if _TRIM in self._variants else None
         choices = Choices(self._variants, kept, self._existing, self._tools)
         # So that one kind of build never overwrites another, or passes for it.
@@ -178,24 +165,6 @@ class Request:
             recipe, self._arches, self._pythons, host, choices, self._models, self._system
         )
         return Planned(recipe, goals, self._notes + notes + left_out, self._variants, self._system.board)
-
-    def _over_existing(self, recipe: Recipe, existing: Existing, notes: list[str]) -> Recipe:
-        known = not self.probe or self._cache.has(self.probe.key)
-        if known and not existing.fits(recipe.version):
-            raise UsageError(
-                f"The bindings' source is {Version(recipe.version).public}, but {existing.sonames[0]} in "
-                f"{existing.variable} is {existing.version}. Give that release's source with --source."
-            )
-        notes.append(f"{existing.variable} is set, so only the bindings are built, for those libraries.")
-        sources = dict(recipe.sources)
-        if recipe.main_source:  # its patches are for libraries that are not built
-            sources[self._main.name] = recipe.all_sources()[self._main.name].model_copy(
-                update={"patches": ()}
-            )
-        needed = {existing.arch: existing.sonames}
-        return recipe.model_copy(
-            update={"libstdcxx": "shared", "needed_on_board": needed, "sources": sources}
-        )
 
     @property
     def _main(self) -> MainSource:

@@ -87,7 +87,8 @@ def test_debians_23_08(debian, build):
     assert modules(new) == ["_pyarmnn", "_pyarmnn_deserializer", "_pyarmnn_tfliteparser", "_pyarmnn_version"]
     assert "libarmnn.so.33" in json.loads(new.record.read_text())["needed_on_board"]
     runs = {(run["model"], run["way"]) for run in new.proof_details["runs"]}
-    assert runs == {(f"cnn_{kind}.tflite", way) for kind in ("float", "int8") for way in ("CpuAcc", "CpuRef")}
+    models = ("cnn_float", "cnn_int8", "conv_padded")
+    assert runs == {(f"{name}.tflite", way) for name in models for way in ("CpuAcc", "CpuRef")}
     assert [each["model"] for each in new.proof_details["not_run"]] == ["convolutions.onnx"]
     assert (old.proof, old.proof_details["system"]["glibc"]) == ("passed", "2.41")  # which its own root lacks
 
@@ -110,4 +111,4 @@ def test_debians_20_08_from_a_tree_of_the_bindings_alone_with_the_users_swig(deb
     assert Path("used").exists()
     assert wheel.path.name.startswith("pyarmnn-22.0.0+src.")
     assert modules(wheel) == ["_pyarmnn", "_pyarmnn_tfliteparser", "_pyarmnn_version"]
-    assert {"model": "cnn_float.tflite", "way": "CpuAcc"}.items() <= wheel.proof_details["runs"][0].items()
+    assert {"model": "conv_padded.tflite", "way": "CpuAcc"}.items() <= wheel.proof_details["runs"][0].items()
