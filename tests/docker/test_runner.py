@@ -190,8 +190,9 @@ def test_a_trimmed_build_is_the_same_from_both_runners(engine, shared_cache, rec
 @pytest.mark.parametrize(
     "what", ["pyarmnn", CHECKOUT / "tests/projects/with_setuptools"], ids=["pyarmnn", "project"]
 )
-def test_setuptools_builds_are_the_same_from_both_runners(engine, shared_cache, what):
+def test_setuptools_builds_are_the_same_from_both_runners(engine, shared_cache, what, monkeypatch):
     """Each runner runs every step after the fetch, but they share ccache."""
+    monkeypatch.setenv("VISITOR", "x")
     for runner in ("docker", "local"):
         settings = wheelforge.load_settings(runner=runner, out=runner, cache=shared_cache)
         for step in wheelforge.plan(what, python="3.11", settings=settings).steps:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import uuid
 import zipfile
 from pathlib import Path
 
@@ -103,7 +104,7 @@ def test_debians_20_08_from_a_tree_of_the_bindings_alone_with_the_users_swig(deb
     swig = pinned.folder_of(Tree.named("swig-x86_64")) / "usr"
     (library,) = swig.glob("share/swig/*")
     Path("swig").write_text(
-        f'#!/bin/sh\n: > "{Path.cwd()}/used"\nSWIG_LIB="{library}" exec "{swig}/bin/swig" "$@"\n'
+        f'#!/bin/sh\n# {uuid.uuid4()}\n: > "{Path.cwd()}/used"\nSWIG_LIB="{library}" exec "{swig}/bin/swig" "$@"\n'
     )
     Path("swig").chmod(0o755)
     monkeypatch.setenv("SWIG_EXECUTABLE", "./swig")
