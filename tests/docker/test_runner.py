@@ -193,10 +193,11 @@ def test_a_trimmed_build_is_the_same_from_both_runners(engine, shared_cache, rec
 def test_setuptools_builds_are_the_same_from_both_runners(engine, shared_cache, what, monkeypatch):
     """Each runner runs every step after the fetch, but they share ccache."""
     monkeypatch.setenv("VISITOR", "x")
+    arch = "aarch64" if what == "pyarmnn" else "armhf"  # the project's tests are written for armhf
     for runner in ("docker", "local"):
         settings = wheelforge.load_settings(runner=runner, out=runner, cache=shared_cache)
-        for step in wheelforge.plan(what, python="3.11", settings=settings).steps:
+        for step in wheelforge.plan(what, arch=arch, python="3.11", settings=settings).steps:
             if step.phase is not Phase.FETCH:
                 Cache(shared_cache).discard(step.key)
-        assert "bind" in wheelforge.build(what, python="3.11", settings=settings).seconds
+        assert "bind" in wheelforge.build(what, arch=arch, python="3.11", settings=settings).seconds
     assert delivered("docker") == delivered("local") != {}

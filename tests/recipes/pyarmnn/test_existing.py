@@ -103,9 +103,8 @@ def test_debians_20_08_from_a_tree_of_the_bindings_alone_with_the_users_swig(deb
     shutil.copytree(source / "python/pyarmnn", "vendor's tree")
     swig = pinned.folder_of(Tree.named("swig-x86_64")) / "usr"
     (library,) = swig.glob("share/swig/*")
-    Path("swig").write_text(
-        f'#!/bin/sh\n# {uuid.uuid4()}\n: > "{Path.cwd()}/used"\nSWIG_LIB="{library}" exec "{swig}/bin/swig" "$@"\n'
-    )
+    lines = ["#!/bin/sh", f"# new to the cache: {uuid.uuid4()}", f': > "{Path.cwd()}/used"']
+    Path("swig").write_text("\n".join([*lines, f'SWIG_LIB="{library}" exec "{swig}/bin/swig" "$@"']))
     Path("swig").chmod(0o755)
     monkeypatch.setenv("SWIG_EXECUTABLE", "./swig")
     wheel, _ = build(source="vendor's tree")

@@ -179,6 +179,7 @@ def test_operators(compare, operator_models):
     [
         ("aarch64", "cortex-a53"),
         ("aarch64", "max"),
+        ("armhf", "cortex-a7"),
         ("armhf", "cortex-a9"),
         ("armhf", "max"),
         ("x86_64", "Nehalem"),
