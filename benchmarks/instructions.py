@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import pinned
 from wheelforge import catalog
 from wheelforge.cache import Cache
-from wheelforge.prove.emulator import _view, library_path
+from wheelforge.prove.emulator import library_path, root_view
 from wheelforge.unpack import SITE_PACKAGES, Tree
 
 # The official armv7l wheel needs VFPv4, which rules out cortex-a9.
@@ -67,7 +67,7 @@ def count(arch: str, cpu: str, wheel: Path, models: list[Path], scratch: Path) -
     pinned.run(["cc", "-shared", "-fPIC", f"-DMARK={MARK}", "-o", plugin, source])
 
     # Runtimes pick kernels by /proc/cpuinfo. This QEMU would show the host's, but the pinned one knows.
-    view = _view(root, scratch / "root")
+    view = root_view(root, scratch / "root")
     (view / "proc").mkdir()
     show = "print(open('/proc/cpuinfo').read(), end='')"
     (view / "proc/cpuinfo").write_text(pinned.target_python(arch, "3.11", site, "-c", show, cpu=cpu))

@@ -179,7 +179,6 @@ def test_operators(compare, operator_models):
     [
         ("aarch64", "cortex-a53"),
         ("aarch64", "max"),
-        ("armhf", "cortex-a7"),
         ("armhf", "cortex-a9"),
         ("armhf", "max"),
         ("x86_64", "Nehalem"),
@@ -199,3 +198,20 @@ def test_vfpv4_is_used_only_where_the_cpu_has_it(ours, operator_models, tmp_path
     assert list(tmp_path.glob("*.npz"))
     used = " vfma" in (tmp_path / "trace").read_text()
     assert used == fused
+
+
+@pytest.mark.slow
+def test_an_int8_convolution_to_one_pixel_on_cortex_a7(ours, real_models, tmp_path):
+    """XNNPACK has kernels of its own for that CPU and that size."""
+    tensorflow = installed("tensorflow-cpu==2.14.1", NUMPY, options=())
+    host_python(
+        [tensorflow], HERE.parents[2] / "benchmarks/int8_models.py", tmp_path, real_models["face_landmark"]
+    )
+    model, outputs = tmp_path / "face_landmark_int8.tflite", []
+    for cpu in ("cortex-a7", "cortex-a15"):
+        (folder := tmp_path / cpu).mkdir()
+        target_python(
+            "armhf", "3.11", ours("armhf"), HERE / "run_models.py", folder, "default", model, cpu=cpu
+        )
+        outputs.append(np.load(folder / f"{model.stem}.default.npz")["arr_0"])
+    np.testing.assert_array_equal(*outputs)
