@@ -75,6 +75,21 @@ def test_a_cmake_project_links_against_a_recipe(linked):
         assert "linked-2.0+debug.dist-info/licenses/third-party/gcc-runtime/GPL-3" in files.namelist()
 
 
+def test_the_tests_get_the_wheel_though_the_source_tree_is_first_on_the_path(project, monkeypatch):
+    for name in ("space/inner/__init__.py", "tests/__init__.py", "seen.py"):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).touch()
+    edit(project / "setup.py", "setup(\n", 'setup(packages=["space.inner", "tests"],\n')
+    (project / "where.py").write_text(
+        "import seen, space.inner, tests\n"
+        "assert seen.says()\n"
+        "assert 'site-packages' in space.inner.__file__\n"
+        "assert 'site-packages' not in tests.__file__\n"
+    )
+    monkeypatch.setenv("CIBW_TEST_COMMAND", "python {project}/where.py")
+    assert {"model": "test-command"} in build(project).artifacts[0].proof_details["runs"]
+
+
 def test_a_project_that_falls_back_to_pure_python_is_refused(project):
     edit(project / "setup.py", "ext_modules=[", "py_modules=[], ext_modules=[] and [")
     with pytest.raises(wheelforge.BuildError, match="is pure Python"):

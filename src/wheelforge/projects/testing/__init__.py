@@ -16,6 +16,7 @@ from wheelforge.projects.workspace.emulated import TargetPython
 from wheelforge.step import Facts, Job, Phase, Step
 
 TESTS = "test-command"  # what records call it: the command itself may come from the environment
+_FINDER = "_wheelforge_wheel_first"
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ class ProveProject(Step):
         venv = self.python.make_venv(job, [site, *[self.python.packages(job)] * self.with_its_packages])
         for wheel in (*self.others, self.wheel):
             install(job.file(wheel), venv.site)
+        shutil.copyfile(Path(__file__).with_name("wheel_first.py"), venv.site / f"{_FINDER}.py")
+        (venv.site / f"{_FINDER}.pth").write_text(f"import {_FINDER}; {_FINDER}.install()\n")
         for folder in (site, venv.site):
             venv.add_scripts(folder, self.python.command(job))
         return venv
