@@ -90,8 +90,13 @@ def test_the_tests_get_the_wheel_though_the_source_tree_is_first_on_the_path(pro
     assert {"model": "test-command"} in build(project).artifacts[0].proof_details["runs"]
 
 
-def test_a_project_that_falls_back_to_pure_python_is_refused(project):
-    edit(project / "setup.py", "ext_modules=[", "py_modules=[], ext_modules=[] and [")
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("ext_modules=[", "py_modules=[], ext_modules=[] and ["), ('["seen.cc"],', '["no.c"], optional=True,')],
+    ids=["no extension", "an optional one"],
+)
+def test_a_project_that_falls_back_to_pure_python_is_refused(project, old, new):
+    edit(project / "setup.py", old, new)
     with pytest.raises(wheelforge.BuildError, match="is pure Python"):
         build(project)
     assert delivered() == {}

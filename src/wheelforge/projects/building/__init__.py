@@ -74,7 +74,10 @@ class Build(_Hook):
 
     def _check(self, wheel: Path) -> None:
         """What the audit, which reads the binaries, cannot tell from them."""
-        if wheel.name.endswith("-none-any.whl"):
+        from wheelforge.audit.contents import binaries_in  # slow to import
+
+        # An optional extension that fails to compile leaves the platform's tag.
+        if wheel.name.endswith("-none-any.whl") or not binaries_in(wheel):
             raise WheelforgeError(
                 f"{wheel.name} is pure Python. If it should have an extension, the log says why not. "
                 "Otherwise it needs no cross-compiling: use `python -m build`."
