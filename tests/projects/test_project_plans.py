@@ -94,6 +94,8 @@ def test_what_earlier_builds_left_is_no_input(project, monkeypatch):
         ("setuptools.build_meta", "mesonpy", "built by mesonpy, and wheelforge can cross-compile only with"),
         ('["setuptools"]', '"setuptools"', "build-system.requires: Input should be a valid list"),
         ('["setuptools"]', '["a @ https://u:s3cret@h/a.whl"]', "The requirement a is a URL"),
+        ('["setuptools"]', """["a; python_version ~= 'x'"]""", "a has a marker with no meaning"),
+        ('["setuptools"]', """["a; extras == 'x'"]""", "a has a marker with no meaning"),
         ("[build-system]", "[build-system", "not valid TOML"),
         ("before-all", 'test-requires = "-r tests.txt"\n#', "'-r' is not a requirement"),
         ("before-all", 'test-groups = ["tests"]\n#', r"test-groups cannot be read.*tests"),

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from packaging import tags
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
@@ -43,7 +44,7 @@ class Machine:
         environments = [self._markers() | {"extra": extra} for extra in ("", *extras)]
         selected = set()
         for requirement in map(_parse, requirements):
-            if not requirement.marker or any(map(requirement.marker.evaluate, environments)):
+            if _applies(requirement, environments):
                 requirement.marker = None
                 if requirement.url:
                     raise UsageError(
@@ -67,6 +68,16 @@ class Machine:
             "python_version": self.python.rpartition(".")[0],
             "sys_platform": "linux",
         }
+
+
+def _applies(requirement: Requirement, environments: list[dict[str, str]]) -> bool:
+    try:
+        return not requirement.marker or any(map(requirement.marker.evaluate, environments))
+    except (UndefinedComparison, UndefinedEnvironmentName) as error:
+        raise UsageError(
+            f"The requirement {requirement.name} has a marker with no meaning: {requirement.marker}. "
+            "Write one such as python_version < '3.12'."
+        ) from error
 
 
 def _parse(text: str) -> Requirement:
