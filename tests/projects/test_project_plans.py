@@ -81,11 +81,13 @@ def test_what_earlier_builds_left_is_no_input(project, monkeypatch):
     before = key(project)
     write(project, "wheels/a", "kept/a", "dist/a.tar.gz", "env/pyvenv.cfg", "env/a", "b/CMakeCache.txt")
     write(project, "build/temp.linux-x86_64-cpython-311/seen.o", "seen.cpython-311-x86_64-linux-gnu.so")
+    write(project, "wheelforge-cache.zip", "build/lib/a.py", "build/scripts-3.11/a")
     (project / "checks/up").symlink_to(project)
     monkeypatch.setenv("UNPASSED", "another")
     assert key(project) == before
-    write(project, "build/generate.py")
-    assert key(project) != before
+    for name in ("build/generate.py", "build/scripts/generate.py", "build/lib.cmake"):
+        write(project, name)
+        assert before != (before := key(project))
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,10 @@ _LITTER = re.compile(
     r"\.(git|hg|svn|tox|nox|eggs|DS_Store)|__pycache__|_skbuild"
     r"|.+\.(cpython-[\w-]+|abi3)\.so"  # an editable install's, for this machine
 )
-_OUTPUTS = re.compile(r"(dist|wheelhouse)/[^/]+|build/(lib|temp|bdist|scripts)([.-].+)?|[^/]+\.whl(\..+)?")
+_OUTPUTS = re.compile(
+    r"(dist|wheelhouse)/[^/]+|[^/]+\.whl(\..+)?|wheelforge-cache\.zip"
+    r"|build/(lib|(lib|temp|bdist)\.\w+-.+|scripts-[\d.]+)"  # setuptools'
+)
 # Files that mark a folder as an environment, a cache or a build tree.
 _GENERATED = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 _ARCHIVAL = ".git_archival.txt"
