@@ -86,6 +86,14 @@ def test_what_the_index_cannot_give_is_named(add, resolve):
     assert resolve("private") == "no wheel for Python 3.11.2 on armv7l satisfies private"
 
 
+def test_a_missing_build_requirement_is_asked_for_again(add, resolve):
+    with pytest.raises(wheelforge.StepError, match=r"satisfies late\. Check the project's build"):
+        resolve("late", vital=True)
+    add("late-1")
+    locate.pypi_files.cache_clear()
+    assert resolve("late", vital=True) == ["late-1-py3-none-any"]
+
+
 def test_what_is_installed_is_preferred_and_what_is_built_is_never_replaced(add, resolve):
     add("a-2")
     present = (Distribution("a", "1"),)

@@ -88,13 +88,7 @@ class WheelPlan:
         """The project's own markers are about the target, and the wheels are for the build machine."""
         host = replace(self.machine, machine=self._toolchain.host)
         label = f"build requirements {self.python.version}"
-        resolve = Resolve(label, self.machine.select(requires), host, self._index)
-        if problem := self._facts(resolve).get("problem"):
-            raise UsageError(
-                f"{self._project.name} cannot be built: {problem}. Check its build requirements, "
-                "or set WHEELFORGE_PYPI_INDEX to an index that has such a wheel."
-            )
-        return self._site(resolve)
+        return self._site(Resolve(label, self.machine.select(requires), host, self._index, vital=True))
 
     def _prove(self, audit: Audit, python: TargetPython) -> ProveProject | NotProved:
         options, tests, root = self.options, self._tests(), python.root

@@ -22,11 +22,18 @@ class Resolve(Step):
     index: str | None  # another may have other wheels
     built: tuple[Distribution, ...] = ()  # never taken from the index
     installed: tuple[Distribution, ...] = ()  # taken from the index only if they do not fit
+    vital: bool = False  # then a problem is an error, so that the next build asks the index again
 
     def run(self, job: Job) -> Facts:
         from wheelforge.projects.requirements.resolver import resolve  # slow to import
 
-        return resolve(job, self)
+        facts = resolve(job, self)
+        if self.vital and "problem" in facts:
+            raise WheelforgeError(
+                f"{facts['problem']}. Check the project's build requirements, "
+                "or set WHEELFORGE_PYPI_INDEX to an index that has such a wheel."
+            )
+        return facts
 
 
 @dataclass(frozen=True, eq=False)
