@@ -81,11 +81,13 @@ def test_what_earlier_builds_left_is_no_input(project, monkeypatch):
     before = key(project)
     write(project, "wheels/a", "kept/a", "dist/a.tar.gz", "env/pyvenv.cfg", "env/a", "b/CMakeCache.txt")
     write(project, "build/temp.linux-x86_64-cpython-311/seen.o", "seen.cpython-311-x86_64-linux-gnu.so")
+    write(project, "wheelforge-cache.zip", "build/lib/a.py", "build/scripts-3.11/a")
     (project / "checks/up").symlink_to(project)
     monkeypatch.setenv("UNPASSED", "another")
     assert key(project) == before
-    write(project, "build/generate.py")
-    assert key(project) != before
+    for name in ("build/generate.py", "build/scripts/generate.py", "build/lib.cmake"):
+        write(project, name)
+        assert before != (before := key(project))
 
 
 @pytest.mark.parametrize(
@@ -94,6 +96,8 @@ def test_what_earlier_builds_left_is_no_input(project, monkeypatch):
         ("setuptools.build_meta", "mesonpy", "built by mesonpy, and wheelforge can cross-compile only with"),
         ('["setuptools"]', '"setuptools"', "build-system.requires: Input should be a valid list"),
         ('["setuptools"]', '["a @ https://u:s3cret@h/a.whl"]', "The requirement a is a URL"),
+        ('["setuptools"]', """["a; python_version ~= 'x'"]""", "a has a marker with no meaning"),
+        ('["setuptools"]', """["a; extras == 'x'"]""", "a has a marker with no meaning"),
         ("[build-system]", "[build-system", "not valid TOML"),
         ("before-all", 'test-requires = "-r tests.txt"\n#', "'-r' is not a requirement"),
         ("before-all", 'test-groups = ["tests"]\n#', r"test-groups cannot be read.*tests"),
