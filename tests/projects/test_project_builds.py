@@ -30,7 +30,7 @@ def build(project, **options):
 
 
 def commit_and_tag(folder, tag):
-    for arguments in (["init"], ["commit", "--allow-empty", "-m", "First"], ["tag", tag]):
+    for arguments in (["init"], ["add", "."], ["commit", "--allow-empty", "-m", "First"], ["tag", tag]):
         pinned.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], cwd=folder)
 
 
@@ -187,3 +187,21 @@ def test_one_stable_abi_wheel_serves_the_later_pythons(project, monkeypatch):
     assert wheel.path.name.lower() == "seen-1.0+tuned.cortex.a76-cp39-abi3-linux_aarch64.whl"
     assert "The wheel for Python 3.9 serves 3.12 too." in result.notes
     assert wheel.proof_details["not_run"] == [{"model": "test-command", "reason": "test-skip leaves it out"}]
+
+
+@pytest.mark.slow
+def test_setuptools_scm_takes_just_the_data_that_git_tracks(project):
+    edit(
+        project / "setup.py",
+        'version="1.0"',
+        'use_scm_version=True, packages=["extra"], include_package_data=True',
+    )
+    edit(project / "setup.py", '["iniconfig"]', '["iniconfig", "setuptools-scm"]')
+    (project / "extra").mkdir()
+    for name in ("__init__.py", "données [1].txt"):
+        (project / "extra" / name).touch()
+    commit_and_tag(project, "v1.5")
+    (project / "extra/untracked.txt").touch()
+    with zipfile.ZipFile(build(project).artifacts[0].path) as wheel:
+        found = sorted(name for name in wheel.namelist() if name.startswith("extra/"))
+    assert found == ["extra/__init__.py", "extra/données [1].txt"]

@@ -23,6 +23,7 @@ _OUTPUTS = re.compile(
 )
 # Files that mark a folder as an environment, a cache or a build tree.
 _GENERATED = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
+_NOT_IN_PATTERNS = re.compile(r"[\s#*\[\]\\]")  # of MANIFEST.in, where ? matches them
 _ARCHIVAL = ".git_archival.txt"
 
 
@@ -30,6 +31,7 @@ _ARCHIVAL = ".git_archival.txt"
 class ProjectFolder(PickedFiles):
     programs: tuple[str, ...]
     archival: str  # what setuptools-scm reads where there is no .git
+    untracked: tuple[str, ...]  # there it takes all files for data, and with git it would leave these out
 
     @classmethod
     def of(cls, folder: Path, without: Sequence[Path]) -> Self:
@@ -39,13 +41,23 @@ class ProjectFolder(PickedFiles):
         except OSError as error:
             raise UsageError(f"Cannot read {error.filename}: {error.strerror}. Check its owner.") from error
         programs = tuple(name for name in paths if files[name].stat().st_mode & 0o100)
-        return cls("folder", digest, paths, programs, _archival(folder))
+        archival = _archival(folder)
+        listed = _git(folder, "ls-files", "--others", "-z").split("\0") if archival else []
+        untracked = tuple(name for name in listed if name in paths)
+        return cls("folder", digest, paths, programs, archival, untracked)
 
     def run(self, job: Job) -> Facts:
         facts = super().run(job)
         if self.archival:
-            (job.out / _ARCHIVAL).unlink(missing_ok=True)
-            (job.out / _ARCHIVAL).write_text(self.archival, encoding="utf-8")
+            lines = [f"exclude {_NOT_IN_PATTERNS.sub('?', name)}\n" for name in self.untracked]
+            manifest = job.out / "MANIFEST.in"
+            own = manifest.read_bytes() if manifest.exists() else b""
+            for file, data in {
+                job.out / _ARCHIVAL: self.archival.encode(),
+                manifest: "".join(lines).encode() + own,
+            }.items():
+                file.unlink(missing_ok=True)  # it may be a link
+                file.write_bytes(data)
         return facts
 
 
@@ -72,6 +84,11 @@ def _archival(folder: Path) -> str:
     if not wanted or (folder / "PKG-INFO").exists() or not shutil.which("git"):
         return ""
     fields = "node: %H%nnode-date: %cI%ndescribe-name: %(describe:tags=true,match=*[0-9]*)"
-    command = ["git", "log", "-1", "--no-show-signature", f"--format={fields}"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
+    return _git(folder, "log", "-1", "--no-show-signature", f"--format={fields}")
+
+
+def _git(folder: Path, *words: str) -> str:
+    done = subprocess.run(
+        ["git", *words], cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
+    )
     return "" if done.returncode else done.stdout
