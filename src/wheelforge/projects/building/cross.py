@@ -18,6 +18,8 @@ from wheelforge.toolchain import Toolchain
 _DISGUISE = "_wheelforge_disguise"
 _NUMPY_CONFIG = "numpy/_numpyconfig.h"
 _NUMPY_SIZE = re.compile(r"(?m)^#define (NPY_SIZEOF_\w+) (\d+)$")
+# Edits clang's arguments: a folder that starts with "=" is in the sysroot. The pattern may hold no slash.
+_INTO_SYSROOT = r"#s/^(-I|-isystem|-L)?(.usr.(local.)?(include|lib))/\1=\2/"
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Cross:
         self._fill(job, venv, Path(environment.pop("PYTHONPATH")), include)
         environment |= {
             "PATH": str(venv.bin),
+            # Many projects name /usr/include, and mean the target's.
+            "CCC_OVERRIDE_OPTIONS": _INTO_SYSROOT,
             "SKBUILD_BUILD_DIR": str(job.work / "build"),
             # Projects then refuse to fall back to pure Python.
             "CIBUILDWHEEL": "1",
