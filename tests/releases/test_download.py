@@ -89,6 +89,10 @@ def test_the_right_files_are_picked(stocked, request_, version, tags):
         ({"board": "pi4-bookworm", "tidl": "11"}, "demo --arch aarch64 --python 3.11 --tidl 11"),
         ({"board": "pi4-bookworm", "version": "3.0"}, "demo --arch aarch64 --python 3.11 --version 3.0"),
         (
+            {"board": "pi4-bookworm", "version": "3.0+debug"},
+            "demo --arch aarch64 --python 3.11 --version 3.0  # and the options that gave +debug",
+        ),
+        (
             {"board": "pi-zero-bookworm-32"},
             "demo --board pi-zero-bookworm-32 --sysroot ITS_ROOT --python 3.11",
         ),

@@ -118,4 +118,7 @@ def _build_command(wanted: Wanted) -> str | None:
     )
     words += ["--python", board.python] if board.python else []
     words += ["--version", wanted.version.public] if wanted.version else []
-    return shlex.join([*words, *_flags(wanted.variants)])
+    command, label = shlex.join([*words, *_flags(wanted.variants)]), wanted.version and wanted.version.local
+    if label and label != ".".join(variants.label(wanted.variants)):
+        return f"{command}  # and the options that gave +{label}"
+    return command
