@@ -12,7 +12,7 @@ from pathlib import Path
 
 import gcc
 from command import conclude
-from measure import measure
+from measure import Measurement, measure
 
 from wheelforge import host
 from wheelforge.drivers.cmake.bind import Bind
@@ -25,11 +25,15 @@ PYTHON = "3.11"
 RATIOS = {"onnxruntime": 4, "pyarmnn": 2}
 
 
-def ours(recipe: str, jobs: int, folder: Path) -> tuple[float, float, dict[str, float]]:
-    """The wall and CPU seconds of the whole command, fetch and proof included, and each core step's wall."""
+def build(recipe: str, jobs: int, folder: Path) -> Measurement:
     options = ["--python", PYTHON, "--jobs", str(jobs), "--out", folder / "dist", "--json"]
     command = [sys.executable, "-m", "wheelforge", "build", recipe, *options]
-    run = measure(command, {"WHEELFORGE_CACHE": str(folder / "cache")})
+    return measure(command, {"WHEELFORGE_CACHE": str(folder / "cache")})
+
+
+def ours(recipe: str, jobs: int, folder: Path) -> tuple[float, float, dict[str, float]]:
+    """The wall and CPU seconds of the whole command, fetch and proof included, and each core step's wall."""
+    run = build(recipe, jobs, folder)
     result = json.loads(run.output)
     phases = ", ".join(
         f"{each} {result['seconds'][each]:.0f} s" for each in Phase if each in result["seconds"]
@@ -78,6 +82,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, total = Path(name), 0.0
         wall, cpu, steps = ours(options.recipe, options.jobs, folder)
+        unchanged = build(options.recipe, options.jobs, folder).wall
         for label, ninja, place in baselines(options.recipe, folder / "cache", folder / "gcc"):
             total += (
                 seconds := gcc.cpu_seconds(label, ninja, place, options.jobs, options.sample, options.seed)
@@ -87,6 +92,7 @@ def main() -> None:
     conclude(
         {
             f"cold build: {wall:.0f} s on {options.jobs} jobs, goal 900 s": wall < 900,
+            f"unchanged rebuild: {unchanged:.2f} s, goal 1 s": unchanged <= 1,
             f"against cross GCC, in CPU time: {total / cpu:.1f}x, goal {goal}x": total / cpu >= goal,
         }
     )

@@ -1,4 +1,4 @@
-"""Run every benchmark that needs no arguments, one after another. Exits 1 if any misses a goal.
+"""Run the benchmarks, one after another. Exits 1 if any misses a goal.
 
 It takes about three hours on 2 cores. Give names to run just those.
 """
@@ -11,6 +11,7 @@ RUNS = {
     "tflite": ["build.py"],
     "onnxruntime": ["against_gcc.py", "onnxruntime", "--sample", "60"],
     "pyarmnn": ["against_gcc.py", "pyarmnn", "--sample", "40"],
+    "inference": ["against_official.py"],
     "flex": ["flex.py"],
     "remote-cache": ["remote_cache.py"],
     "inspect": ["inspect_model.py"],

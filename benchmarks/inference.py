@@ -5,7 +5,7 @@
 Run it with the Python that the wheels are for, and with NumPy 1, which the official wheel needs. The
 wheel of mediapipe 0.10.14 has real models inside. With `tensorflow`, the other side is that
 package, as installed. A model takes its inputs from the .npz beside it, if there is one; an .onnx model
-must have one.
+must have one. Exits 1 if ours is slower on any.
 """
 
 import argparse
@@ -75,12 +75,13 @@ def main() -> None:
     parser.add_argument("ours", type=Path)
     parser.add_argument("official", type=Path)
     parser.add_argument("models", type=Path, nargs="+")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.2, help="for each wheel in each round")
     options = parser.parse_args()
 
     # A process each, because both wheels have the same module.
     pools = [ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) for _ in range(2)]
+    slower = False
     with pools[0], pools[1], tempfile.TemporaryDirectory() as scratch:
         sites = {pools[0]: unpack(options.ours, Path(scratch, "ours"))}
         sites[pools[1]] = unpack(options.official, Path(scratch, "official"))
@@ -97,6 +98,8 @@ def main() -> None:
                 ]
                 ours, official = np.min(rounds, axis=0)
                 print(f"{model.stem:34} {threads:7} {ours:9.3f} {official:11.3f} {ours / official:6.2f}")
+                slower |= bool(ours > official)
+    sys.exit(slower)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
     python benchmarks/instructions.py ARCH OURS.whl OFFICIAL.whl MODEL.tflite... [--cpu CPU]...
 
 The wheels are for Python 3.11. It needs `cc` and Debian 12's qemu-user on the PATH, because the pinned
-QEMU is static and loads no plug-ins.
+QEMU is static and loads no plug-ins. Exits 1 if ours takes more on any.
 """
 
 import argparse
@@ -102,6 +102,7 @@ def main() -> None:
     options = parser.parse_args()
 
     print(f"{'model':34} {'cpu':11} {'ours':>13} {'official':>13} {'ratio':>6}")
+    more = False
     for cpu in options.cpu or CPUS[options.arch]:
         counts = []
         for wheel in options.ours, options.official:
@@ -109,6 +110,8 @@ def main() -> None:
                 counts.append(count(options.arch, cpu, wheel, options.models, Path(scratch)))
         for model, ours, official in zip(options.models, *counts, strict=True):
             print(f"{model.stem:34} {cpu:11} {ours:13,} {official:13,} {ours / official:6.3f}", flush=True)
+            more |= ours > official
+    sys.exit(more)
 
 
 if __name__ == "__main__":

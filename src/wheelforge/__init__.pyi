@@ -13,6 +13,7 @@ from .boards import Board as Board
 from .boards import list_boards as list_boards
 from .boards import load_board as load_board
 from .boards import probe as probe
+from .boards import save_board as save_board
 from .cache import CacheUsage as CacheUsage
 from .checking import CheckResult as CheckResult
 from .checking import check as check

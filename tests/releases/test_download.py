@@ -106,6 +106,13 @@ def test_no_match_gives_the_build_command(stocked, request_, command):
     assert not Path("got").exists()
 
 
+@pytest.mark.parametrize(("recipe", "board"), [("tflite", "pi4-noble-32"), ("onnxruntime", "pi4-bullseye")])
+def test_no_match_gives_no_command_that_build_would_refuse(stocked, recipe, board):
+    with pytest.raises(NoMatchError, match=r"cannot be built for Python 3\.\d+\. The nearest is") as caught:
+        get(recipe, stocked, board=board)
+    assert caught.value.command is None
+
+
 @pytest.mark.parametrize(
     ("request_", "message"),
     [

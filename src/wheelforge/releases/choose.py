@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from wheelforge import variants
+from wheelforge import catalog, variants
 from wheelforge.boards import Board
 from wheelforge.boards.profile import ARMV6
-from wheelforge.errors import UsageError, WheelforgeError, unknown
+from wheelforge.errors import UsageError, WheelforgeError, other_versions, unknown
+from wheelforge.recipe import builtin_recipes, load_recipe
 from wheelforge.releases.fit import Fit
 from wheelforge.releases.index import Entry
 
@@ -22,10 +23,10 @@ _PERSONAL = {"src", "existing", "debug"}
 class NoMatchError(WheelforgeError):
     """Nothing published fits. `available` says what there is, and `command` builds what was asked for."""
 
-    def __init__(self, headline: str, available: list[str], command: str | None) -> None:
+    def __init__(self, headline: str, available: list[str], command: str | None, why_not: str = "") -> None:
         lines = [f"  {line}" for line in available[:_MAX_LINES]]
         lines += [f"  and {len(available) - _MAX_LINES:,} more"] * (len(available) > _MAX_LINES)
-        way_out = f"To build it:\n  {command}" if command else "wheelforge builds only for glibc."
+        way_out = f"To build it:\n  {command}" if command else why_not
         super().__init__("\n".join([headline, *["It has:"] * bool(lines), *lines, way_out]))
         self.available = available
         self.command = command
@@ -79,7 +80,10 @@ def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address
         headline += " Add `glibc` to its profile, or give --arch."
     if everything and not own:
         headline += " " + unknown("recipe", wanted.recipe, sorted({entry.recipe for entry in everything}))
-    return NoMatchError(headline, _summary(own or everything), _build_command(wanted))
+    why_not = _why_not_built(wanted)
+    return NoMatchError(
+        headline, _summary(own or everything), None if why_not else _build_command(wanted), why_not
+    )
 
 
 def _summary(entries: Iterable[Entry]) -> list[str]:
@@ -108,10 +112,20 @@ def _flags(chosen: Mapping[str, str]) -> list[str]:
     return words
 
 
-def _build_command(wanted: Wanted) -> str | None:
+def _why_not_built(wanted: Wanted) -> str:
     board = wanted.board
     if board.musl:
-        return None
+        return "wheelforge builds only for glibc."
+    # Another release or a variant may have other Pythons than the recipe's default.
+    plain = wanted.recipe in builtin_recipes() and not (wanted.version or "tidl" in wanted.variants)
+    offered = load_recipe(wanted.recipe).pythons_on(board.target) if plain else catalog.pythons(board.target)
+    if board.python and board.python not in offered:
+        return f"It cannot be built for Python {board.python}. {other_versions(board.python, offered)}"
+    return ""
+
+
+def _build_command(wanted: Wanted) -> str:
+    board = wanted.board
     words = ["wheelforge", "build", wanted.recipe]
     words += (
         ["--board", board.name, "--sysroot", "ITS_ROOT"] if board.arch == ARMV6 else ["--arch", board.arch]

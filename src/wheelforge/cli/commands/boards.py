@@ -13,9 +13,7 @@ from wheelforge.cli.base import echo, list_group, main, print_json, report, runn
 _python = click.option(
     "--python", metavar="PATH", help="The board's Python, such as a venv's. Default: python3."
 )
-_ssh_config = click.option(
-    "--ssh-config", metavar="FILE", envvar="WHEELFORGE_SSH_CONFIG", help="Use this file for ~/.ssh/config."
-)
+_ssh_config = click.option("--ssh-config", metavar="FILE", help="Use this file for ~/.ssh/config.")
 _offline = click.option("--offline/--online", default=None, help="Use only what the cache has.")
 
 
