@@ -12,16 +12,13 @@ from measure import measure
 import wheelforge
 from wheelforge.cache import Cache
 from wheelforge.drivers.cmake.core import Core
-from wheelforge.execute import Executor, Outcome
+from wheelforge.execute import make
 from wheelforge.step import Step
 
 
 def folders_of(steps: Mapping[str, Step], cache: Path) -> dict[str, Path]:
     """Runs those that the cache lacks."""
-    outcome, settings = Outcome(), wheelforge.load_settings(cache=cache)
-    with Cache(cache).in_use():
-        if not Executor(settings, 2, lambda event: None, outcome).run(list(steps.values())):
-            raise SystemExit(str(outcome.failures[0]))
+    make(list(steps.values()), wheelforge.load_settings(cache=cache), jobs=2)
     return {name: Cache(cache).files(step.key) for name, step in steps.items()}
 
 

@@ -19,7 +19,7 @@ from command import build, conclude, heading
 import wheelforge
 from wheelforge import host, keys
 from wheelforge.cache import Cache
-from wheelforge.execute import Executor, Outcome
+from wheelforge.execute import make
 from wheelforge.request import Request
 from wheelforge.step import Phase, in_order
 
@@ -51,16 +51,14 @@ def nginx(folder: Path) -> Iterator[str]:
 
 def lend_fetched(recipe: str, python: str, caches: list[Cache]) -> None:
     """Downloads are no part of the goal, so both machines get them from your own cache."""
-    settings, outcome = wheelforge.load_settings(), Outcome()
+    settings = wheelforge.load_settings()
     planned = Request(recipe, settings, python=python).plan(host.architecture())
     steps = [step for step in in_order(planned.steps) if step.phase is Phase.FETCH]
-    with (own := Cache(settings.cache)).in_use():
-        if not Executor(settings, 1, lambda event: None, outcome).run(steps):
-            raise outcome.failures[0]
+    make(steps, settings)
     for cache in caches:
         cache.store.mkdir(parents=True)
         for step in steps:
-            (cache.store / step.key).symlink_to(own.store / step.key)
+            (cache.store / step.key).symlink_to(Cache(settings.cache).store / step.key)
 
 
 def delivered(folder: Path) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import wheelforge
 from wheelforge import catalog
 from wheelforge.cache import Cache
-from wheelforge.execute import Executor, Outcome
+from wheelforge.execute import make
 from wheelforge.planning import plan_goals
 from wheelforge.prove.emulator import Emulator, library_path
 from wheelforge.recipe import load_recipe
@@ -21,13 +21,8 @@ SETTINGS = wheelforge.load_settings()
 
 def folder_of(step):
     """Run a step in the shared cache, if it is not there yet."""
-    cache = Cache(SETTINGS.cache)
-    outcome = Outcome()
-    with cache.in_use():
-        assert Executor(SETTINGS, os.cpu_count(), lambda event: None, outcome).run([step]), outcome.failures[
-            0
-        ]
-    return cache.files(step.key)
+    make([step], SETTINGS, jobs=os.cpu_count())
+    return Cache(SETTINGS.cache).files(step.key)
 
 
 def run(command, **options):

@@ -45,10 +45,11 @@ def test_mirrors_are_a_list(monkeypatch):
         ("jobs = 3".encode("utf-16"), "Save it as UTF-8"),
         (b'debian-mirror = "mirror.example"', "starts with http"),
         (b'out = "~no-such-user/dist"', "no-such-user"),
+        (b'out = ""', "out: Give a folder"),
         (b"a = " + b"[" * 5000, "nested too deeply|not valid TOML"),
         (b"#" * (2 << 20), "limit of 1 MiB"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_files_name_the_cause(text, message):
     Path("wheelforge.toml").write_bytes(text)
@@ -69,6 +70,16 @@ def test_a_bad_variable_is_named(monkeypatch):
 def test_a_bad_remote_cache_is_refused_without_showing_its_password(url):
     with pytest.raises(UsageError, match="bazel-remote-cache") as caught:
         load_settings(bazel_remote_cache=url)
+    assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "name", ["debian_mirror", "conda_channel", "pypi_index", "source_mirror", "remote_cache"]
+)
+@pytest.mark.parametrize("password", ["a/secret", "1/secret", "1?secret", "secret#1"])
+def test_a_password_that_breaks_a_url_is_refused_unshown(name, password):
+    with pytest.raises(UsageError, match="%2F") as caught:
+        load_settings(**{name: f"http://me:{password}@mirror.example/x"})
     assert "secret" not in str(caught.value)
 
 

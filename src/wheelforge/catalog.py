@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from wheelforge.documents import DATA, Document, read_toml, validate
-from wheelforge.errors import UsageError, unknown
+from wheelforge.errors import UsageError, other_versions, unknown
 from wheelforge.pins import Pin
 
 FOLDER = DATA / "toolchains"
@@ -57,6 +57,15 @@ def find_target(spelling: str) -> Target:
     return by_name[spelling.lower()]
 
 
+def target_of(file: Path, elf_machine: str, *, soft_float: bool) -> Target:
+    """The target that a user's binary is for."""
+    for target in targets().values():
+        if elf_machine == target.elf_machine and not soft_float:
+            return target
+    kind = elf_machine.removeprefix("EM_") + " with soft float" * soft_float
+    raise UsageError(f"{file} is built for {kind}. wheelforge builds for {', '.join(targets())}.")
+
+
 @functools.cache
 def _lock() -> dict[str, object]:
     lock: dict[str, object] = json.loads((FOLDER / "pins.json").read_bytes())
@@ -85,6 +94,15 @@ def bazels(host: str) -> list[str]:
 def pythons(target: Target) -> list[str]:
     """The CPython versions for which the target's headers are pinned."""
     return _versions("python-headers", target.name)
+
+
+def python_version(spelling: str) -> str:
+    """Takes 3.11, 3.11.2, 311, cp311 and python3.11."""
+    known = max((pythons(target) for target in targets().values()), key=len)
+    match = re.fullmatch(r"(?:cp|py|c?python)?(\d)\.?(\d{1,3})(?:\.\d+)?", spelling.lower())
+    if (version := f"{match[1]}.{match[2]}" if match else spelling) not in known:
+        raise UsageError(f"Unknown Python version {spelling!r}. {other_versions(version, known)}")
+    return version
 
 
 def _versions(kind: str, arch: str) -> list[str]:

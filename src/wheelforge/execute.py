@@ -198,6 +198,17 @@ class Executor:
         return StepError(step.title, "\n".join(filter(None, [str(error), advice])), log)
 
 
+def make(
+    steps: Sequence[Step], settings: Settings, observer: Observer = lambda event: None, jobs: int = 1
+) -> list[str]:
+    """Have the cache hold `steps`, or raise the first failure. Returns the notes."""
+    outcome = Outcome()
+    with Cache(settings.cache).in_use():
+        if not Executor(settings, jobs, observer, outcome).run(steps):
+            raise outcome.failures[0]
+    return outcome.notes
+
+
 def _run(step: Step, job: Job) -> None:
     remove(job.work)
     job.log.unlink(missing_ok=True)

@@ -1,7 +1,10 @@
 """A pin: a file known by its hash, and the places that serve it."""
 
+import contextlib
 import re
+from collections.abc import Sequence
 from typing import Annotated
+from urllib.parse import SplitResult, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, StringConstraints
 
@@ -28,6 +31,23 @@ class Pin(Document):
     @property
     def filename(self) -> str:
         return self.locations[0].partition("?")[0].rpartition("/")[2]
+
+
+def split_url(text: str, schemes: Sequence[str] = ("http", "https")) -> SplitResult:
+    """Raises ValueError, which leaves the URL out: a password in a bad one cannot be told from the rest."""
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(text.strip())
+        _ = parts.port
+        if (
+            parts.scheme in schemes
+            and parts.hostname
+            and "@" not in parts.path + parts.query + parts.fragment
+        ):
+            return parts
+    starts = " or ".join(f"{scheme}://" for scheme in schemes)
+    raise ValueError(
+        f"Give a URL that starts with {starts}. In a password, write / ? and # as %2F %3F and %23."
+    )
 
 
 def without_secrets(text: str) -> str:

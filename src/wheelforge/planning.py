@@ -1,6 +1,5 @@
 """Turn a request into steps. This touches nothing."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -72,7 +71,7 @@ def plan_goals(
 ) -> tuple[list[Goal], list[str]]:
     """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
     targets = list(dict.fromkeys(catalog.find_target(arch) for arch in arches or recipe.architectures[:1]))
-    asked = list(dict.fromkeys(python_version(python) for python in pythons))
+    asked = list(dict.fromkeys(catalog.python_version(python) for python in pythons))
     if wrong := [version for version in asked if version not in (recipe.pythons or asked)]:
         way_out = other_versions(wrong[0], recipe.pythons)
         raise UsageError(f"{recipe.name} {recipe.version} does not support Python {wrong[0]}. {way_out}")
@@ -161,15 +160,6 @@ def _check(recipe: Recipe, names: Sequence[str], models: Sequence[ModelInfo], ho
     source = source_step(main.name, recipe.all_sources()[main.name], host) if main else None
     needs = tuple((name, needs_of([model])) for name, model in zip(names, models, strict=True))
     return CheckModels("models", recipe.models.checker, source, needs)
-
-
-def python_version(spelling: str) -> str:
-    """Takes 3.11, 3.11.2, 311, cp311 and python3.11."""
-    known = max((catalog.pythons(target) for target in catalog.targets().values()), key=len)
-    match = re.fullmatch(r"(?:cp|py|c?python)?(\d)\.?(\d{1,3})(?:\.\d+)?", spelling.lower())
-    if (version := f"{match[1]}.{match[2]}" if match else spelling) not in known:
-        raise UsageError(f"Unknown Python version {spelling!r}. {other_versions(version, known)}")
-    return version
 
 
 @dataclass(frozen=True)

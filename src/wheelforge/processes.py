@@ -30,9 +30,10 @@ class Processes:
     ) -> int:
         """Run with exactly `env`, and return the exit status."""
         with _guard() as watch:
-            child = self._start(command, env, cwd)
+            child, drained = self._start(command, env, cwd), threading.Event()
             try:
                 watch(child.pid)
+                threading.Thread(target=_end_leftovers, args=(child, drained), daemon=True).start()
                 assert child.stdout
                 with child.stdout:
                     for line in child.stdout:
@@ -42,6 +43,7 @@ class Processes:
                 _end([child])
                 raise
             finally:
+                drained.set()
                 with self._lock:
                     self._children.discard(child)
 
@@ -95,6 +97,13 @@ def _guard() -> Iterator[Callable[[int], object]]:
             yield lambda group: pipe.write(b"%d\n" % group)
         finally:
             guard.kill()
+
+
+def _end_leftovers(child: subprocess.Popen[str], drained: threading.Event) -> None:
+    """What it started in the background, as in `server & pytest`, would hold its output open for ever."""
+    child.wait()
+    if not drained.wait(_GRACE_SECONDS):
+        _end([child])
 
 
 def _end(children: list[subprocess.Popen[str]]) -> None:

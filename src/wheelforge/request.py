@@ -18,8 +18,9 @@ from wheelforge.planning import DRIVERS, Goal, plan_goals
 from wheelforge.recipe import MainSource, Recipe, load_recipe, recipe_file, recipe_versions
 from wheelforge.settings import Settings, split_list
 from wheelforge.sources import OwnSource
-from wheelforge.sources.existing import find_existing, own_tools
+from wheelforge.sources.existing import find_existing
 from wheelforge.sources.origin import Origin, find_origin, version_in
+from wheelforge.sources.tools import own_tools
 from wheelforge.step import Step
 from wheelforge.system import System
 from wheelforge.toolchain.own_sysroot import OwnSysroot
@@ -59,18 +60,9 @@ class Planned:
 
 class Request:
     def __init__(self, name: str | Path, settings: Settings, **options: Unpack[Options]) -> None:
-        if wrong := options.keys() - Options.__optional_keys__:
-            raise TypeError(unknown("argument", min(wrong), sorted(Options.__optional_keys__)))
         self._name = name
         self._cache = Cache(settings.cache)
-        board, sysroot = options.get("board"), options.get("sysroot")
-        self._system = System(
-            None if board is None else load_board(board),
-            None if sysroot is None else OwnSysroot.of(sysroot),
-            options.get("debug_symbols", False),
-        )
-        self._arches = self._system.architectures(names_in("architecture", options.get("arch", ())))
-        self._pythons = self._system.pythons(names_in("Python version", options.get("python", ())))
+        self._system, self._arches, self._pythons = destination(options)
         self._builder = options.get("builder")
         if self._builder is not None and self._builder.lower() not in DRIVERS:
             raise UsageError(unknown("builder", self._builder, DRIVERS))
@@ -208,6 +200,20 @@ class Request:
             f"{origin.name} is not the source of {self._main.name}: it has no version in "
             f"{' or '.join(self._main.version_patterns)}. Give the top of the tree."
         )
+
+
+def destination(options: Options) -> tuple[System, list[str], list[str]]:
+    """The system, the architectures and the Pythons that a recipe or a project is built for."""
+    if wrong := options.keys() - Options.__optional_keys__:
+        raise TypeError(unknown("argument", min(wrong), sorted(Options.__optional_keys__)))
+    board, sysroot = options.get("board"), options.get("sysroot")
+    system = System(
+        None if board is None else load_board(board),
+        None if sysroot is None else OwnSysroot.of(sysroot),
+        options.get("debug_symbols", False),
+    )
+    arches = system.architectures(names_in("architecture", options.get("arch", ())))
+    return system, arches, system.pythons(names_in("Python version", options.get("python", ())))
 
 
 def names_in(what: str, value: str | Sequence[str]) -> list[str]:

@@ -4,13 +4,14 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import unquote
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from wheelforge.documents import Document, field_name, read_toml, validate
 from wheelforge.errors import UsageError, unknown
+from wheelforge.pins import split_url
 
 MATRIX = "matrix"  # the one table in the file that is not a setting
 
@@ -20,27 +21,21 @@ def split_list(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-def _split(url: str) -> SplitResult:
-    try:
-        return urlsplit(url.strip())
-    except ValueError:  # its message may quote the password
-        raise ValueError("This is no URL. In a password, write punctuation as %XX.") from None
-
-
 def _url(value: str) -> str:
-    parts = _split(value)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("Give a URL that starts with http:// or https://.")
-    return parts.geturl()
+    return split_url(value).geturl()
 
 
 def _cache_url(value: str) -> str:
-    parts = _split(value)
-    if parts.scheme not in ("http", "https", "grpc", "grpcs") or not parts.hostname:
-        raise ValueError("Give a URL that starts with http://, https://, grpc:// or grpcs://.")
-    if "@" in parts.path + parts.query + parts.fragment or re.search(r"\s", unquote(parts.netloc)):
-        raise ValueError("In a password, write / ? and # as %2F %3F and %23. Bazel can take no space there.")
+    parts = split_url(value, ("http", "https", "grpc", "grpcs"))
+    if re.search(r"\s", unquote(parts.netloc)):
+        raise ValueError("Bazel can take no space in a password.")
     return parts.geturl()
+
+
+def _not_empty(value: Any) -> Any:
+    if value == "":  # as a path, it would be the current folder
+        raise ValueError("Give a folder. If it comes from a variable, check that it is set.")
+    return value
 
 
 def _expand(path: Path) -> Path:
@@ -66,7 +61,7 @@ def _path_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-_Folder = Annotated[Path, AfterValidator(_expand)]
+_Folder = Annotated[Path, BeforeValidator(_not_empty), AfterValidator(_expand)]
 _Url = Annotated[str, AfterValidator(_url)]
 
 

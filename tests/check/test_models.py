@@ -11,6 +11,7 @@ import pinned
 from helpers import CHECKOUT
 from tflite_models import custom, one_operator
 from wheelforge.checking import check
+from wheelforge.checking.models import read_all
 from wheelforge.planning import plan_goals
 from wheelforge.recipe import load_recipe
 from wheelforge.step import in_order
@@ -38,6 +39,13 @@ def test_an_onnx_format_is_held_to_the_wheels_version(version, ir, verdict):
     onnx.save(model, "m.onnx")
     words = {"yes": "", "no": f"IR version {ir} is too new", "not known": "--run"}[verdict]
     says(verdict, words, runtime("onnxruntime", version), models="m.onnx")
+
+
+def test_hidden_folders_are_not_searched_for_models(tmp_path):
+    (tmp_path / "models/.venv").mkdir(parents=True)
+    one_operator("models/mine.tflite")
+    one_operator("models/.venv/theirs.tflite")
+    assert [model.info.file.name for model in read_all(["models"])] == ["mine.tflite"]
 
 
 def test_tflite_operators():

@@ -100,18 +100,18 @@ def test_names_cannot_drive_the_terminal_or_break_its_encoding():
 @pytest.mark.parametrize(
     ("target", "message"),
     [
-        ("m.tflite", "would overwrite the model"),
-        ("soft.html", "would overwrite the model"),
+        ("m.tflite", "would overwrite"),
+        ("soft.html", "would overwrite"),
         ("hard.html", "would overwrite the model"),
-        ("other.tflite", "would overwrite the model"),
-        ("pipe", "not a regular file"),
-        ("", "not a regular file"),
+        ("other.onnx", "would overwrite"),
+        ("pipe", "would overwrite"),
+        ("", "would overwrite"),
         ("gone/m.html", "Cannot write gone/m.html"),
     ],
 )
 def test_where_the_page_cannot_go(target, message):
     one_operator("m.tflite")
-    one_operator("other.tflite")
+    Path("other.onnx").touch()
     Path("soft.html").symlink_to("m.tflite")
     Path("hard.html").hardlink_to("m.tflite")
     os.mkfifo("pipe")

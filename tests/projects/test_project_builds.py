@@ -208,7 +208,11 @@ def test_setuptools_scm_takes_just_the_data_that_git_tracks(project):
     for name in ("__init__.py", "données [1].txt"):
         (project / "extra" / name).touch()
     commit_and_tag(project, "v1.5")
-    (project / "extra/untracked.txt").touch()
+    for name in ("extra/untracked.txt", "extra/clone/secret.txt", "../keys/key.pem"):
+        (project / name).parent.mkdir(exist_ok=True)
+        (project / name).touch()
+    commit_and_tag(project / "extra/clone", "v2")
+    (project / "extra/linked").symlink_to(project.parent / "keys")
     with zipfile.ZipFile(build(project).artifacts[0].path) as wheel:
         found = sorted(name for name in wheel.namelist() if name.startswith("extra/"))
     assert found == ["extra/__init__.py", "extra/données [1].txt"]

@@ -56,7 +56,26 @@ def zipped(members):
     return stream.getvalue()
 
 
+def with_mode(name, mode):
+    member = zipfile.ZipInfo(name)
+    member.external_attr = mode << 16
+    return member
+
+
+def test_a_zip_keeps_its_programs_and_links(tmp_path):
+    members = {
+        with_mode("top/b/link", 0o120777): b"../run",
+        with_mode("top/run", 0o100775): b"x",
+        "top/c": b"",
+    }
+    (tmp_path / "a.zip").write_bytes(zipped(members))
+    extract(tmp_path / "a.zip", root := tmp_path / "root", strip=1)
+    assert (root / "b/link").resolve() == root / "run"
+    assert [(root / name).stat().st_mode & 0o777 for name in ("run", "c")] == [0o755, 0o644]
+
+
 REFUSED = {
+    "link.zip": (zipped({with_mode("a", 0o120777): b"../mine"}), "outside the destination"),
     "absolute.tar": (header("/outside"), "outside the destination"),
     "link.tar": (header("a", type=tarfile.SYMTYPE, linkname="../mine"), "outside the destination"),
     "hard.tar": (header("a", type=tarfile.LNKTYPE, linkname="../mine"), "outside the destination"),

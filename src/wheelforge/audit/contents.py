@@ -133,3 +133,14 @@ def _mapped(start: bytes, stream: IO[bytes]) -> mmap.mmap:
         shutil.copyfileobj(stream, spool, _CHUNK)
         spool.flush()
         return mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def module_parts(path: str) -> list[str]:
+    """The parts of the name that would import this file."""
+    *packages, name = path.split("/")
+    stem = name.partition(".")[0]
+    return packages if stem == "__init__" and packages else [*packages, stem]
+
+
+def is_module(path: str, elf: Elf) -> bool:
+    return f"PyInit_{module_parts(path)[-1]}" in elf.exports

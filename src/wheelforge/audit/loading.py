@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from wheelforge.audit.contents import is_module
 from wheelforge.audit.findings import Finding, Level, listed, machine_name, numbers
 from wheelforge.audit.system import Library, System
 from wheelforge.elf import Elf
@@ -13,10 +14,6 @@ _PYTHON_API = ("Py", "_Py")
 _ORIGIN = re.compile(r"\$(ORIGIN\b|\{ORIGIN\})")
 _SPARE_TLS = 1664  # the bytes that glibc keeps in each thread for libraries that are opened later
 _ALIGNS_BY_LAYOUT = (2, 35)  # from this glibc on, a segment's declared alignment no longer matters
-
-
-def is_module(path: str, elf: Elf) -> bool:
-    return f"PyInit_{posixpath.basename(path).partition('.')[0]}" in elf.exports
 
 
 def fits(elf: Elf, system: System) -> bool:

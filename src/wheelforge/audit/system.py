@@ -1,17 +1,15 @@
 """What binaries are loaded on: one board, or all the systems that a target stands for."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Self
 
 from wheelforge.audit.findings import Finding
 from wheelforge.catalog import Target
 from wheelforge.elf import Elf, ElfError, machine_of, parse_elf
-
-_MAX_LINKS = 40  # as in Linux
+from wheelforge.paths import resolve_inside
 
 
 @dataclass(frozen=True)
@@ -58,23 +56,6 @@ def find_library(name: str, folders: Sequence[Path], machine: str, root: Path | 
             except ElfError:
                 return None
     return None
-
-
-def resolve_inside(root: Path, path: str | PurePosixPath | Path) -> Path | None:
-    """Follow links as if `root` were `/`, so that none leads to this machine's files. None for a loop."""
-    done: list[str] = []
-    left, links = list(PurePosixPath(path).parts), 0
-    while left:
-        part = left.pop(0)
-        if part.startswith("/") or part == "..":
-            done = done[:-1] if part == ".." else []
-        elif os.path.islink(here := root.joinpath(*done, part)):  # noqa: PTH114 (Path's own can raise)
-            if (links := links + 1) > _MAX_LINKS:
-                return None
-            left = [*PurePosixPath(here.readlink()).parts, *left]
-        else:
-            done.append(part)
-    return root.joinpath(*done)
 
 
 def _root_of(folder: Path) -> Path:

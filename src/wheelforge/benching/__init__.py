@@ -36,6 +36,7 @@ def bench(
     Raises UsageError, or WheelforgeError if the board cannot be reached or set up. Later failures are rows.
     """
     # Slow to import.
+    from wheelforge import templates
     from wheelforge.benching import page
     from wheelforge.benching.plan import Limits, make_plan
     from wheelforge.benching.sitting import measure_all
@@ -45,7 +46,7 @@ def bench(
         raise UsageError(f"Give threads from 1 to {_MAX_THREADS}, such as 1,4.")
     if not (1 <= runs <= _MAX_RUNS and 0 <= warmup <= _MAX_RUNS and 0 < timeout <= _MAX_SECONDS):
         raise UsageError(f"Give 1 to {_MAX_RUNS:,} runs, no negative warm-up, and a timeout of up to a day.")
-    file = None if html is None else page.checked_path(html)
+    file = None if html is None else templates.page_path(html)
     plan = make_plan(
         as_list(models),
         as_list(wheels),

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from wheelforge.audit.system import resolve_inside
 from wheelforge.boards.shell import Shell
 from wheelforge.catalog import Target
+from wheelforge.paths import resolve_inside
 
 
 class Files(Protocol):

@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import os
 import posixpath
 import re
 import shlex
@@ -22,6 +21,7 @@ from wheelforge.boards.shell import Shell
 from wheelforge.documents import validate
 from wheelforge.elf import Elf, ElfError, machine_of, parse_elf
 from wheelforge.errors import UsageError
+from wheelforge.paths import user_path
 
 _LIBRARY = re.compile(r".+\.so(\.[^/]+)?")
 _DISTRIBUTION = re.compile(r"(\w+)-(\d[\w.+!]*?)(-py[\d.]+.*)?\.(dist|egg)-info")
@@ -44,7 +44,7 @@ class _Python:
 def probe_root(source: str | Path, python: str | None) -> Board:
     if python:
         raise UsageError("A folder's Python is not run. Leave --python out, and edit the profile if need be.")
-    root = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own can raise)
+    root = user_path(source)
     if not source or not root.is_dir():
         raise UsageError(
             f"{str(source)!r} is not a folder. Give a root folder, a mounted image or ssh://[USER@]HOST[:PORT]."

@@ -1,7 +1,6 @@
 """Find profiles: the built-in ones, and users' files."""
 
 import functools
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from wheelforge.boards.cores import FOLDER
 from wheelforge.boards.profile import ARMV6, FORMAT, Board
 from wheelforge.documents import check_format, field_name, read_toml, validate
 from wheelforge.errors import UsageError, unknown
+from wheelforge.paths import user_path
 
 
 @functools.cache
@@ -34,7 +34,7 @@ def load_board(board: str | Path | Board) -> Board:
         return board
     if isinstance(board, str) and (table := _built_in().get(board.strip().lower())):
         return validate(Board, table, board, FOLDER)
-    file = Path(os.path.expanduser(board))  # noqa: PTH111 (Path's own can raise)
+    file = user_path(board)
     if board and file.is_dir():
         raise UsageError(f"{file} is a folder. Make a profile of it with `wheelforge probe`, and give that.")
     if file.is_file() or len(file.parts) > 1 or file.suffix.lower() == ".toml":
@@ -62,6 +62,6 @@ def profile_text(board: Board) -> str:
 
 def save_board(board: Board, file: str | Path) -> None:
     try:
-        Path(os.path.expanduser(file)).write_text(profile_text(board), encoding="utf-8")  # noqa: PTH111
+        user_path(file).write_text(profile_text(board), encoding="utf-8")
     except OSError as error:
         raise UsageError(f"Cannot write {file}: {error.strerror}. Give another file with --out.") from error

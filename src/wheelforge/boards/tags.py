@@ -31,12 +31,16 @@ def accepted_platforms(board: Board) -> Iterator[str]:
         return not board.pip or Version(board.pip) >= Version(first)
 
     if board.glibc and board.arch != ARMV6:  # manylinux has no ARMv6
-        for minor in range(Version(board.glibc).minor, 4 if board.arch == "x86_64" else 16, -1):
-            if pip_knows(FIRST_PIP["manylinux"]):
-                yield f"manylinux_2_{minor}_{board.machine}"
-            if minor in LEGACY and pip_knows(LEGACY[minor][1]):
-                yield f"{LEGACY[minor][0]}_{board.machine}"
+        yield from (tag for tag, pip in manylinux_platforms(board.glibc, board.machine) if pip_knows(pip))
     if board.musl and pip_knows(FIRST_PIP["musllinux"]):
         for minor in range(Version(board.musl).minor, -1, -1):
             yield f"musllinux_1_{minor}_{board.machine}"
     yield f"linux_{board.machine}"
+
+
+def manylinux_platforms(glibc: str, machine: str) -> Iterator[tuple[str, str]]:
+    """Best first, each with the first pip that knows it."""
+    for minor in range(Version(glibc).minor, 4 if machine == "x86_64" else 16, -1):
+        yield f"manylinux_2_{minor}_{machine}", FIRST_PIP["manylinux"]
+        if minor in LEGACY:
+            yield f"{LEGACY[minor][0]}_{machine}", LEGACY[minor][1]

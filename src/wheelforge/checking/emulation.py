@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from wheelforge import host
+from wheelforge.audit.contents import is_module, module_parts
 from wheelforge.audit.findings import Finding, Level, numbers
-from wheelforge.audit.loading import is_module
-from wheelforge.audit.system import resolve_inside
 from wheelforge.boards import Board
 from wheelforge.boards.cores import cores
 from wheelforge.boards.probing import site_folders
@@ -24,6 +23,7 @@ from wheelforge.checking.models import Model
 from wheelforge.checking.numpy_abi import numpy_bound
 from wheelforge.checking.stand_in import StandIn
 from wheelforge.checking.subjects import Subject
+from wheelforge.paths import resolve_inside
 from wheelforge.prove.emulator import Emulator, root_view
 
 _SECONDS = 600
@@ -179,9 +179,7 @@ def _install(packages: Sequence[Subject], board: Board, folder: Path) -> dict[st
     if subject.kind == "wheel":
         for wheel in packages:
             trials.unpack(wheel, folder / "site")
-        modules = [
-            path.partition(".")[0].replace("/", ".") for path, elf in native.items() if is_module(path, elf)
-        ]
+        modules = [".".join(module_parts(path)) for path, elf in native.items() if is_module(path, elf)]
         tops = [name for name in subject.modules if name not in _NOT_THE_PACKAGE]
         return {"packages": tops, "modules": modules, "libraries": []}
     (libraries := folder / "libraries").mkdir()

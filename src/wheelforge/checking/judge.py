@@ -4,8 +4,9 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from wheelforge.audit.contents import is_module
 from wheelforge.audit.findings import Finding
-from wheelforge.audit.loading import examine, fits, is_module
+from wheelforge.audit.loading import examine, fits
 from wheelforge.boards import Board, accepted_tags
 from wheelforge.boards.runtimes import opened_libraries
 from wheelforge.checking.board_system import BoardSystem, foreign_copy

@@ -11,10 +11,9 @@ from wheelforge.boards import Board
 from wheelforge.boards.runtimes import runtimes
 from wheelforge.checking.subjects import Subject
 from wheelforge.checking.vendor import opened_findings
-from wheelforge.errors import UsageError
 from wheelforge.inspection import read_any
 from wheelforge.models import ModelInfo
-from wheelforge.models.files import model_path
+from wheelforge.models.files import model_path, models_in
 from wheelforge.models.needs import needs_of
 from wheelforge.prove.cases import Case, users_cases
 
@@ -42,10 +41,8 @@ def read_all(given: Sequence[str | Path]) -> list[Model]:
     suffixes = {suffix for runtime in runtimes() for suffix in runtime.suffixes}
     files: dict[Path, Path] = {}
     for path in map(model_path, given):
-        found = [each for each in sorted(path.rglob("[!.]*")) if each.suffix.lower() in suffixes]
-        if path.is_dir() and not found:
-            raise UsageError(f"{path} holds no {' or '.join(sorted(suffixes))} file. Give another folder.")
-        files |= {each.resolve(): each for each in found or [path]}
+        found = models_in(path, sorted(suffixes)) if path.is_dir() else [path]
+        files |= {each.resolve(): each for each in found}
     read = [(recipe.models.suffix, info) for recipe, info in map(read_any, files.values()) if recipe.models]
     cases = users_cases([info for _, info in read])
     return [Model(info, suffix, case) for (suffix, info), case in zip(read, cases, strict=True)]

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from wheelforge import catalog
 from wheelforge.audit.findings import numbers
-from wheelforge.audit.system import find_library, resolve_inside
+from wheelforge.audit.system import find_library
 from wheelforge.boards import Board
 from wheelforge.boards.files import RootFiles, library_folders
 from wheelforge.cache import Cache
 from wheelforge.elf import Elf
 from wheelforge.errors import WheelforgeError
-from wheelforge.execute import Executor, Observer, Outcome
+from wheelforge.execute import Observer, make
+from wheelforge.paths import resolve_inside
 from wheelforge.settings import Settings
 from wheelforge.unpack import Tree
 
@@ -31,14 +32,12 @@ class StandIn:
         self.fetch = functools.cache(self._fetch)
 
     def _fetch(self, tree: Tree) -> Path | None:
-        outcome = Outcome()
         if self.cache.has(tree.key):
             self.cache.touch([tree.key])
             return self.cache.files(tree.key)
         try:
-            with self.cache.in_use():
-                if not self.trouble and not Executor(self._settings, 1, self._observer, outcome).run([tree]):
-                    raise outcome.failures[0]
+            if not self.trouble:
+                make([tree], self._settings, self._observer)
         except WheelforgeError as error:
             self.trouble = str(error).splitlines()[0]
         return None if self.trouble else self.cache.files(tree.key)

@@ -2,7 +2,6 @@
 
 import email.parser
 import functools
-import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -22,6 +21,7 @@ from wheelforge.audit.findings import Finding
 from wheelforge.boards.runtimes import Runtime, runtime_of
 from wheelforge.elf import MAGIC
 from wheelforge.errors import UsageError
+from wheelforge.paths import user_path
 
 _ARCHIVE = re.compile(r".+\.(tar|tgz|tar\.(gz|xz|bz2))", re.IGNORECASE)
 _LIBRARY = re.compile(r".+\.so(\.[\d.]+)?", re.IGNORECASE)
@@ -92,7 +92,7 @@ class Subject:
 def read_subjects(given: Sequence[str | Path]) -> list[Subject]:
     if not given or "" in given:
         raise UsageError("A file's path is empty. Give a wheel, a library or a folder of them.")
-    paths = dict.fromkeys(Path(os.path.expanduser(each)) for each in given)  # noqa: PTH111 (Path's can raise)
+    paths = dict.fromkeys(user_path(each) for each in given)
     try:
         subjects = [each for path in paths for each in (_folder(path) if path.is_dir() else [_file(path)])]
     except OSError as error:

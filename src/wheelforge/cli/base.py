@@ -41,6 +41,11 @@ def report(as_json: bool, result: Any, describe: Callable[[Any], str]) -> None:
         echo(describe(result))
 
 
+def pairs(context: click.Context, parameter: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    """A key alone turns a switch on."""
+    return {key: value if equals else "on" for key, equals, value in (word.partition("=") for word in words)}
+
+
 def running() -> AbstractContextManager["Observer"]:
     """Show progress, and have other signals stop the children as Ctrl-C does, unless nohup ignores them."""
     from wheelforge.cli.progress import progress_display  # slow to import

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from wheelforge import api, catalog, variants
 from wheelforge.boards import load_board
+from wheelforge.catalog import python_version
 from wheelforge.errors import UsageError, unknown
 from wheelforge.identifiers import identifier, matches
 from wheelforge.matrices.table import Entry, Table, read_table
-from wheelforge.planning import python_version
 from wheelforge.recipe import load_recipe, recipe_file
 from wheelforge.request import Options, names_in
 from wheelforge.settings import Settings, load_settings

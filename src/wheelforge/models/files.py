@@ -11,6 +11,7 @@ from typing import cast
 
 from wheelforge.errors import UsageError
 from wheelforge.models import ModelInfo
+from wheelforge.paths import user_path
 from wheelforge.recipe import Recipe, load_recipe
 
 # What a failed download leaves under a model's name, by its first bytes.
@@ -44,7 +45,7 @@ def read_models(recipe: Recipe, paths: Iterable[str | Path]) -> list[ModelInfo]:
     files: dict[str, Path] = {}
     try:
         for path in map(model_path, paths):
-            for file in _models_in(path, list(readers)) if path.is_dir() else [path]:
+            for file in models_in(path, list(readers)) if path.is_dir() else [path]:
                 files.setdefault(os.path.realpath(file), file)
         return [read(checked_file(file)) for file in files.values()]
     except OSError as error:
@@ -56,10 +57,10 @@ def read_models(recipe: Recipe, paths: Iterable[str | Path]) -> list[ModelInfo]:
 def model_path(given: str | Path) -> Path:
     if given == "":  # as a path, it would be the current folder
         raise UsageError("The model's path is empty. If it comes from a variable, check that it is set.")
-    return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own raises for a name such as ~old.bin)
+    return user_path(given)
 
 
-def _models_in(folder: Path, suffixes: list[str]) -> list[Path]:
+def models_in(folder: Path, suffixes: list[str]) -> list[Path]:
     if found := sorted(file for file in _visible_files(folder) if file.suffix.lower() in suffixes):
         return found
     suffix = " or ".join(suffixes)

@@ -3,9 +3,9 @@
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 from wheelforge.errors import UsageError
@@ -42,8 +42,7 @@ class ProjectFolder(PickedFiles):
             raise UsageError(f"Cannot read {error.filename}: {error.strerror}. Check its owner.") from error
         programs = tuple(name for name in paths if files[name].stat().st_mode & 0o100)
         archival = _archival(folder)
-        listed = _git(folder, "ls-files", "--others", "-z").split("\0") if archival else []
-        untracked = tuple(name for name in listed if name in paths)
+        untracked = _untracked(folder, paths) if archival else ()
         return cls("folder", digest, paths, programs, archival, untracked)
 
     def run(self, job: Job) -> Facts:
@@ -85,6 +84,12 @@ def _archival(folder: Path) -> str:
         return ""
     fields = "node: %H%nnode-date: %cI%ndescribe-name: %(describe:tags=true,match=*[0-9]*)"
     return _git(folder, "log", "-1", "--no-show-signature", f"--format={fields}")
+
+
+def _untracked(folder: Path, names: Iterable[str]) -> tuple[str, ...]:
+    """A link to a folder stands for all that is in it."""
+    tracked = set(_git(folder, "ls-files", "-z", "--recurse-submodules").split("\0"))
+    return tuple(name for name in names if tracked.isdisjoint([name, *map(str, PurePosixPath(name).parents)]))
 
 
 def _git(folder: Path, *words: str) -> str:

@@ -9,20 +9,17 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from wheelforge import catalog, variants
-from wheelforge.boards import load_board
 from wheelforge.catalog import Target
-from wheelforge.errors import UsageError, unknown
+from wheelforge.errors import UsageError
 from wheelforge.identifiers import identifier
-from wheelforge.planning import DEFAULT_PYTHONS, Goal, python_version, pythons_with_headers
+from wheelforge.planning import DEFAULT_PYTHONS, Goal, pythons_with_headers
 from wheelforge.projects.building.cross import ProjectToolchain
 from wheelforge.projects.options import Cibuildwheel
 from wheelforge.projects.project import read_project
 from wheelforge.projects.wheel import WheelPlan
 from wheelforge.recipe import Recipe, builtin_recipes
-from wheelforge.request import Options, Planned, Request, names_in
+from wheelforge.request import Options, Planned, Request, destination
 from wheelforge.settings import Settings
-from wheelforge.system import System
-from wheelforge.toolchain.own_sysroot import OwnSysroot
 
 _FOR_PROJECTS = ("arch", "python", "board", "sysroot", "debug_symbols")
 
@@ -33,24 +30,15 @@ class ProjectRequest:
     probe = None
 
     def __init__(self, path: Path, settings: Settings, **options: Unpack[Options]) -> None:
-        if wrong := options.keys() - Options.__optional_keys__:
-            raise TypeError(unknown("argument", min(wrong), sorted(Options.__optional_keys__)))
+        self._system, arches, pythons = destination(options)
         if refused := [name for name, value in options.items() if value and name not in _FOR_PROJECTS]:
             raise UsageError(
                 f"--{refused[0]} is for recipes, and {path} is a Python project. Leave it out. "
                 "A recipe that the project links against takes its options in [tool.wheelforge-link]."
             )
         self._settings, self._options = settings, options
-        board, sysroot = options.get("board"), options.get("sysroot")
-        self._system = System(
-            None if board is None else load_board(board),
-            None if sysroot is None else OwnSysroot.of(sysroot),
-            options.get("debug_symbols", False),
-        )
-        arches = self._system.architectures(names_in("architecture", options.get("arch", ())))
-        pythons = self._system.pythons(names_in("Python version", options.get("python", ())))
         self._targets = list(dict.fromkeys(map(catalog.find_target, arches or ["aarch64"])))
-        self._asked = list(dict.fromkeys(map(python_version, pythons)))
+        self._asked = list(dict.fromkeys(map(catalog.python_version, pythons)))
         self._project = read_project(path, settings)
         self._environ = dict(os.environ)
         self._variants: dict[str, str] = {}  # of the recipe that it links against

@@ -23,15 +23,17 @@ class Emulator:
             Tree.named(f"qemu-{host}", *(f"usr/bin/{each.qemu}" for each in catalog.targets().values())),
         )
 
+    def command(self, job: Job, view: Path) -> list[str | Path]:
+        # QEMU's default CPU has every extension, and would prove nothing.
+        return [job.path(self.qemu) / "usr/bin" / self.target.qemu, "-cpu", self.target.cpu, "-L", view]
+
     def run(
         self, job: Job, roots: Sequence[Path], command: Sequence[str | Path], env: Mapping[str, str]
     ) -> None:
         """The loader is the first root's. Libraries are looked for in each."""
-        qemu = job.path(self.qemu) / "usr/bin" / self.target.qemu
-        # QEMU's default CPU has every extension, and would prove nothing.
-        options: list[str | Path] = ["-cpu", self.target.cpu, "-L", root_view(roots[0], job.work / "root")]
+        qemu = self.command(job, root_view(roots[0], job.work / "root"))
         libraries = ":".join(library_path(root, self.target) for root in roots)
-        job.run([qemu, *options, *command], {"LD_LIBRARY_PATH": libraries, **env})
+        job.run([*qemu, *command], {"LD_LIBRARY_PATH": libraries, **env})
 
 
 def root_view(root: Path, folder: Path) -> Path:

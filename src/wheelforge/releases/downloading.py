@@ -15,7 +15,6 @@ from wheelforge import boards, catalog, deliver, keys, variants
 from wheelforge.boards import Board
 from wheelforge.cache import Cache
 from wheelforge.errors import UsageError, unknown
-from wheelforge.planning import python_version
 from wheelforge.releases import index
 from wheelforge.releases.choose import Wanted, choose
 from wheelforge.releases.fit import any_board, install_steps, wants_other_tidl
@@ -109,7 +108,7 @@ def _system(board: str | Path | Board | None, arch: str | None, python: str | No
         system = any_board(catalog.find_target(arch).name, None)
     else:
         system = boards.this_machine() if board is None else boards.load_board(board)
-    return system if python is None else system.model_copy(update={"python": python_version(python)})
+    return system if python is None else system.model_copy(update={"python": catalog.python_version(python)})
 
 
 def _variants(flex: bool, tidl: str | None, option: Mapping[str, str | bool]) -> dict[str, str]:

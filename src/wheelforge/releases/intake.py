@@ -1,9 +1,5 @@
 """Read what `build` delivered, and refuse what may not be published."""
 
-import email.parser
-import re
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +7,13 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from wheelforge import keys, record
+from wheelforge import keys, record, wheel_metadata
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.releases import index
 from wheelforge.releases.index import Entry, Sha256, Stored
 from wheelforge.releases.transfer import TransferObserver, counted
 
 MAX_FILE_BYTES = 4 << 30  # what `download` takes
-_MAX_METADATA_BYTES = 16 << 20
 _SUFFIXES = (".whl", ".tar.gz")
 _MAX_NAMED = 10
 
@@ -106,17 +101,6 @@ def read_record(path: Path) -> Record:
         raise _bad_record(path, error) from error
 
 
-def wheel_metadata(wheel: Path) -> bytes:
-    try:
-        with zipfile.ZipFile(wheel) as archive:
-            names = [name for name in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
-            if len(names) == 1 and archive.getinfo(names[0]).file_size <= _MAX_METADATA_BYTES:
-                return archive.read(names[0])
-    except (zipfile.BadZipFile, zlib.error) as error:
-        raise UsageError(f"{wheel} is not a wheel: {error}. Build it again.") from error
-    raise UsageError(f"{wheel} must have one METADATA file, of at most 16 MiB. Build it again.")
-
-
 def _delivered(folder: Path) -> list[Path]:
     try:
         # Names that start with a dot are half-written files, or what macOS adds to a copy.
@@ -149,8 +133,7 @@ def _entry(path: Path, facts: Record) -> Entry:
     known |= {"file": path.name, "sha256": facts.sha256, "size": size, "proof": facts.proof.status}
     known["platform"] = facts.audit and facts.audit.platform
     if path.suffix == ".whl":  # older records have no `kind`
-        headers = email.parser.HeaderParser().parsestr(wheel_metadata(path).decode(errors="replace"))
-        known |= {"kind": "wheel", "requires_python": headers["Requires-Python"]}
+        known |= {"kind": "wheel", "requires_python": wheel_metadata.headers(path)["Requires-Python"]}
     try:
         return Entry.model_validate(known)
     except ValidationError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wheelforge.cache import Cache
 from wheelforge.documents import validate
-from wheelforge.execute import Event, Executor, Outcome
+from wheelforge.execute import Event, make
 from wheelforge.fetch import Download, locate
 from wheelforge.pins import Pin
 from wheelforge.releases.index import SOURCES
@@ -29,10 +29,8 @@ def lacking(
             states.append(event.state)
             observer(Transfer("fetch the sources", states.count("done"), states.count("waiting"), "files"))
 
-    outcome, cache = Outcome(), Cache(settings.cache)
-    with cache.in_use():
-        if not Executor(settings, 1, count, outcome).run(list(steps.values())):
-            raise outcome.failures[0]
+    with (cache := Cache(settings.cache)).in_use():
+        make(list(steps.values()), settings, count)
         yield [
             Upload(SOURCES, name, cache.files(step.key) / step.label, step.pin.sha256)
             for name, step in steps.items()

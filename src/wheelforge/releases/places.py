@@ -1,12 +1,12 @@
 """The places that --to and --from name."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from wheelforge.errors import UsageError
+from wheelforge.paths import user_path
+from wheelforge.pins import split_url
 from wheelforge.releases import index
 
 _RELEASE = re.compile(
@@ -41,20 +41,12 @@ def find_place(given: str | Path, flag: str) -> Path | Release | Url:
         # The second is a URL with a password and no scheme, which a folder's error would print.
         if re.match(r"[a-z][a-z0-9+]+://|[^/\\:]+:[^/\\]*@", text, re.IGNORECASE):
             return _url(text, flag)
-    return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own can raise)
+    return user_path(given)
 
 
 def _url(text: str, flag: str) -> Url:
-    # The message leaves the URL out, since a password in a bad one cannot be told from the rest.
-    advice = (
-        f"{flag} is not a site's http:// or https:// URL. In a password, write / ? and # as %2F %3F and %23."
-    )
     try:
-        parts = urlsplit(text)
-        _ = parts.port
-    except ValueError:
-        raise UsageError(advice) from None
-    inside = parts.path + parts.query + parts.fragment
-    if parts.scheme not in ("http", "https") or not parts.hostname or "@" in inside:
-        raise UsageError(advice)
+        parts = split_url(text)
+    except ValueError as error:
+        raise UsageError(f"{flag} is not a site's address. {error}") from None
     return Url(f"{parts.scheme}://{parts.netloc}{_INSIDE_SITE.sub('', parts.path.rstrip('/'))}")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from wheelforge import wheel_metadata
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.releases import index, intake
 from wheelforge.releases.index import FILES, Entry
@@ -111,6 +112,6 @@ def _add(parcel: Parcel, store: Store) -> Entry:
         index.SBOM: make_sbom(entry, intake.read_record(parcel.path)),
     }
     if entry.kind == "wheel" and index.METADATA in store.suffixes:
-        contents[index.METADATA] = intake.wheel_metadata(parcel.path)
+        contents[index.METADATA] = wheel_metadata.read(parcel.path)
     beside = {end: store.add(Upload.of(FILES, entry.file + end, data)) for end, data in contents.items()}
     return entry.model_copy(update={"beside": beside})

@@ -18,7 +18,7 @@ import urllib3
 from google.protobuf import descriptor_pb2, message_factory, text_format
 from google.protobuf.message import DecodeError
 
-from wheelforge.errors import UsageError, WheelforgeError, root_cause
+from wheelforge.errors import WheelforgeError, root_cause
 from wheelforge.pins import without_secrets
 from wheelforge.sharing.bundle import FORMAT, BadBundle
 
@@ -58,8 +58,6 @@ class Blob(NamedTuple):
 class Server:
     def __init__(self, url: str) -> None:
         parts = urlsplit(url)
-        if "@" in parts.path + parts.query + parts.fragment:  # so part of a password would pass for the host
-            raise UsageError("remote-cache: In a password, write / ? and # as %2F %3F and %23.")
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         self._query = parts.query
         self._session = requests.Session()

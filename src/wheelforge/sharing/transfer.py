@@ -1,9 +1,8 @@
 """Carry what a build needs to a machine with no network."""
 
 import contextlib
-import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Unpack
@@ -11,9 +10,10 @@ from typing import IO, Unpack
 from wheelforge import catalog
 from wheelforge.cache import Cache
 from wheelforge.errors import UsageError, WheelforgeError
-from wheelforge.execute import Executor, Observer, Outcome
+from wheelforge.execute import Observer, make
 from wheelforge.files import replacing
 from wheelforge.host import architecture
+from wheelforge.paths import user_path
 from wheelforge.pending import is_sound
 from wheelforge.projects import request_for
 from wheelforge.request import Options
@@ -48,8 +48,8 @@ def cache_export(
     """
     from wheelforge.sharing import bundle  # slow to import
 
-    settings, outcome = settings or load_settings(), Outcome()
-    file = Path(os.path.expanduser(to))  # noqa: PTH111 (it leaves an unknown ~name alone)
+    settings, notes = settings or load_settings(), list[str]()
+    file = user_path(to)
     cache, request = Cache(settings.cache), request_for(recipe, settings, **options)
     tools = _host(host) if host is not None else architecture()
     planned = request.plan(tools)  # a bad request is refused before anything starts
@@ -57,26 +57,23 @@ def cache_export(
         raise UsageError("A project says what it requires only as it builds. Build it once, then export.")
     goals = planned.steps
 
-    def fetch(steps: Sequence[Step]) -> None:
-        if not Executor(settings, 1, observer, outcome).run(steps):
-            raise outcome.failures[0]
-
     def can_go(step: Step) -> bool:
-        if not (is_compiled(step) and is_sound(step, cache, outcome.notes)):
+        if not (is_compiled(step) and is_sound(step, cache, notes)):
             return False
         if tie := tie_to_this_machine(step, cache):
-            outcome.notes.append(tie)
+            notes.append(tie)
         return not tie
 
     with _replacing(file) as stream, cache.in_use():
         if probe := request.probe:
-            fetch([probe])
+            notes += make([probe], settings, observer)
             goals = [probe, *request.plan(tools).steps]
         # Copies of the user's files stay: the other machine needs the originals to plan the build.
-        fetch(downloads := [step for step in in_order(goals) if step.on_host and step.kind != OwnFiles.kind])
+        downloads = [step for step in in_order(goals) if step.on_host and step.kind != OwnFiles.kind]
+        notes += make(downloads, settings, observer)
         keys = [step.key for step in (*downloads, *filter(can_go, in_order(goals)))]
         bundle.write(stream, cache, keys)
-    return _summary(file, keys, outcome.notes)
+    return _summary(file, keys, notes)
 
 
 def cache_import(file: str | Path, *, settings: Settings | None = None) -> CacheTransfer:
@@ -85,7 +82,7 @@ def cache_import(file: str | Path, *, settings: Settings | None = None) -> Cache
 
     cache, added = Cache((settings or load_settings()).cache), []
     try:
-        stream = Path(file).open("rb")  # noqa: SIM115 (only its opening is the user's fault)
+        stream = user_path(file).open("rb")
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}. Give a file from `cache export`.") from error
     try:
@@ -104,7 +101,7 @@ def cache_import(file: str | Path, *, settings: Settings | None = None) -> Cache
     except OSError as error:
         advice = cache.no_room(error) or "Check the file and the cache folder."
         raise WheelforgeError(f"Cannot import {file}: {error.strerror or error}. {advice}") from error
-    return _summary(Path(file), added, [])
+    return _summary(user_path(file), added, [])
 
 
 def _host(spelling: str) -> str:

@@ -1,21 +1,18 @@
-"""Libraries, headers and tools that the user has already, named by a recipe's environment variables."""
+"""Libraries and headers that the user has already, named by a recipe's environment variables."""
 
 import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
-from wheelforge import catalog, host, keys
+from wheelforge import catalog
 from wheelforge.errors import UsageError
 from wheelforge.recipe import ExistingTable
-from wheelforge.settings import Settings
-from wheelforge.sources.local import OwnFiles, PickedFiles
+from wheelforge.sources.local import PickedFiles
 from wheelforge.sources.origin import version_in
-from wheelforge.step import Facts, Job, Step
 
 # The folder may be a whole system's. These go with the loader, and come from the proof's own root.
 _SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+))\.so\.\d+")
@@ -110,35 +107,5 @@ def _read(file: Path) -> tuple[str, str, tuple[str, ...]]:
             elf = read_elf(stream)
     except ElfError as error:
         raise UsageError(f"{file} is not a Linux library. Copy it from the board again.") from error
-    for target in catalog.targets().values():
-        if elf.machine == target.elf_machine and not elf.soft_float:
-            return target.name, elf.soname or file.name, elf.needed
-    kind = elf.machine.removeprefix("EM_") + " with soft float" * elf.soft_float
-    raise UsageError(f"{file} is built for {kind}. wheelforge builds for {', '.join(catalog.targets())}.")
-
-
-@dataclass(frozen=True, eq=False)
-class OwnTool(OwnFiles):
-    """A link, since a program finds its own data from where it lies."""
-
-    path: str
-
-    def run(self, job: Job) -> Facts:
-        (job.out / "usr/bin").mkdir(parents=True)
-        (job.out / "usr/bin" / self.label).symlink_to(self.path)
-        return {}
-
-
-def own_tools(table: ExistingTable, settings: Settings) -> dict[str, Step]:
-    tools: dict[str, Step] = {}
-    for name, variable in table.tools_from.items():
-        if not (given := os.environ.get(variable, "").strip()):
-            continue
-        if not (found := shutil.which(given)):
-            raise UsageError(f"{variable} names {given}, which is no program. Correct it, or unset it.")
-        if host.runner_name(settings.runner) != "local":
-            raise UsageError(
-                f"A container cannot run the program in {variable}. Unset it for the pinned one."
-            )
-        tools[name] = OwnTool(name, keys.sha256_of(Path(found)), str(Path(found).absolute()))
-    return tools
+    target = catalog.target_of(file, elf.machine, soft_float=elf.soft_float)
+    return target.name, elf.soname or file.name, elf.needed

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from wheelforge import keys
 from wheelforge.documents import validate
 from wheelforge.errors import UsageError
 from wheelforge.fetch import Download
+from wheelforge.paths import user_path
 from wheelforge.pins import Pin, without_secrets
 from wheelforge.sources import git
 from wheelforge.sources.local import ArchiveCopy, FolderSnapshot
@@ -42,7 +42,7 @@ def find_origin(source: str | Path, *, offline: bool) -> Origin:
             return _download(url, fragment)
         checkout = git.resolve(text, offline=offline)
         return Origin(checkout.label, lambda keep: checkout, 0)
-    path = Path(os.path.expanduser(text)).resolve()  # noqa: PTH111 (it leaves an unknown ~name alone)
+    path = user_path(text).resolve()
     if text and path.is_dir():
         return Origin(path.name, functools.cache(functools.partial(FolderSnapshot.of, path)), 0, path)
     if not path.is_file():

@@ -62,12 +62,12 @@ def hide_newer_symbols(library: Path, glibc: str) -> None:
     with library.open("r+b") as stream:
         versions: dict[str, dict[tuple[int, ...], Symbol]] = defaultdict(dict)
         for symbol in read_elf(stream).symbols:
-            if symbol.defined and (release := _numbers(symbol.version or "")):
+            if symbol.defined and (release := numbers(symbol.version or "")):
                 versions[symbol.name][release] = symbol
         for name, symbols in versions.items():
-            if not any(symbol.default and release > _numbers(glibc) for release, symbol in symbols.items()):
+            if not any(symbol.default and release > numbers(glibc) for release, symbol in symbols.items()):
                 continue
-            usable = [release for release in symbols if release <= _numbers(glibc)]
+            usable = [release for release in symbols if release <= numbers(glibc)]
             chosen = None if name.startswith(_CHANGED_SIGNATURE) else max(usable, default=None)
             for release, symbol in symbols.items():
                 stream.seek(symbol.version_offset)
@@ -76,5 +76,5 @@ def hide_newer_symbols(library: Path, glibc: str) -> None:
                 stream.write((index if release == chosen else index | HIDDEN_VERSION).to_bytes(2, "little"))
 
 
-def _numbers(version: str) -> tuple[int, ...]:
+def numbers(version: str) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"\d+", version))

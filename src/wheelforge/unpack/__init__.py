@@ -69,11 +69,11 @@ class SourceTree(Step):
         from wheelforge.unpack.archives import extract
 
         extract(job.file(self.archive), job.out, strip=self.strip, keep=self.keep)
-        skipped = [patch.name for patch in self.patches if not self._apply(job, patch)]
-        return {"had_already": skipped}
+        for patch in self.patches:
+            self._apply(job, patch)
+        return {}
 
-    def _apply(self, job: Job, patch: Path) -> bool:
-        """False if the tree has the patch already."""
+    def _apply(self, job: Job, patch: Path) -> None:
         assert self.patch_tool
         tool = job.path(self.patch_tool) / "usr/bin/patch"
         command: list[str | Path] = [tool, "-p1", "--force", "--no-backup-if-mismatch", "--input", patch]
@@ -83,8 +83,8 @@ class SourceTree(Step):
                 return bool(job.run([*command, "--dry-run", "--fuzz=0", *options], {}, job.out))
             return False
 
-        if self.may_be_patched and not fits() and fits("--reverse"):
-            return False
+        if self.may_be_patched and not fits() and fits("--reverse"):  # the tree has it already
+            return
         try:
             job.run(command, {}, job.out)
         except WheelforgeError as error:
@@ -93,4 +93,3 @@ class SourceTree(Step):
                 "Check the source out with LF line endings." if crlf else "Make it again from this source."
             )
             raise WheelforgeError(f"{patch.name} does not apply: {error}\n{advice}") from error
-        return True

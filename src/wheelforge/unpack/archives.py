@@ -1,9 +1,11 @@
 """Extract tar, zip, Debian and conda files, never outside the given folder."""
 
+import functools
 import gzip
 import lzma
 import os
 import shutil
+import stat
 import sys
 import zipfile
 import zlib
@@ -24,6 +26,7 @@ else:  # Debian 12's Python has no extraction filters
     from backports import tarfile
 
 Rename = Callable[[str], str | None]
+_MAX_LINK_BYTES = 4096  # as in Linux
 _BROKEN = (
     *(tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError, ArError),
     StopIteration,  # a Debian package with no data
@@ -91,31 +94,42 @@ def _members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
         yield member
 
 
-def _extract_tar(stream: IO[bytes], root: Path, rename: Rename) -> None:
-    def choose(member: tarfile.TarInfo, destination: str) -> tarfile.TarInfo | None:
-        if not (name := rename(member.name)):
-            return None
-        link = member.linkname
-        if member.islnk():
-            link = rename(link) or link
-        elif member.issym() and link.startswith("/"):
-            # Left absolute, the link would lead to the host's file.
-            link = os.path.relpath(link, PurePosixPath("/", name).parent)
-        return tarfile.data_filter(member.replace(name=name, linkname=link, deep=False), destination)
+def _placed(member: tarfile.TarInfo, destination: str, rename: Rename) -> tarfile.TarInfo | None:
+    if not (name := rename(member.name)):
+        return None
+    link = member.linkname
+    if member.islnk():
+        link = rename(link) or link
+    elif member.issym() and link.startswith("/"):
+        # Left absolute, the link would lead to the host's file.
+        link = os.path.relpath(link, PurePosixPath("/", name).parent)
+    return tarfile.data_filter(member.replace(name=name, linkname=link, deep=False), destination)
 
+
+def _extract_tar(stream: IO[bytes], root: Path, rename: Rename) -> None:
     with tarfile.open(fileobj=stream) as archive:
-        archive.extractall(root, _members(archive), filter=choose)
+        archive.extractall(root, _members(archive), filter=functools.partial(_placed, rename=rename))
 
 
 def _extract_zip(file: Path, root: Path, rename: Rename) -> None:
+    """zipfile itself drops modes, and makes a plain file of each link."""
     with zipfile.ZipFile(file) as archive:
-        allowance = Allowance()
+        allowance, links = Allowance(), []
         for member in archive.infolist():
             allowance.take(member.file_size)
         for member in archive.infolist():
-            if not member.is_dir() and (name := rename(member.filename)):
+            if stat.S_ISLNK(mode := member.external_attr >> 16):
+                links.append(member)
+            elif not member.is_dir() and (name := rename(member.filename)):
                 member.filename = name
-                archive.extract(member, root)
+                Path(archive.extract(member, root)).chmod(0o755 if mode & stat.S_IXUSR else 0o644)
+        for member in links:  # last, so that no file is written through one
+            link = tarfile.TarInfo(member.filename)
+            with archive.open(member) as stream:
+                link.type, link.linkname = tarfile.SYMTYPE, stream.read(_MAX_LINK_BYTES).decode()
+            if placed := _placed(link, str(root), rename):
+                (root / placed.name).parent.mkdir(parents=True, exist_ok=True)
+                (root / placed.name).symlink_to(placed.linkname)
 
 
 def _extract_conda(file: Path, root: Path, rename: Rename) -> None:

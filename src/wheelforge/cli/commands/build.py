@@ -6,8 +6,8 @@ import click
 
 import wheelforge
 from wheelforge.cli import reports
-from wheelforge.cli.base import list_group, main, print_json, report, running
-from wheelforge.cli.commands.releases import build_matrix, pairs
+from wheelforge.cli.base import list_group, main, pairs, print_json, report, running
+from wheelforge.cli.commands.matrix import build_matrix
 
 
 @main.command()

@@ -9,10 +9,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from wheelforge.boards.tags import manylinux_platforms
 from wheelforge.errors import UsageError
 from wheelforge.pins import without_secrets
-
-_LEGACY = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,8 @@ class Machine:
 
     def tags(self) -> list[tags.Tag]:
         """Best first."""
-        minors = range(Version(self.glibc).minor, 4, -1)
-        names = [name for minor in minors for name in (f"manylinux_2_{minor}", _LEGACY.get(minor)) if name]
-        platforms = [f"{name}_{self.machine}" for name in (*names, "linux")]
+        platforms = [tag for tag, _ in manylinux_platforms(self.glibc, self.machine)]
+        platforms.append(f"linux_{self.machine}")
         version = Version(self.python).release[:2]
         abi = "cp{}{}".format(*version)
         return [*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, abi, platforms)]

@@ -1,18 +1,12 @@
 """What a wheel says of itself."""
 
-import email.parser
-import re
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from packaging.utils import canonicalize_name
 
-from wheelforge.errors import WheelforgeError
-
-METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
+from wheelforge import wheel_metadata
 
 
 @dataclass(frozen=True)
@@ -24,12 +18,7 @@ class Distribution:
 
     @classmethod
     def of(cls, wheel: Path) -> Self:
-        try:
-            with zipfile.ZipFile(wheel) as archive:
-                (name,) = filter(METADATA.fullmatch, archive.namelist())
-                headers = email.parser.HeaderParser().parsestr(archive.read(name).decode(errors="replace"))
-        except (zipfile.BadZipFile, zlib.error, ValueError) as error:
-            raise WheelforgeError(f"{wheel.name} is not a whole wheel. Use another version.") from error
+        headers = wheel_metadata.headers(wheel)
         return cls(
             canonicalize_name(headers.get("Name", "")),
             headers.get("Version", ""),

@@ -11,12 +11,10 @@ from wheelforge.unpack import SITE_PACKAGES, Tree
 
 
 def qemu_command(job: Job, emulator: Emulator, roots: Sequence[Step]) -> list[str | Path]:
-    """As `Emulator.run` starts it. The first root has the loader."""
-    target = emulator.target
+    """The first root has the loader."""
     view = root_view(job.path(roots[0]), job.work / f"root-{roots[0].key}")
-    libraries = ":".join(library_path(job.path(root), target) for root in roots)
-    options: list[str | Path] = ["-cpu", target.cpu, "-L", view, "-E", f"LD_LIBRARY_PATH={libraries}"]
-    return [job.path(emulator.qemu) / "usr/bin" / target.qemu, *options]
+    libraries = ":".join(library_path(job.path(root), emulator.target) for root in roots)
+    return [*emulator.command(job, view), "-E", f"LD_LIBRARY_PATH={libraries}"]
 
 
 @dataclass(frozen=True)
