@@ -74,7 +74,7 @@ def test_operators_that_no_build_has_are_named_before_any_compiling(shared_cache
     models = [HERE / "refused", ROLL, "future.tflite", "log.tflite"]
     with pytest.raises(wheelforge.BuildError) as raised:
         wheelforge.build("tflite", model=models, trim=True, settings=settings, observer=events.append)
-    outside, too_new, future, log = str(raised.value).splitlines()[1:]
+    outside, too_new, future, log = str(raised.value.failures[0]).splitlines()[1:]
     assert "outside_allowlist.tflite: the TensorFlow operator 'MatrixSolve' is not on the flex" in outside
     assert "FULLY_CONNECTED version 12, and this source has up to version 10" in too_new
     assert "_experimental_disable_per_channel_quantization_for_dense_layers = True" in too_new
