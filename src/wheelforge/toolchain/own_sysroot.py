@@ -17,7 +17,8 @@ from wheelforge.toolchain.sysroot import numbers
 _RUNTIME = re.compile(
     r"[MSgr]?crt[1in]\.o|ld-.*|lib(c|m|dl|rt|util|pthread|mvec|crypt|atomic|gcc_s|stdc\+\+)(_nonshared|-[\d.]+)?\.(a|so.*)"
 )
-_GCC_FILES = re.compile(r"crt.*\.o|lib(gcc.*|stdc\+\+.*|atomic)\.(a|so)")
+# Not libstdc++.a, which the linker would take before a shared one in another folder.
+_GCC_FILES = re.compile(r"crt.*\.o|lib(gcc.*|stdc\+\+\w+|atomic)\.(a|so)|libstdc\+\+\.so")
 _COPY_AGAIN = (
     "Install build-essential on the board and copy its /lib and /usr again, or give an SDK's folder."
 )

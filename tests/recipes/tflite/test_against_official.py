@@ -10,7 +10,7 @@ import pytest
 
 from pinned import host_python, installed, target_python
 
-pytestmark = pytest.mark.tflite
+pytestmark = [pytest.mark.tflite, pytest.mark.slow]
 
 HERE = Path(__file__).parent
 NUMPY = "numpy==1.26.4"  # the official wheel cannot load NumPy 2
@@ -160,20 +160,17 @@ def test_api(ours, official):
     assert found["strings"] == ["wheel", "förge"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("arch", "cpu"), [("aarch64", "cortex-a53"), ("armhf", "cortex-a9")])
 def test_real_models_on_arm(compare, real_models, arch, cpu):
     names = ["face_detection_full_range_sparse", "face_detection_short_range", "iris_landmark"]
     compare([real_models[name] for name in names], ["default"], arch, cpu)
 
 
-@pytest.mark.slow
 def test_operators(compare, operator_models):
     compare(operator_models, ["default", "threads", "builtin"])
 
 
 # The oldest CPU of each target, and one with every extension, as each gets other kernels.
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arch", "cpu"),
     [
@@ -188,7 +185,6 @@ def test_operators_on_emulated_cpus(compare, operator_models, arch, cpu):
     compare(operator_models, ["default", "builtin"], arch, cpu)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("cpu", "fused"), [("cortex-a7", True), ("cortex-a9", False)])
 def test_vfpv4_is_used_only_where_the_cpu_has_it(ours, operator_models, tmp_path, cpu, fused):
     """ELU is the one operator for which XNNPACK has a 32-bit kernel with fused multiply-add."""
@@ -200,7 +196,6 @@ def test_vfpv4_is_used_only_where_the_cpu_has_it(ours, operator_models, tmp_path
     assert used == fused
 
 
-@pytest.mark.slow
 def test_an_int8_convolution_to_one_pixel_on_cortex_a7(ours, real_models, tmp_path):
     """XNNPACK has kernels of its own for that CPU and that size."""
     tensorflow = installed("tensorflow-cpu==2.14.1", NUMPY, options=())

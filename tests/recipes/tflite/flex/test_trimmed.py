@@ -18,7 +18,7 @@ from tflite_models import custom
 from wheelforge.elf import read_elf
 from wheelforge.prove.install import install
 
-pytestmark = pytest.mark.tflite
+pytestmark = [pytest.mark.tflite, pytest.mark.slow]
 HERE, RECIPE = Path(__file__).parent, CHECKOUT / "recipes/tflite"
 SAMPLES = sorted(RECIPE.glob("proof/flex_*.tflite"))
 ROLL = RECIPE / "proof/flex_erf_roll.tflite"
