@@ -1,6 +1,6 @@
 """Run the benchmarks, one after another. Exits 1 if any misses a goal.
 
-It takes about three hours on 2 cores. Give names to run just those.
+It takes about four hours on 2 cores. Give names to run just those.
 """
 
 import subprocess
