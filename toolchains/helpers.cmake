@@ -11,6 +11,15 @@ function(wheelforge_take name)
   set(FETCHCONTENT_SOURCE_DIR_${upper} "${folder}" CACHE PATH "")
 endfunction()
 
+# Gives all later custom commands VERBATIM, without which the shell reads an apostrophe in the cache's path.
+# Call it only once.
+function(wheelforge_quote_commands)
+  function(add_custom_command)
+    cmake_parse_arguments(PARSE_ARGV 0 given VERBATIM "" "")
+    _add_custom_command(${given_UNPARSED_ARGUMENTS} VERBATIM)
+  endfunction()
+endfunction()
+
 # Precompiles `headers` for the C++ files of the first target. The other targets use its copy.
 function(wheelforge_precompile headers first)
   foreach(header IN LISTS headers)

@@ -9,6 +9,7 @@ set(onnxruntime_ENABLE_PYTHON ON CACHE BOOL "")
 set(onnxruntime_BUILD_UNIT_TESTS OFF CACHE BOOL "")
 # Upstream learns the target from a bare `cc -dumpmachine`, to which clang would answer with the host.
 set(ENV{CCC_OVERRIDE_OPTIONS} "#^--target=${CMAKE_C_COMPILER_TARGET}")
+wheelforge_quote_commands()
 add_subdirectory("${ort}/cmake" upstream EXCLUDE_FROM_ALL)
 
 # The build information would hold the flags, and so paths of this machine.

@@ -12,4 +12,5 @@ endforeach()
 
 set(armnn "${CMAKE_BINARY_DIR}/source")
 file(COPY "${WHEELFORGE_SOURCES}/armnn/" DESTINATION "${armnn}" NO_SOURCE_PERMISSIONS PATTERN test EXCLUDE)
+wheelforge_quote_commands()
 add_subdirectory("${armnn}" armnn EXCLUDE_FROM_ALL)
