@@ -1,6 +1,8 @@
 """What all commands share: the groups, --json, progress and exit statuses."""
 
+import atexit
 import dataclasses
+import gc
 import json
 import signal
 import sys
@@ -92,6 +94,9 @@ class _Group(click.Group):
 @click.version_option(wheelforge.__version__)
 def main() -> None:
     """Cross-compile inference runtimes into ARM wheels and libraries, proved under QEMU."""
+    # Looking for cycles, meanwhile and at the exit, took a seventh of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 @main.group("list")

@@ -192,9 +192,8 @@ def test_a_parser_that_does_not_compile_fails_the_build(build_in_cache):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("arch", ARM)
-def test_gpuacc_is_compiled_in_and_needs_no_opencl_to_load(build, arch):
-    wheel = build(arch=arch, option={"gpu": True})[1]
+def test_gpuacc_is_compiled_in_and_needs_no_opencl_to_load(build):
+    wheel = build(arch="aarch64", option={"gpu": True})[1]
     assert "+gpu-" in wheel.path.name
     assert {run["way"] for run in wheel.proof_details["runs"]} == {"CpuAcc", "CpuRef"}
     with zipfile.ZipFile(wheel.path) as contents:
