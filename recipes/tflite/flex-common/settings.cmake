@@ -22,6 +22,7 @@ set(tensorflow_definitions
 )
 
 include("${WHEELFORGE_HELPERS}")
+wheelforge_quote_commands()
 function(compile_as_tensorflow target level header)
   target_include_directories(${target} PRIVATE ${tensorflow_includes})
   target_compile_definitions(${target} PRIVATE ${tensorflow_definitions})

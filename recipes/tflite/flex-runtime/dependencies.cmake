@@ -8,7 +8,6 @@ set(NSYNC_ENABLE_TESTS OFF CACHE BOOL "")
 foreach(name abseil nsync re2)
   add_subdirectory("${WHEELFORGE_SOURCES}/${name}" ${name} EXCLUDE_FROM_ALL)
 endforeach()
-include("${WHEELFORGE_HELPERS}")
 wheelforge_add_protobuf()
 wheelforge_precompile("<absl/container/flat_hash_map.h>;<absl/log/absl_log.h>;<absl/strings/str_format.h>" re2)
 

@@ -4,6 +4,7 @@ Registrations hide in layers of macros, so the real preprocessor finds them, in 
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def main(folder: Path, compiler: list[str]) -> None:
     files = (folder / "optional.txt").read_text().split()
     program = PRELUDE + "".join(f'WHEELFORGE_FILE\n#include "{file}"\n' for file in files)
     options = ["-E", "-P", "-w", "-std=c++17", *(f"-Xclang={word}" for word in LENIENT), "-xc++", "-"]
-    output = subprocess.check_output([*compiler, *options], input=program, encoding="latin-1")
+    output = subprocess.check_output([*compiler, *options], input=os.fsencode(program)).decode("latin-1")
     index = {}
     for file, text in zip(files, output.split("WHEELFORGE_FILE")[1:], strict=True):
         builders = [json.loads(each) for each in re.findall(r'WHEELFORGE_KERNEL\s+("(?:\\.|[^"\\])*")', text)]
