@@ -28,7 +28,9 @@ def environment(*folders: Path | str) -> jinja2.Environment:
 def page_path(given: str | Path) -> Path:
     """Where --html may go. Only a page is replaced, since `--html *.model` names the first model."""
     file = Path(os.path.realpath(user_path(given)))
-    if os.path.lexists(file) and not (file.is_file() and file.suffix.lower() in (".html", ".htm")):
+    if os.path.lexists(file) and not file.is_file():
+        raise UsageError(f"{file} is not a regular file. Give --html a name that ends in .html.")
+    if os.path.lexists(file) and file.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The page would overwrite {file}. Give --html a name that ends in .html.")
     if not (os.path.isdir(file.parent) and os.access(file.parent, os.W_OK)):  # noqa: PTH112 (Path's own can raise)
         raise UsageError(f"Cannot write {given}. Give --html a file in a folder that you may write to.")

@@ -100,17 +100,19 @@ def test_names_cannot_drive_the_terminal_or_break_its_encoding():
 @pytest.mark.parametrize(
     ("target", "message"),
     [
-        ("m.tflite", "would overwrite"),
-        ("soft.html", "would overwrite"),
+        ("m.tflite", r"would overwrite \S+/m\.tflite"),
+        ("soft.html", r"would overwrite \S+/m\.tflite"),
         ("hard.html", "would overwrite the model"),
-        ("other.onnx", "would overwrite"),
-        ("pipe", "would overwrite"),
-        ("", "would overwrite"),
+        ("other.tflite", r"would overwrite \S+/other\.tflite"),
+        ("other.onnx", r"would overwrite \S+/other\.onnx"),
+        ("pipe", "not a regular file"),
+        ("", "not a regular file"),
         ("gone/m.html", "Cannot write gone/m.html"),
     ],
 )
 def test_where_the_page_cannot_go(target, message):
     one_operator("m.tflite")
+    one_operator("other.tflite")
     Path("other.onnx").touch()
     Path("soft.html").symlink_to("m.tflite")
     Path("hard.html").hardlink_to("m.tflite")
