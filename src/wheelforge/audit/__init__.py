@@ -15,7 +15,7 @@ class Audit(Step):
 
     phase = Phase.AUDIT
     kind = "audit"
-    uses = ("elf.py",)
+    uses = ("elf.py", "paths.py")
 
     subject: Step
     target: Target

@@ -15,6 +15,7 @@ class Resolve(Step):
 
     phase = Phase.FETCH
     kind = "resolve"
+    uses = ("boards/tags.py", "wheel_metadata.py")
     on_host = True
 
     requirements: tuple[str, ...]
