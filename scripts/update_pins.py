@@ -1,7 +1,7 @@
 """Regenerate the pins: toolchains/pins.json from toolchains/trees.toml, and the hashes of recipes' sources.
 
 Run it from a checkout with the `dev` extra, read the diff, then run the slow tests.
-Given names of trees, it resolves just those.
+Given names of trees or of sources, it resolves just those.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import excerpts
 import rattler
 import tomlkit
 from debian.deb822 import Packages
@@ -134,8 +135,6 @@ def expand(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
     axes = table.get("for", {})
     for values in itertools.product(*axes.values()):
         tree = {"arch": "x86_64"} | table | dict(zip(axes, values, strict=True))
-        if tree.get("project"):
-            tree["pypi"] = project_requirements(tree["python"])
         yield (
             tree
             | {kind: [spec.format(**tree) for spec in tree[kind]] for kind in RESOLVERS if kind in tree}
@@ -145,6 +144,8 @@ def expand(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def resolve(tree: dict[str, Any]) -> dict[str, Any]:
     print(tree["name"])
+    if tree.get("project"):
+        tree["pypi"] = project_requirements(tree["python"])
     packages = [package for kind, find in RESOLVERS.items() if kind in tree for package in find(tree)]
     versions = {name: version for name, version, _ in packages if name in asked_for(tree)}
     return {"versions": versions, "pins": [pin for _, _, pin in packages]}
@@ -163,10 +164,10 @@ def update_trees(only: list[str]) -> None:
     file.write_text("{\n" + ",\n".join(entries) + "\n}\n")
 
 
-def update_sources(file: Path) -> None:
+def update_sources(file: Path, only: list[str]) -> None:
     document = tomlkit.parse(file.read_text())
     for name, source in (document.get("sources", {}) if "format" in document else document).items():
-        if "from" not in source:  # it adds to a shared one
+        if "from" not in source or (only and name not in only):  # with no `from`, a shared one has the pin
             continue
         print(name)
         location = source["from"] if isinstance(source["from"], str) else source["from"][0]
@@ -174,11 +175,15 @@ def update_sources(file: Path) -> None:
             saved = Path(folder, "source")
             source["sha256"] = download.save(locate.urls(location, SETTINGS)[0], saved, lambda *_: None)
             source["size"] = saved.stat().st_size
+            if keep := excerpts.kept_of(source["sha256"]):
+                excerpt = excerpts.excerpt_of(saved, keep)
+                source["excerpt"] = excerpt.model_dump(mode="json")
+                for rows in ("keep", "blocks"):
+                    source["excerpt"][rows].multiline(True)
     file.write_text(tomlkit.dumps(document))
 
 
 if __name__ == "__main__":
     update_trees(sys.argv[1:])
-    if not sys.argv[1:]:
-        for recipe_file in [recipe.FOLDER / "sources.toml", *recipe.FOLDER.glob("*/recipe.toml")]:
-            update_sources(recipe_file)
+    for recipe_file in [recipe.FOLDER / "sources.toml", *recipe.FOLDER.glob("*/recipe.toml")]:
+        update_sources(recipe_file, sys.argv[1:])

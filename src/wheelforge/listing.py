@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wheelforge import catalog
-from wheelforge.recipe import builtin_recipes, load_recipe, recipe_file, recipe_versions
+from wheelforge.recipe import builtin_recipes, load_recipe, recipe_versions, variants_folder
 from wheelforge.variants import ON, variants_of
 
 
@@ -28,7 +28,7 @@ def list_recipes() -> list[RecipeInfo]:
             recipe.description,
             {arch: recipe.pythons_on(catalog.find_target(arch)) for arch in recipe.architectures},
             {version: load_recipe(recipe.name, version).built for version in recipe_versions(recipe.name)},
-            variants_of(recipe_file(recipe.name).parent),
+            variants_of(variants_folder(recipe.name)),
             dict(_caveats(recipe.name)),
         )
         for recipe in map(load_recipe, builtin_recipes())
@@ -36,7 +36,7 @@ def list_recipes() -> list[RecipeInfo]:
 
 
 def _caveats(recipe: str) -> Iterator[tuple[str, str]]:
-    for name, values in variants_of(recipe_file(recipe).parent).items():
+    for name, values in variants_of(variants_folder(recipe)).items():
         variant = load_recipe(recipe, chosen={name: values[-1] if values else ON})
         if caveat := " ".join(filter(None, ["Not yet built." * (not variant.built), variant.caveat])):
             yield name, caveat

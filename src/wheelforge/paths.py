@@ -1,6 +1,9 @@
 """Paths as users type them, and as a copied root holds them."""
 
+import fnmatch
 import os
+import re
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 _MAX_LINKS = 40  # as in Linux
@@ -8,6 +11,11 @@ _MAX_LINKS = 40  # as in Linux
 
 def user_path(given: str | Path) -> Path:
     return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own raises for a name such as ~old.bin)
+
+
+def matcher(keep: tuple[str, ...]) -> Callable[[str], object]:
+    """Tells whether a path is kept. With no patterns, all are."""
+    return re.compile("|".join(fnmatch.translate(pattern) for pattern in keep)).match
 
 
 def resolve_inside(root: Path, path: str | PurePosixPath | Path) -> Path | None:

@@ -40,6 +40,6 @@ def _damage(step: Step, cache: Cache) -> str | None:
     # Hashing gigabytes of unpacked tools and sources would slow every small rebuild.
     if damage := cache.damage(step.key, quick=step.phase is Phase.FETCH and not step.on_host):
         return damage
-    if isinstance(step, Download) and cache.contents(step.key).files != {step.label: step.pin.sha256}:
+    if isinstance(step, Download) and cache.contents(step.key).files != {step.label: step.pin.stored.sha256}:
         return "it is not the pinned file"
     return None

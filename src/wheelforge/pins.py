@@ -19,18 +19,39 @@ def _location(value: str) -> str:
     return value
 
 
+_Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
+
+
+class Excerpt(Document):
+    """The files that we keep of a large .tar.xz, as a zip file with a hash of its own."""
+
+    sha256: _Sha256
+    keep: tuple[str, ...]  # patterns, below the top folder
+    # Each is an xz block's offset and size, then the start and the end of what is wanted of its output.
+    blocks: tuple[tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt], ...]
+
+
 class Pin(Document):
-    sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
+    sha256: _Sha256
     locations: Annotated[
         tuple[Annotated[str, AfterValidator(_location)], ...],
         BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
         Field(alias="from", min_length=1),
     ]
     size: NonNegativeInt = 0
+    excerpt: Excerpt | None = None
 
     @property
     def filename(self) -> str:
         return self.locations[0].partition("?")[0].rpartition("/")[2]
+
+    @property
+    def stored(self) -> "Pin":
+        """The file that caches and published mirrors hold: the excerpt, if there is one."""
+        if not self.excerpt:
+            return self
+        location = f"{self.locations[0].partition('?')[0]}.{self.excerpt.sha256[:12]}.excerpt.zip"
+        return Pin.model_construct(None, sha256=self.excerpt.sha256, locations=(location,))
 
 
 def split_url(text: str, schemes: Sequence[str] = ("http", "https")) -> SplitResult:

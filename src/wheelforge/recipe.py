@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -36,7 +36,17 @@ FORMAT = 1
 FOLDER = DATA / "recipes"
 _SHARED = FOLDER / "sources.toml"
 # Another version inherits none of these.
-_PER_VERSION = ("version", "built", "parts", "core", "bind", "bazel", "sources")
+_PER_VERSION = ("version", "label", "built", "parts", "core", "bind", "bazel", "sources")
+# A recipe on another's core has these of that one, unless it gives its own.
+_WITH_THE_CORE = (
+    "architectures",
+    "pythons",
+    "megabytes_per_job",
+    "proof",
+    "models",
+    "main_source",
+    "sources",
+)
 Builder = Literal["cmake", "bazel"]
 
 
@@ -62,6 +72,7 @@ RecipeFile = Annotated[FilePath, WrapValidator(_beside_recipe)]
 RecipeFolder = Annotated[DirectoryPath, WrapValidator(_beside_recipe)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$")]
 InnerPath = Annotated[str, AfterValidator(_inside)]
+_Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
 _VersionPatterns = Annotated[dict[InnerPath, re.Pattern[str]], Field(min_length=1)]
 _Architecture = Annotated[str, AfterValidator(_architecture)]
 _Architectures = tuple[_Architecture, ...]
@@ -73,23 +84,26 @@ class Contents(Document):
     version: str
     licenses: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
     strip: NonNegativeInt = 1
+    folder: InnerPath = ""
     keep: tuple[str, ...] = ()
     patches: tuple[RecipeFile, ...] = ()
     architectures: _Architectures = ()
 
 
 class Source(Contents, Pin):
-    pass
+    commit: _Commit | None = None  # upstream's, for the record
 
 
 class GitSource(Contents):
     """For a commit whose archive has no known hash."""
 
     git: Annotated[str, StringConstraints(pattern=r"^(https?|file)://\S+$")]
-    commit: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
+    commit: _Commit
 
 
 def _source(table: Any, info: ValidationInfo) -> Contents:
+    if isinstance(table, Contents):
+        return table
     kind = GitSource if isinstance(table, dict) and "git" in map(field_name, table) else Source
     return kind.model_validate(table, context=info.context)
 
@@ -152,6 +166,7 @@ class Recipe(Document):
     format: int
     name: Name
     version: Annotated[str, AfterValidator(lambda text: str(Version(text)))]
+    label: Annotated[str, StringConstraints(pattern=r"^([a-z0-9]+(\.[a-z0-9]+)*)?$")] = ""
     built: bool = True
     caveat: str = ""  # told with every plan and build
     description: str
@@ -164,6 +179,7 @@ class Recipe(Document):
     builder: Builder = "cmake"
     parts: dict[Name, CoreTable] = Field(default_factory=dict)
     core: CoreTable | None = None
+    core_of: "Recipe | None" = None  # written as a built-in recipe's name
     bind: BindTable | None = None
     bazel: RecipeFile | None = None
     proof: ProofTable
@@ -176,11 +192,23 @@ class Recipe(Document):
     @field_validator("sources", mode="before")
     @classmethod
     def _with_shared_pins(cls, tables: Any) -> Any:
-        """A table that names no place adds its `keep` and `patches` to the shared source of its name."""
+        """A table that names no place adds its `keep` and `patches` to the shared source of its name.
+
+        One that is `within` a shared source has that one's pin.
+        """
         if not isinstance(tables, dict):
             return tables
         for name, table in (tables := dict(tables)).items():
-            if isinstance(table, dict) and not {"from", "git"} & set(map(field_name, table)):
+            written = {field_name(key): key for key in table} if isinstance(table, dict) else None
+            if written and "within" in written:
+                own = dict(table)
+                if (outer := str(own.pop(written["within"]))) not in _shared_tables():
+                    raise ValueError(unknown("shared source", outer, _shared_tables()))
+                pin = ("from", "sha256", "size", "excerpt", "strip")
+                tables[name] = {
+                    key: value for key, value in _shared_tables()[outer].items() if key in pin
+                } | own
+            elif written is not None and not {"from", "git"} & set(written):
                 shared = _shared_tables().get(name, {})
                 patches = [str(FOLDER / patch) for patch in shared.get("patches", ())]
                 tables[name] = variants.lay_over(shared | {"patches": patches}, table)
@@ -204,6 +232,15 @@ class Recipe(Document):
                 raise ValueError(f"A project and its `include` need different folder names, not {folders}.")
         return self
 
+    def labelled(self, words: Sequence[str]) -> Self:
+        """With its own label and `words` in the local part of its version, and likewise for its core."""
+        version = Version(self.version)
+        local = ".".join(filter(None, [self.label, version.local, *words]))
+        text = str(Version(f"{version.public}+{local}")) if local else self.version
+        return self.model_copy(
+            update={"version": text, "core_of": self.core_of and self.core_of.labelled(words)}
+        )
+
     def pythons_on(self, target: catalog.Target) -> list[str]:
         return [each for each in catalog.pythons(target) if each in (self.pythons or [each])]
 
@@ -214,6 +251,7 @@ class Recipe(Document):
 
 class _VariantHead(Document):
     versions: Annotated[tuple[StrictStr, ...], Field(min_length=1)]
+    by_version: dict[str, dict[str, Any]] = Field(alias="for")
 
 
 @functools.cache
@@ -235,6 +273,8 @@ def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[st
     file = recipe_file(name)
     folder, table = file.parent.resolve(), read_toml(file)
     check_format(table, FORMAT, file)
+    if base := _core_of(table):
+        table, chosen = _on_core(table, load_recipe(base, None, chosen)), {}
     recipe = validate(Recipe, table, file, folder)
     if version is not None and (wanted := _release(name, version)) != recipe.version:
         if wanted not in (known := recipe_versions(name)):
@@ -245,22 +285,45 @@ def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[st
         table = {key: value for key, value in table.items() if field_name(key) not in replaced} | own
         recipe = validate(Recipe, table, other, folder)
     for origin, layer in variants.layers(file.parent, chosen):
-        head = validate(_VariantHead, {"versions": layer.pop("versions", [recipe.version])}, origin, folder)
+        given = {"versions": layer.pop("versions", [recipe.version]), "for": layer.pop("for", {})}
+        head = validate(_VariantHead, given, origin, folder)
         if recipe.version not in head.versions:
             raise UsageError(
                 f"{origin.stem} is not pinned for {recipe.name} {recipe.version}. "
                 f"Use --version {' or '.join(head.versions)}."
             )
-        table = variants.lay_over(table, layer)
+        table = variants.lay_over(variants.lay_over(table, layer), head.by_version.get(recipe.version, {}))
         recipe = validate(Recipe, table, origin, folder)
     return recipe
 
 
+def _core_of(table: dict[str, Any]) -> str | None:
+    name = next((str(value) for key, value in table.items() if field_name(key) == "core_of"), None)
+    if name is not None and name.lower() not in builtin_recipes():
+        raise UsageError(f"core-of: {unknown('recipe', name, builtin_recipes())}")
+    return name
+
+
+def _on_core(table: dict[str, Any], base: Recipe) -> dict[str, Any]:
+    own = {field_name(key): value for key, value in table.items()}
+    inherited = {name: getattr(base, name) for name in _WITH_THE_CORE}
+    if isinstance(sources := own.get("sources"), dict):
+        own["sources"] = base.sources | sources
+    return inherited | own | {"core_of": base}
+
+
+def variants_folder(name: str | Path) -> Path:
+    """The folder whose variants/ the recipe takes: its own, or that of the recipe with its core."""
+    file = recipe_file(name)
+    return variants_folder(base) if (base := _core_of(read_toml(file))) else file.parent
+
+
 def _release(name: str | Path, spelling: str) -> str:
-    """A release also goes by its main source's version, where that is another number."""
+    """A release also goes by its version with its label, and by its main source's version."""
     wanted, known = spelling.strip().lower().removeprefix("v"), recipe_versions(name)
     for recipe in () if wanted in known else (load_recipe(name, each) for each in known):
-        if recipe.main_source and recipe.all_sources()[recipe.main_source.name].version == wanted:
+        main = recipe.main_source and recipe.all_sources()[recipe.main_source.name]
+        if wanted == recipe.labelled([]).version or (main and not recipe.core_of and wanted == main.version):
             return recipe.version
     return wanted
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from wheelforge import keys
 from wheelforge.fetch import Download
-from wheelforge.pins import without_secrets
+from wheelforge.pins import Pin, without_secrets
 from wheelforge.planning import Goal
 from wheelforge.request import Planned
 from wheelforge.sources.local import OwnFiles
@@ -41,6 +41,7 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
         "sha256": audit["sha256"],
         "recipe": recipe.name,
         "version": recipe.version,
+        "label": recipe.label,
         "variants": planned.variants,
         "kind": goal.kind,
         "arch": goal.arch,
@@ -52,21 +53,25 @@ def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[s
         "flags": {} if goal.kind == "sdist" else flags,
         "tools": {step.label: step.versions for step in steps if isinstance(step, Tree)},
         "sources": {step.label: step.version for step in steps if isinstance(step, SourceTree)},
+        "commits": {
+            step.label: step.commit for step in steps if isinstance(step, SourceTree) and step.commit
+        },
         "inputs": {
             "recipe": {name: sha256 for name, sha256 in files.items() if name not in theirs},
             "models": [{"name": case.name, "sha256": keys.sha256_of(case.file)} for case in models],
             "own": [step.describe() for step in steps if isinstance(step, OwnFiles)],
-            "downloads": [
-                {"from": [without_secrets(place) for place in step.pin.locations], "sha256": step.pin.sha256}
-                for step in steps
-                if isinstance(step, Download)
-            ],
+            "downloads": [_download(step.pin) for step in steps if isinstance(step, Download)],
         },
         "steps": [
             {"step": past["step"], "of": past["of"], "key": key, "seconds": past["seconds"]}
             for key, past in history.items()
         ],
     }
+
+
+def _download(pin: Pin) -> dict[str, Any]:
+    table = {"from": [without_secrets(place) for place in pin.locations], "sha256": pin.sha256}
+    return table | {"excerpt": pin.excerpt.model_dump()} if pin.excerpt else table
 
 
 def no_proof_reason(goal: Goal) -> str:

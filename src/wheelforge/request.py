@@ -15,7 +15,7 @@ from wheelforge.errors import UsageError, unknown
 from wheelforge.models.files import read_models
 from wheelforge.models.needs import needs_of
 from wheelforge.planning import DRIVERS, Goal, plan_goals
-from wheelforge.recipe import MainSource, Recipe, load_recipe, recipe_file, recipe_versions
+from wheelforge.recipe import MainSource, Recipe, load_recipe, recipe_versions, variants_folder
 from wheelforge.settings import Settings, split_list
 from wheelforge.sources import OwnSource
 from wheelforge.sources.existing import find_existing
@@ -79,6 +79,9 @@ class Request:
             self._arches = bindings_only.architectures(self._existing, self._arches, self._variants)
             if version is None and options.get("source") is None:
                 version = bindings_only.release(self._existing, recipe_versions(name))
+        wants_bazel = (self._builder or "").lower() == "bazel" and not plain.bazel
+        if wants_bazel and version is None and options.get("source") is None:
+            version = self._newest_for_bazel()
         self._recipe = load_recipe(name, version, self._variants)
         if version and load_recipe(name, version).version != self._recipe.version:
             raise UsageError(
@@ -88,18 +91,29 @@ class Request:
         if (source := options.get("source")) is not None:
             if options.get("version") is not None:
                 raise UsageError("Give --version or --source, not both: a source tree says its own version.")
+            if base := self._recipe.core_of:
+                raise UsageError(
+                    f"{plain.name} is built on the pinned source alone. Give --source to {base.name}."
+                )
             if not self._recipe.main_source:
                 raise UsageError(
                     f"{self._recipe.name} has no [main-source] for --source to replace. Add one."
                 )
             self._origin = find_origin(source, offline=settings.offline)
 
+    def _newest_for_bazel(self) -> str | None:
+        for version in reversed(recipe_versions(self._name)):
+            if load_recipe(self._name, version).bazel:
+                self._notes.append(f"This builds {version}, the newest release that has a Bazel build.")
+                return version
+        return None
+
     def _choose_variants(self, recipe: str, options: Options) -> tuple[dict[str, str], list[str]]:
         asked = {name.strip().lower(): str(value) for name, value in options.get("option", {}).items()}
         if (release := options.get("tidl")) is not None and asked.setdefault("tidl", release) != release:
             raise UsageError("--tidl and --option name two releases. Give one.")
         switches = {name: variants.ON for name in ("flex", _TRIM) if options.get(name)}
-        folder = recipe_file(self._name).parent
+        folder = variants_folder(self._name)
         chosen = variants.choose(folder, recipe, asked)
         reasons = {name: each.file.name for each in self._models[::-1] for name in each.variants}
         if lacking := reasons.keys() - variants.variants_of(folder).keys():
@@ -146,13 +160,10 @@ class Request:
         kept = needs_of(self._models) if _TRIM in self._variants else None
         choices = Choices(self._variants, kept, self._existing, self._tools)
         # So that one kind of build never overwrites another, or passes for it.
-        label = [Version(recipe.version).local, *variants.label(choices.variants)]
-        label.append(None if choices.kept is None else keys.digest(choices.kept)[:8])
+        label = variants.label(choices.variants)
+        label += [] if choices.kept is None else [keys.digest(choices.kept)[:8]]
         label += ["existing", self._existing.digest[:8]] if self._existing else []
-        label += self._system.label
-        if local := ".".join(filter(None, label)):
-            version = Version(f"{Version(recipe.version).public}+{local}")
-            recipe = recipe.model_copy(update={"version": str(version)})
+        recipe = recipe.labelled([*label, *self._system.label])
         goals, left_out = plan_goals(
             recipe, self._arches, self._pythons, host, choices, self._models, self._system
         )
@@ -186,7 +197,8 @@ class Request:
         # So that its files never pass for those of the release, or of another edit.
         version += f"+src.{keys.digest(origin.archive(pinned.keep))[:8]}"
         own = OwnSource.model_construct(None, **dict(pinned) | {"version": version, "origin": origin})
-        update = {"version": str(Version(version)), "sources": recipe.sources | {self._main.name: own}}
+        sources = recipe.sources | {self._main.name: own}
+        update = {"version": str(Version(version)), "label": "", "sources": sources}
         return recipe.model_copy(update=update), notes
 
     def _version_of(self, origin: Origin) -> str | None:

@@ -10,7 +10,7 @@ from wheelforge.errors import UsageError, unknown
 
 ON = "on"
 _SUPPORTED = {"architectures", "pythons"}
-_PLACES = {"from", "git"}
+_PLACES = {"from", "git", "within"}
 SWITCH = {
     ON: True,
     "true": True,

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+# From 2.15 on, parts of TensorFlow are repositories of their own, inside its tree.
+REPOSITORIES = {"xla": "third_party/xla/", "tsl": "third_party/xla/third_party/tsl/"}
 Rules = dict[str, dict[str, Any]]
 
 
@@ -60,9 +62,12 @@ def rules(source: Path, package: str) -> Rules:
 
 def files(source: Path, label: str, package: str = "") -> Iterator[str]:
     """The paths in `source` that a label comes to, through file groups and aliases."""
-    if label.startswith("//"):
-        package, _, name = label[2:].partition(":")
-        name = name or package.rpartition("/")[2]
+    if "//" in label:
+        repository, _, path = label.partition("//")
+        own = max((top for top in ("", *REPOSITORIES.values()) if package.startswith(top)), key=len)
+        top = REPOSITORIES.get(repository[1:], repository) if repository else own
+        folder, _, name = path.partition(":")
+        package, name = top + folder, name or folder.rpartition("/")[2]
     else:
         name = label.removeprefix(":")
     if (source / package / name).is_file():

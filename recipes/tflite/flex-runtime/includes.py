@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from build_files import REPOSITORIES
+
 _INCLUDE = re.compile(r'^ *(?:#include|import(?: public)?) "([^"]+)"', re.MULTILINE)
 
 
 @functools.cache
 def includes(file: str) -> list[str]:
     """A header that protoc writes counts as its .proto file."""
-    return [name.replace(".pb.h", ".proto") for name in _INCLUDE.findall(Path(file).read_text("latin-1"))]
+    names = (name.replace(".pb.h", ".proto") for name in _INCLUDE.findall(Path(file).read_text("latin-1")))
+    return [REPOSITORIES.get(name.partition("/")[0], "") + name for name in names]
 
 
 def reached(files: Iterable[str]) -> set[str]:

@@ -12,6 +12,11 @@ from batches import batches
 from build_files import files
 from includes import reached
 
+_OF_TSL = [
+    "framework:device_type",
+    *(f"platform/default:{name}" for name in ("env_time", "logging", "mutex", "resource")),
+    "util:stats_calculator_portable",
+]
 RUNTIME = [
     "core:mobile_srcs",
     "core/tfrt/fallback:op_kernel_runner",
@@ -19,9 +24,7 @@ RUNTIME = [
     *(f"lite/delegates/flex:{name}" for name in ("delegate_only_runtime", "delegate_symbol")),
     "lite/delegates/flex:tflite_subgraph_execute",
     "lite/delegates/utils:simple_delegate",
-    "tsl/framework:device_type",
-    *(f"tsl/platform/default:{name}" for name in ("env_time", "logging", "mutex", "resource")),
-    "tsl/util:stats_calculator_portable",
+    *(f"{tsl}/{name}" for tsl in ("tsl", "@xla//xla/tsl") for name in _OF_TSL),  # in 2.14, and since
 ]
 OPTIONAL = [
     "core:portable_op_registrations_and_gradients",
@@ -50,7 +53,8 @@ REGISTERS = re.compile(r"^ *REGISTER_(SYSTEM_)?(KERNEL_BUILDER|OP)\(", re.MULTIL
 
 
 def sources(labels: Iterable[str]) -> set[str]:
-    found = {file for label in labels for file in files(Path(), f"//tensorflow/{label}")}
+    whole = (label if "//" in label else f"//tensorflow/{label}" for label in labels)
+    found = {file for label in whole for file in files(Path(), label)}
     return {file for file in found if file.endswith(".cc") and not UNUSED.search(file)}
 
 

@@ -6,7 +6,8 @@ set(tensorflow "${WHEELFORGE_SOURCES}/tensorflow")
 set(lite "${tensorflow}/tensorflow/lite")
 set(CMAKE_CXX_STANDARD 17)
 # Warnings in upstream's code are nothing that a user of this recipe can act on.
-add_compile_options(-w)
+# Some of XNNPACK's kernels mix pointer types, which new compilers refuse even with -w.
+add_compile_options(-w $<$<COMPILE_LANGUAGE:C>:-Wno-incompatible-pointer-types>)
 
 include(upstream.cmake)
 include(speed.cmake)

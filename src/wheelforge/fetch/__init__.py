@@ -20,21 +20,23 @@ class Download(Step):
     @classmethod
     def of(cls, pin: Pin) -> "Download":
         # Just the pin: a source's patches are no input of its download.
-        return cls(
-            pin.filename, Pin.model_construct(None, sha256=pin.sha256, locations=pin.locations, size=pin.size)
-        )
+        fields = {name: getattr(pin, name) for name in Pin.model_fields}
+        return cls(pin.stored.filename, Pin.model_construct(None, **fields))
 
     @functools.cached_property
     def key(self) -> str:
         # The hash says it all: neither a new mirror nor new download code changes the bytes.
-        return f"{self.kind}-{keys.digest([self.pin.sha256, self.label])}"
+        return f"{self.kind}-{keys.digest([self.pin.stored.sha256, self.label])}"
 
     def run(self, job: Job) -> Facts:
-        from wheelforge.fetch.download import download  # slow to import, and most runs fetch nothing
+        # Slow to import, and most runs fetch nothing.
+        from wheelforge.fetch.download import download
+        from wheelforge.fetch.excerpt import download_excerpt
 
         if job.settings.offline:
             raise WheelforgeError("it is not in the cache, and this build is offline. Run it once online.")
         partial = job.cache.partial / self.key  # outlives the scratch folder, for the next run to finish
-        download(self.pin, partial, job.settings, job.progress)
+        get = download_excerpt if self.pin.excerpt else download
+        get(self.pin, partial, job.settings, job.progress)
         partial.replace(job.out / self.label)
         return {}

@@ -66,9 +66,13 @@ def mirror_name(location: str) -> str:
     return f"{hashlib.sha256(plain.encode()).hexdigest()[:12]}-{name}"  # many are called v1.0.tar.gz
 
 
+def mirror_urls(location: str, settings: Settings) -> list[str]:
+    return [f"{mirror.rstrip('/')}/{mirror_name(location)}" for mirror in settings.source_mirror]
+
+
 def urls(location: str, settings: Settings) -> list[str]:
     """Those of the published mirrors, then the location's own."""
-    mirrored = [f"{mirror.rstrip('/')}/{mirror_name(location)}" for mirror in settings.source_mirror]
+    mirrored = mirror_urls(location, settings)
     try:
         return mirrored + _own_urls(location, settings)
     except (WheelforgeError, requests.RequestException):

@@ -8,7 +8,7 @@ from pathlib import Path
 from wheelforge.errors import UsageError
 from wheelforge.models import ModelInfo, Tensor
 from wheelforge.models.files import model_path, read_models
-from wheelforge.recipe import Recipe, builtin_recipes, load_recipe, recipe_file
+from wheelforge.recipe import Recipe, builtin_recipes, load_recipe, variants_folder
 from wheelforge.variants import variants_of
 
 
@@ -48,7 +48,8 @@ class Inspection:
 def read_any(given: str | Path) -> tuple[Recipe, ModelInfo]:
     """Read with the built-in recipe that claims the suffix, or else with the first that can."""
     path = model_path(given)
-    readers = [(recipe, recipe.models) for recipe in map(load_recipe, builtin_recipes()) if recipe.models]
+    recipes = map(load_recipe, builtin_recipes())
+    readers = [(recipe, recipe.models) for recipe in recipes if recipe.models and not recipe.core_of]
     claiming = [recipe for recipe, models in readers if models.suffix == path.suffix.lower()]
     refusals = []
     for recipe in claiming or [recipe for recipe, _ in readers]:
@@ -75,7 +76,7 @@ def sum_up(recipe: Recipe, model: ModelInfo) -> Inspection:
     )
     main, build = model.graphs[0], ["wheelforge", "build", recipe.name]
     switches = ["--flex" if name == "flex" else f"--option={name}" for name in model.variants]
-    can_trim = "trim" in variants_of(recipe_file(recipe.name).parent)
+    can_trim = "trim" in variants_of(variants_folder(recipe.name))
     return Inspection(
         model.file,
         recipe.name,

@@ -11,7 +11,7 @@ from wheelforge.catalog import python_version
 from wheelforge.errors import UsageError, unknown
 from wheelforge.identifiers import identifier, matches
 from wheelforge.matrices.table import Entry, Table, read_table
-from wheelforge.recipe import load_recipe, recipe_file
+from wheelforge.recipe import load_recipe, variants_folder
 from wheelforge.request import Options, names_in
 from wheelforge.settings import Settings, load_settings
 
@@ -76,7 +76,7 @@ class _Expansion:
 
     def jobs(self, entry: Entry, asked: Mapping[str, str | bool]) -> Iterator[MatrixJob]:
         option = {name.strip().lower(): str(value) for name, value in asked.items()}
-        known = variants.choose(recipe_file(entry.recipe).parent, entry.recipe, option)
+        known = variants.choose(variants_folder(entry.recipe), entry.recipe, option)
         chosen = {name: value for name, value in known.items() if value}
         recipe = load_recipe(entry.recipe, entry.version, chosen)
         stem = [entry.name] if entry.name else [recipe.name, *[recipe.version] * bool(entry.version)]

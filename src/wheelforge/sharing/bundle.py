@@ -21,7 +21,7 @@ from wheelforge.unpack.limits import Allowance, TooMuch
 FORMAT = 1
 _INDEX = "wheelforge-cache.json"
 _MAX_INDEX_BYTES = 64 << 20
-_COMPRESSED = (".bz2", ".conda", ".deb", ".gz", ".tgz", ".whl", ".xz", ".zip", ".zst")
+_COMPRESSED = (".bz2", ".conda", ".deb", ".gz", ".tgz", ".whl", ".xz", ".zst")  # an excerpt's .zip is not
 _Key = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,40}-[0-9a-f]{24}$")]
 
 

@@ -18,9 +18,10 @@ class OwnSource(Source):
 
 def source_step(name: str, source: Source | GitSource, host: str) -> Step:
     patch_tool = Tree.named(f"patch-{host}") if source.patches else None
+    folder, commit = source.folder, source.commit
     if isinstance(source, OwnSource):
         origin: Origin = source.origin
-        archive, strip = origin.archive(source.keep), origin.strip
+        archive, strip, folder, commit = origin.archive(source.keep), origin.strip, "", None
     elif isinstance(source, GitSource):
         archive, strip = GitArchive(f"{name} {source.commit}", source.commit, source.git), 0
     else:
@@ -34,4 +35,6 @@ def source_step(name: str, source: Source | GitSource, host: str) -> Step:
         source.patches,
         patch_tool,
         isinstance(source, OwnSource),
+        folder,
+        commit,
     )

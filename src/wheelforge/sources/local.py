@@ -12,8 +12,8 @@ from typing import Self
 
 from wheelforge import keys
 from wheelforge.errors import WheelforgeError
+from wheelforge.paths import matcher
 from wheelforge.step import Facts, Job, Phase, Step
-from wheelforge.unpack import matcher
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,6 @@
 """Unpack downloads into trees: tools, target roots and sources."""
 
 import contextlib
-import fnmatch
-import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -16,11 +13,6 @@ from wheelforge.step import Facts, Job, Phase, Step
 SITE_PACKAGES = "usr/lib/python3/dist-packages"
 # Each kind of package goes where Debian would put its files, so that all trees have one layout.
 _PREFIXES = {".deb": "", ".conda": "usr", ".bz2": "usr", ".whl": SITE_PACKAGES}
-
-
-def matcher(keep: tuple[str, ...]) -> Callable[[str], object]:
-    """Tells whether a path is kept. With no patterns, all are."""
-    return re.compile("|".join(fnmatch.translate(pattern) for pattern in keep)).match
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +56,13 @@ class SourceTree(Step):
     patches: tuple[Path, ...]
     patch_tool: Tree | None
     may_be_patched: bool = False
+    folder: str = ""  # of the archive; all else is passed over
+    commit: str | None = field(default=None, compare=False)
 
     def run(self, job: Job) -> Facts:
         from wheelforge.unpack.archives import extract
 
-        extract(job.file(self.archive), job.out, strip=self.strip, keep=self.keep)
+        extract(job.file(self.archive), job.out, strip=self.strip, keep=self.keep, folder=self.folder)
         for patch in self.patches:
             self._apply(job, patch)
         return {}

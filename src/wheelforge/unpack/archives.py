@@ -17,7 +17,7 @@ from debian.arfile import ArError, ArFile
 from rattler import package_streaming
 
 from wheelforge.errors import WheelforgeError
-from wheelforge.unpack import matcher
+from wheelforge.paths import matcher
 from wheelforge.unpack.limits import Allowance, TooMuch
 
 if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
@@ -36,17 +36,29 @@ _BROKEN = (
 
 
 def extract(
-    file: Path, root: Path, *, prefix: str = "", strip: int | None = 0, keep: tuple[str, ...] = ()
+    file: Path,
+    root: Path,
+    *,
+    prefix: str = "",
+    strip: int | None = 0,
+    keep: tuple[str, ...] = (),
+    folder: str = "",
 ) -> None:
-    """Drop `strip` folders from each name and add `prefix`. Given `keep` patterns, take only matches."""
-    wanted = matcher(keep)
+    """Drop `strip` folders from each name and add `prefix`. Given `keep` patterns, take only matches.
+
+    Given a `folder`, which is named as after `strip`, its contents stand for the whole archive.
+    """
+    wanted, inner = matcher(keep), PurePosixPath(folder).parts
 
     def rename(name: str) -> str | None:
+        if folder not in name:  # quickly, since that is most of a shared archive
+            return None
         if name.startswith("/") or ".." in PurePosixPath(name).parts:
             raise WheelforgeError(
                 f"cannot unpack {file.name}: {name!r} could lie outside the destination. Use another file."
             )
         parts = PurePosixPath(name).parts[strip:]
+        parts = parts[len(inner) :] if parts[: len(inner)] == inner else ()
         path = str(PurePosixPath(prefix, *parts))
         return path if parts and wanted(path) else None
 

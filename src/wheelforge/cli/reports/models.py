@@ -6,7 +6,7 @@ from wheelforge import Inspection
 from wheelforge.inspection import words
 from wheelforge.models import Tensor
 from wheelforge.printing import printable
-from wheelforge.recipe import recipe_file
+from wheelforge.recipe import variants_folder
 from wheelforge.variants import variants_of
 
 _MAX_PADDING = 48  # one long name must not push all other rows off the screen
@@ -25,7 +25,7 @@ def inspection(found: Inspection) -> str:
             for use in found.operators
             if use.kind == kind
         ]
-        if kind != "flex" or "flex" in variants_of(recipe_file(found.recipe).parent):
+        if kind != "flex" or "flex" in variants_of(variants_folder(found.recipe)):
             lines += _section(f"{kind.capitalize()} operators", rows)
     if any(use.kind == "custom" for use in found.operators):
         lines.append(words.CUSTOM_NOTE)

@@ -69,6 +69,7 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
         return Bind(
             name,
             core=core,
+            version=recipe.version,
             toolchain=toolchain,
             project=stage.project,
             include=(),

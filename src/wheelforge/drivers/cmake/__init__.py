@@ -23,7 +23,8 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
     if recipe.existing and not (recipe.core or choices.existing):
         variables = f"{recipe.existing.libraries_from} and {recipe.existing.headers_from}"
         raise UsageError(f"Of {recipe.name} {recipe.version} only bindings are built. Set {variables}.")
-    if not (recipe.bind and (recipe.core or choices.existing)):
+    owner = recipe.core_of or recipe
+    if not (recipe.bind and (owner.core or choices.existing)):
         raise UsageError(f"{recipe.name} {recipe.version} has no [core] and [bind] for CMake. Add them.")
     projects, bind, label = (
         _Projects(recipe, choices, toolchain),
@@ -31,8 +32,10 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
         f"{recipe.name} {toolchain.target.name}",
     )
     core = None
-    if recipe.core and not choices.existing:
-        core = projects.core(recipe.core, label, recipe.version, choices.kept)
+    if owner.core and not choices.existing:
+        core = _Projects(owner, choices, toolchain).core(
+            owner.core, f"{owner.name} {toolchain.target.name}", owner.version, choices.kept
+        )
     binding = projects.sources(bind.sources)
     sdist, wheels = None, dict[str, Step]()
     if bind.sdist:
@@ -50,6 +53,7 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
             wheels[python.version] = Bind(
                 name,
                 core=core,
+                version=recipe.version,
                 toolchain=toolchain,
                 project=bind.project,
                 include=bind.include,
@@ -60,7 +64,8 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
         else:
             raise UsageError(f"{recipe.name} has [existing], so its [bind] needs an `sdist`. Add one.")
     defines = [step.defines for step in in_order(filter(None, [core])) if isinstance(step, Core)]
-    return Built(core, wheels, {name: value for each in defines for name, value in each.items()}, sdist)
+    options = {name: value for each in defines for name, value in each.items()}
+    return Built(None if recipe.core_of else core, wheels, options, sdist)  # the archive is the owner's
 
 
 @dataclass(frozen=True)
@@ -82,8 +87,9 @@ class _Projects:
             sources=sources.trees | existing,
             defines=table.defines,
             licenses=sources.licenses + self.toolchain.licenses,
-            tools={
-                name: self.choices.tools.get(name) or Tree.named(f"{name}-{host}") for name in table.tools
+            tools={  # a tool's name may end in its version
+                name.partition("-")[0]: self.choices.tools.get(name) or Tree.named(f"{name}-{host}")
+                for name in table.tools
             },
             kept=kept,
         )

@@ -17,6 +17,7 @@ class Bind(Step):
     compiles = True
 
     core: Core
+    version: str
     toolchain: Toolchain
     project: Path
     include: tuple[Path, ...]
@@ -28,7 +29,7 @@ class Bind(Step):
         for folder in self.include:
             job.copy_in(folder)
         project = job.copy_in(self.project)
-        (project / "VERSION").write_text(self.core.version, encoding="utf-8")
+        (project / "VERSION").write_text(self.version, encoding="utf-8")
         copy_licenses(job, self.licenses, project / "third-party")
         self.toolchain.prepare(
             job,
@@ -40,7 +41,7 @@ class Bind(Step):
             },
             {
                 "CMAKE_PREFIX_PATH": job.work / "core",
-                "WHEELFORGE_VERSION": self.core.version,
+                "WHEELFORGE_VERSION": self.version,
                 "WHEELFORGE_PYTHON_INCLUDE_DIRS": self.python.include_dirs(job.work / "python"),
                 "WHEELFORGE_NUMPY_INCLUDE_DIR": job.work / "numpy",
             },
