@@ -32,7 +32,9 @@ def check(needs: list[dict[str, Any]], source: Path) -> tuple[list[str], list[st
 
 def allowlist(source: Path) -> list[str]:
     """Without the second and third lists in the file, whose operators belong to other projects."""
-    code = _code(source / "tensorflow/lite/delegates/flex/allowlisted_flex_ops.cc")
+    file = "lite/delegates/flex/allowlisted_flex_ops.cc"
+    moved = source / "tensorflow/compiler/mlir" / file
+    code = _code(moved if moved.exists() else source / "tensorflow" / file)
     return re.findall(r'"(\w+)",', code.partition("GetFlexAllowlist")[2].partition("});")[0])
 
 
