@@ -22,6 +22,12 @@ target_link_options(${module} PRIVATE "LINKER:--version-script=${here}/exports.l
 install(TARGETS ${module} DESTINATION ${package})
 
 if(TARGET tensorflow-lite::tensorflowlite_flex)
+  if(flex_name) # a process loads just one library of a name, so each package's has its own
+    get_target_property(original tensorflow-lite::tensorflowlite_flex IMPORTED_LOCATION)
+    set(renamed "${CMAKE_CURRENT_BINARY_DIR}/${flex_name}")
+    execute_process(COMMAND "${Python_EXECUTABLE}" "${here}/rename.py" "${original}" "${renamed}" COMMAND_ERROR_IS_FATAL ANY)
+    set_target_properties(tensorflow-lite::tensorflowlite_flex PROPERTIES IMPORTED_LOCATION "${renamed}" IMPORTED_SONAME ${flex_name})
+  endif()
   set_target_properties(${module} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
   install(IMPORTED_RUNTIME_ARTIFACTS tensorflow-lite::tensorflowlite_flex DESTINATION ${package})
 endif()

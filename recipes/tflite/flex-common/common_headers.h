@@ -15,9 +15,19 @@
 #include "tensorflow/core/platform/threadpool.h"
 
 // No TFLite tensor has these types, so no model can reach their kernels.
-#undef TF_CALL_bfloat16
+#undef TF_CALL_float4_e2m1fn
+#define TF_CALL_float4_e2m1fn(m)
+#undef TF_CALL_float8_e4m3b11fnuz
+#define TF_CALL_float8_e4m3b11fnuz(m)
 #undef TF_CALL_float8_e4m3fn
-#undef TF_CALL_float8_e5m2
-#define TF_CALL_bfloat16(m)
 #define TF_CALL_float8_e4m3fn(m)
+#undef TF_CALL_float8_e4m3fnuz
+#define TF_CALL_float8_e4m3fnuz(m)
+#undef TF_CALL_float8_e5m2
 #define TF_CALL_float8_e5m2(m)
+#undef TF_CALL_float8_e5m2fnuz
+#define TF_CALL_float8_e5m2fnuz(m)
+#ifdef WHEELFORGE_NO_BFLOAT16
+#undef TF_CALL_bfloat16
+#define TF_CALL_bfloat16(m)
+#endif

@@ -6,6 +6,15 @@ foreach(folder gemmlowp giflib highwayhash icu/source/common libjpeg-turbo libpn
 endforeach()
 target_include_directories(tensorflowlite_flex PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/jpeg" "${CMAKE_CURRENT_BINARY_DIR}/png")
 
+# Gives a folder the name by which Bazel would have it included.
+set(links "${CMAKE_CURRENT_BINARY_DIR}/links")
+target_include_directories(tensorflowlite_flex PRIVATE "${links}")
+function(link_as name folder)
+  cmake_path(GET name PARENT_PATH parent)
+  file(MAKE_DIRECTORY "${links}/${parent}")
+  file(CREATE_LINK "${folder}" "${links}/${name}" SYMBOLIC)
+endfunction()
+
 function(add_from_files name)
   list(TRANSFORM ARGN PREPEND "${WHEELFORGE_SOURCES}/${name}/")
   file(GLOB files ${ARGN})
@@ -30,6 +39,25 @@ if("jpeglib.h" IN_LIST included)
   set(BUILD 0 CACHE STRING "") # else the date
   add_subdirectory("${WHEELFORGE_SOURCES}/libjpeg-turbo" jpeg EXCLUDE_FROM_ALL)
   target_link_libraries(tensorflowlite_flex PRIVATE jpeg-static)
+endif()
+
+if("third_party/libwebp/src/webp/decode.h" IN_LIST included)
+  link_as(third_party/libwebp "${WHEELFORGE_SOURCES}/libwebp")
+  add_from_files(libwebp src/dec/*.c src/demux/*.c src/dsp/[adfruy]*.c src/dsp/cpu.c src/dsp/lossless.c
+    src/dsp/lossless_[ns]*.c src/utils/*.c
+  )
+  target_include_directories(libwebp PRIVATE "${WHEELFORGE_SOURCES}/libwebp")
+endif()
+
+if("ducc/google/fft.h" IN_LIST included)
+  set(wrapper "${tensorflow}/third_party/xla/third_party/ducc")
+  link_as(ducc/google "${wrapper}")
+  link_as(ducc/src "${WHEELFORGE_SOURCES}/ducc/src")
+  add_from_files(ducc src/ducc0/infra/threading.cc)
+  target_sources(ducc PRIVATE "${wrapper}/fft.cc" "${wrapper}/threading.cc")
+  target_include_directories(ducc PRIVATE "${links}" "${links}/ducc" "${links}/ducc/src" "${wrapper}" ${tensorflow_includes})
+  target_compile_definitions(ducc PRIVATE DUCC0_CUSTOM_LOWLEVEL_THREADING=1)
+  target_compile_options(ducc PRIVATE -O2 -ffp-contract=fast)
 endif()
 
 if("highwayhash/sip_hash.h" IN_LIST included)

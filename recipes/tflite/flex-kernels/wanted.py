@@ -13,8 +13,11 @@ Wanted = dict[str, list[dict[str, set[str]]]]
 _FOR_FUNCTIONS = ("_Arg", "_Retval", "Const", "Identity", "NoOp", "TfLiteSubgraphExecute")
 _CONSTRAINT = re.compile(r'TypeConstraint<\s*(?:\w*::)*(\w+?)(?:_t)?\s*>\(\s*"(\w+)"')
 _SPELLINGS = {"int": "int32", "tstring": "string", "ResourceHandle": "resource", "Variant": "variant"}
-_TYPE = re.compile(r"q?u?int\d+|complex\d+|half|float|double|bool|string|resource|variant")
-_UNREACHABLE = re.compile(r"Device\([^)]*(GPU|TPU)|TypeConstraint<[^>]*(bfloat16|float8)")
+_TYPE = re.compile(r"q?u?int\d+|complex\d+|half|bfloat16|float|double|bool|string|resource|variant")
+# No TFLite tensor has these types.
+_HAS_BFLOAT16 = "kTfLiteBFloat16" in Path("tensorflow/lite/delegates/flex/util.cc").read_text("latin-1")
+_NO_TENSOR = "float[48]" if _HAS_BFLOAT16 else "bfloat16|float8"
+_UNREACHABLE = re.compile(rf"Device\([^)]*(GPU|TPU)|TypeConstraint<[^>]*({_NO_TENSOR})")
 
 
 def everything(names: list[str]) -> Wanted:

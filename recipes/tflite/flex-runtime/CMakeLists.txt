@@ -19,7 +19,15 @@ configure_file(proto_text.h "${generated}/tensorflow/core/framework/attr_value.p
 foreach(name tensor types)
   file(TOUCH "${generated}/tensorflow/core/framework/${name}.pb_text.h")
 endforeach()
-run("${WHEELFORGE_TOOL_PROTOC}" -I. "-I${WHEELFORGE_SOURCES}/protobuf/src" "--cpp_out=${generated}" ${protos})
+list(TRANSFORM protos REPLACE "^third_party/xla/" "") # as others import them
+run("${WHEELFORGE_TOOL_PROTOC}" -I. -Ithird_party/xla "-I${WHEELFORGE_SOURCES}/protobuf/src" "--cpp_out=${generated}" ${protos})
+# The pinned protoc may be another patch release, which writes the same code but for this check.
+file(GLOB_RECURSE headers "${generated}/*.pb.h")
+foreach(header IN LISTS headers)
+  file(READ "${header}" text)
+  string(REGEX REPLACE "#if PROTOBUF_VERSION != 6033[0-9]+" "#if PROTOBUF_VERSION / 1000 != 6033" text "${text}")
+  file(WRITE "${header}" "${text}")
+endforeach()
 install(DIRECTORY "${generated}/" DESTINATION include FILES_MATCHING PATTERN "*.h")
 
 file(GLOB runtime "${CMAKE_CURRENT_BINARY_DIR}/Unity/*.cc")
@@ -28,7 +36,7 @@ compile_as_tensorflow(runtime -Os "${CMAKE_CURRENT_SOURCE_DIR}/common_headers.h"
 
 # Each message registers itself, so they stay apart: the linker then takes only those in use.
 # Those of servers, GPUs and saved models are included, but never linked.
-list(FILTER protos EXCLUDE REGEX "/xla/|_service[.]|/(master|worker|meta_graph|struct|api_def|op_performance_data|dnn|autotuning|conv_parameters)[.]|_object_graph")
+list(FILTER protos EXCLUDE REGEX "(^|/)xla/[^t]|_service[.]|/(master|worker|meta_graph|struct|api_def|op_performance_data|dnn|autotuning|conv_parameters)[.]|_object_graph")
 list(TRANSFORM protos REPLACE "(.+)[.]proto" "${generated}/\\1.pb.cc")
 add_library(messages STATIC ${protos})
 compile_as_tensorflow(messages -Os "${CMAKE_CURRENT_SOURCE_DIR}/message_headers.h")

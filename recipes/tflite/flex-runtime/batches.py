@@ -1,6 +1,10 @@
-"""Group files to be compiled as one. CMake's own groups would mix files whose private names clash."""
+"""Group files to be compiled as one. CMake's own groups would mix files whose private names clash.
+
+As a program: batches.py FOLDER FILE...
+"""
 
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,3 +46,13 @@ def batches(files: Iterable[str]) -> list[list[str]]:
         batch.private |= private
         batch.used |= used
     return [batch.files for batch in found]
+
+
+def write_batches(folder: Path, files: Iterable[str]) -> None:
+    folder.mkdir(parents=True)
+    for number, batch in enumerate(batches(files)):
+        (folder / f"{number}.cc").write_text("".join(f'#include "{file}"\n' for file in batch))
+
+
+if __name__ == "__main__":
+    write_batches(Path(sys.argv[1]), sys.argv[2:])

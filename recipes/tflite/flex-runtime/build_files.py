@@ -25,6 +25,9 @@ class _Macro(list[Any]):
     def __getattr__(self, name: str) -> "_Macro":
         return self
 
+    def __hash__(self) -> int:  # type: ignore[override]
+        return 0
+
     def __add__(self, other: Any) -> Any:
         return other
 

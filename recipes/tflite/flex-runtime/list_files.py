@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from batches import batches
+from batches import write_batches
 from build_files import files
 from includes import reached
 
@@ -35,6 +35,7 @@ OPTIONAL = [
     "core/lib/gif:portable_gif_internal",
     "core/lib/jpeg:portable_jpeg_internal",
     "core/lib/png:png_io",
+    "core/lib/webp:webp_io",
 ]
 # The delegate runs single kernels on one CPU, so it links none of these.
 UNUSED = re.compile(
@@ -64,9 +65,7 @@ def main(folder: Path) -> None:
         file for file in runtime if FOR_KERNELS.search(file) or REGISTERS.search(Path(file).read_text())
     }
     protos = {file for file in reached(runtime | optional) if file.endswith(".proto")}
-    (folder / "Unity").mkdir()
-    for number, batch in enumerate(batches(runtime - optional)):
-        (folder / f"Unity/{number}.cc").write_text("".join(f'#include "{file}"\n' for file in batch))
+    write_batches(folder / "Unity", runtime - optional)
     for name, paths in {"optional": optional, "protos": protos}.items():
         (folder / f"{name}.txt").write_text("".join(f"{path}\n" for path in sorted(paths)))
 

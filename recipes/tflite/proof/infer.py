@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from tflite_runtime.interpreter import Interpreter, OpResolverType
+
+if find_spec("ai_edge_litert"):
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+else:
+    from tflite_runtime.interpreter import Interpreter, OpResolverType
 
 
 def infer(model: str, inputs: list[Any] | None) -> dict[str, list[Any]] | str:
