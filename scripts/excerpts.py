@@ -32,7 +32,7 @@ def kept_of(sha256: str) -> list[str]:
 
 def excerpt_of(archive: Path, keep: list[str]) -> Excerpt:
     excerpt = Excerpt(sha256="0" * 64, keep=keep, blocks=list(_blocks(archive, _spans(archive, keep))))
-    cut(archive, excerpt, file := archive.with_name("excerpt.zip"))
+    cut(archive, excerpt, file := archive.with_name("excerpt.zip"), lambda *_: None)
     return excerpt.model_copy(update={"sha256": keys.sha256_of(file)})
 
 

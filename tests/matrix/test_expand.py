@@ -38,11 +38,25 @@ def test_each_job_is_one_core_with_all_its_pythons():
     }
     found = matrix(only="tflite-flex-armhf")
     assert [(job.version, job.identifiers) for job in found.jobs] == [
-        ("2.14.1+flex", ["cp311-manylinux_armv7l"])
+        ("2.22.0+snapshot.20260518.flex", ["cp311-manylinux_armv7l"])
     ]
     assert "tflite has no Python 3.12 on armhf." in found.notes
     assert "onnxruntime-tidl-10.01.00.02 does not build for armhf." in found.notes
     assert list(jobs(text, arch="armhf", python="3.11")) == ["tflite-armhf", "tflite-flex-armhf"]
+
+
+def test_a_label_is_in_a_jobs_version_but_not_in_its_id():
+    litert = f"{TFLITE.replace('tflite', 'litert')}variants = [{{}}, {{ flex = true }}]"
+    versions = "".join(f'{TFLITE}version = "{each}"\n' for each in ("2.14.1", "2.22.0+snapshot.20260518"))
+    jobs(f'[matrix]\nbuild = "cp311-*_armv7l"\n{versions}{litert}')
+    assert {job.id: job.version for job in matrix().jobs} == {
+        "tflite-2.14.1-armhf": "2.14.1",
+        "tflite-2.22.0-armhf": "2.22.0+snapshot.20260518",
+        "litert-armhf": "2.1.5+wheelforge",
+        "litert-flex-armhf": "2.1.5+wheelforge.flex",
+    }
+    planned = cli("build", "--only", "litert-armhf", "--dry-run").stdout
+    assert ("bind litert armhf 3.11" in planned, "archive" in planned) == (True, False)
 
 
 def test_a_wheel_that_cannot_be_proved_must_be_asked_for():
@@ -53,7 +67,7 @@ def test_a_wheel_that_cannot_be_proved_must_be_asked_for():
 def test_a_board_gives_its_own_architecture_and_python():
     text = f'[matrix]\narch = "armhf"\npython = "3.9"\n{TFLITE}{TFLITE}board = "pi5-trixie"'
     assert jobs(text) == {"tflite-armhf": ["3.9"], "tflite-pi5-trixie": ["3.13"]}
-    assert matrix(arch="aarch64").jobs[0].version == "2.14.1+tuned.cortex.a76"
+    assert matrix(arch="aarch64").jobs[0].version == "2.22.0+snapshot.20260518.tuned.cortex.a76"
 
 
 def test_an_entry_narrows_the_selectors_of_the_whole():
@@ -109,7 +123,7 @@ def test_a_table_as_people_save_it(tiny):
 
 def test_the_command_as_a_table_and_as_json(tmp_path):
     jobs(f'{TFLITE}build = "cp311-*_armv7l"')
-    assert "tflite-armhf  2.14.1   armhf  3.11" in cli("matrix").stdout
+    assert "tflite-armhf  2.22.0+snapshot.20260518  armhf  3.11" in cli("matrix").stdout
     assert json.loads(cli("matrix", "--json").stdout)["jobs"][0]["identifiers"] == ["cp311-manylinux_armv7l"]
     (line,) = cli("matrix", "--github").stdout.splitlines()
     assert [job["id"] for job in json.loads(line)["include"]] == ["tflite-armhf"]

@@ -46,11 +46,11 @@ def wheel(
     return with_record(file, name, version, arch, python, platform, facts)
 
 
-def archive(version="1.0", arch="aarch64", *, platform=None, folder="dist", **facts):
-    file = Path(folder, f"demo-{version}-linux-{arch}.tar.gz")
+def archive(version="1.0", arch="aarch64", *, platform=None, folder="dist", name="demo", **facts):
+    file = Path(folder, f"{name}-{version}-linux-{arch}.tar.gz")
     file.parent.mkdir(exist_ok=True)
     file.write_bytes(tarball({"demo/lib/libdemo.so": version.encode()}))
-    return with_record(file, "demo", version, arch, None, platform or PLATFORMS[arch], facts)
+    return with_record(file, name, version, arch, None, platform or PLATFORMS[arch], facts)
 
 
 def sdist(folder="dist"):

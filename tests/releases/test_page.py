@@ -63,6 +63,22 @@ def test_each_board_gets_its_own_lines(show, site):
         assert Path(f".{link}").is_file()
 
 
+def test_a_core_under_two_names_has_lines_for_both(show, site):
+    wheel("2.14.1", name="tflite_runtime", recipe="tflite")
+    wheel("2.22.0+snapshot.1", name="tflite_runtime", recipe="tflite", label="snapshot.1")
+    wheel("2.1.5+wheelforge", name="ai_edge_litert", recipe="litert", label="wheelforge")
+    page = show("#pi4-bookworm")
+    offers = page.locator("article:visible")
+    expect(offers.locator("h2")).to_have_text(["litert 2.1.5+wheelforge", "tflite 2.22.0+snapshot.1"])
+    expect(offers.first.locator(".install")).to_contain_text("/files/ai_edge_litert-2.1.5%2Bwheelforge-cp311")
+    expect(page.locator("details pre")).to_have_text(
+        [
+            f"pip install --no-deps --index-url '{site.url}/simple/' {name} && pip install {name}"
+            for name in ("ai-edge-litert", "tflite-runtime")
+        ]
+    )
+
+
 def test_a_tidl_build_is_offered_only_where_its_release_may_be(show):
     wheel("1.0+tidl.10.1.0.2", python="3.12", variants={"tidl": "10_01_00_02"})
     page = show()

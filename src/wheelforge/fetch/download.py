@@ -1,6 +1,7 @@
 """Get a pinned file from the first place that serves the right bytes."""
 
 import re
+from collections.abc import Sequence
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -25,24 +26,37 @@ class _Stalled(WheelforgeError):
     pass
 
 
-def download(pin: Pin, file: Path, settings: Settings, progress: Progress) -> None:
-    """Carry on from what `file` holds. A failure keeps an unfinished file for next time, but no wrong one."""
-    problems = []
+def download(
+    pin: Pin, file: Path, settings: Settings, progress: Progress, earlier: Sequence[str] = ()
+) -> None:
+    """Carry on from what `file` holds. A failure keeps an unfinished file for next time, but no wrong one.
+
+    Its message starts with the `earlier` problems.
+    """
+    problems = list(earlier)
     for location in pin.locations:
         try:
             urls = locate.urls(location, settings)
         except (WheelforgeError, requests.RequestException) as error:
             problems.append(f"{location}: {_reason(error)}")
             continue
-        for url in sorted(urls, key=lambda url: urlsplit(url).netloc in _silent):
-            try:
-                return _save_pinned(url, pin.sha256, file, progress)
-            except (WheelforgeError, requests.RequestException) as error:
-                problems.append(f"{url}: {_reason(error)}")
-                if isinstance(error, _Stalled | requests.ConnectionError):
-                    _silent.add(urlsplit(url).netloc)
+        if save_first(urls, pin.sha256, file, progress, problems):
+            return
     heading = f"no place served the pinned {pin.filename}."
     raise WheelforgeError(without_secrets("\n  ".join([heading, *problems])) + f"\n{_advice(pin)}")
+
+
+def save_first(urls: list[str], sha256: str, file: Path, progress: Progress, problems: list[str]) -> bool:
+    """Whether one of `urls` served the file. Each that did not is added to `problems`."""
+    for url in sorted(urls, key=lambda url: urlsplit(url).netloc in _silent):
+        try:
+            _save_pinned(url, sha256, file, progress)
+            return True
+        except (WheelforgeError, requests.RequestException) as error:
+            problems.append(f"{url}: {_reason(error)}")
+            if isinstance(error, _Stalled | requests.ConnectionError):
+                _silent.add(urlsplit(url).netloc)
+    return False
 
 
 def save(url: str, file: Path, progress: Progress) -> str:

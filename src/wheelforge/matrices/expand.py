@@ -18,7 +18,7 @@ from wheelforge.settings import Settings, load_settings
 
 @dataclass(frozen=True)
 class MatrixJob:
-    """One core, with its archive and the wheels of all its Pythons."""
+    """One core, with the wheels of all its Pythons and any archive."""
 
     id: str
     recipe: str  # a name or a path

@@ -116,6 +116,11 @@ class ProjectRequest:
             planned = Request(recipe, self._settings, **self._options | own).plan(host)
         except UsageError as error:
             raise UsageError(f"[tool.wheelforge-link]: {error}") from error
+        if base := planned.recipe.core_of:
+            raise UsageError(
+                f"[tool.wheelforge-link]: {link.recipe} has only wheels. "
+                f'For its libraries, write recipe = "{base.name}".'
+            )
         if not planned.goals[0].built.core:
             raise UsageError(f"That build of {link.recipe} has no libraries to link against. Name another.")
         return planned

@@ -12,9 +12,9 @@ from wheelforge import catalog, variants
 from wheelforge.boards import Board
 from wheelforge.boards.profile import ARMV6
 from wheelforge.errors import UsageError, WheelforgeError, other_versions, unknown
-from wheelforge.recipe import builtin_recipes, load_recipe
+from wheelforge.recipe import Recipe, builtin_recipes, load_recipe, variants_folder
 from wheelforge.releases.fit import Fit
-from wheelforge.releases.index import Entry
+from wheelforge.releases.index import Entry, words_after
 
 _MAX_LINES = 30
 _PERSONAL = {"src", "existing", "debug"}
@@ -58,10 +58,9 @@ def choose(entries: Iterable[Entry], wanted: Wanted, address: str) -> list[Entry
 
 def _is_asked_for(entry: Entry, wanted: Wanted) -> bool:
     version, same_variants = wanted.version, variants.label(entry.variants) == variants.label(wanted.variants)
-    if version and version.local:  # it names one build, so its variants need not be repeated
+    if version and version not in (entry.base, Version(entry.base.public)):
+        # It may name one build, whose variants then need not be repeated.
         return entry.release == version and (same_variants or not wanted.variants)
-    if version and Version(entry.release.public) != version:
-        return False
     # Nothing says whom these suit, so they must be named.
     for_a_sysroot = entry.bound and not entry.board and ("sysroot" in entry.labels or not entry.variants)
     personal = for_a_sysroot or not _PERSONAL.isdisjoint(entry.labels)
@@ -80,10 +79,15 @@ def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address
         headline += " Add `glibc` to its profile, or give --arch."
     if everything and not own:
         headline += " " + unknown("recipe", wanted.recipe, sorted({entry.recipe for entry in everything}))
-    why_not = _why_not_built(wanted)
-    return NoMatchError(
-        headline, _summary(own or everything), None if why_not else _build_command(wanted), why_not
-    )
+    available = _summary(own or everything)
+    try:
+        recipe = _builtin(wanted)
+    except UsageError as error:
+        return NoMatchError(headline, available, None, f"It cannot be built. {error}")
+    if why_not := _why_not_built(wanted, recipe):
+        return NoMatchError(headline, available, None, why_not)
+    labels = [recipe.label] if recipe else [entry.label for entry in own]
+    return NoMatchError(headline, available, _build_command(wanted, labels))
 
 
 def _summary(entries: Iterable[Entry]) -> list[str]:
@@ -112,19 +116,30 @@ def _flags(chosen: Mapping[str, str]) -> list[str]:
     return words
 
 
-def _why_not_built(wanted: Wanted) -> str:
+def _builtin(wanted: Wanted) -> Recipe | None:
+    """The recipe that `build` would load, if it can be known here."""
+    name = wanted.recipe.lower()
+    if name not in builtin_recipes() or "tidl" in wanted.variants:  # which brings its own version
+        return None
+    chosen = variants.choose(variants_folder(name), name, wanted.variants)
+    version = wanted.version.public if wanted.version else None
+    return load_recipe(name, version, {key: value for key, value in chosen.items() if value})
+
+
+def _why_not_built(wanted: Wanted, recipe: Recipe | None) -> str:
     board = wanted.board
     if board.musl:
         return "wheelforge builds only for glibc."
-    # Another release or a variant may have other Pythons than the recipe's default.
-    plain = wanted.recipe in builtin_recipes() and not (wanted.version or "tidl" in wanted.variants)
-    offered = load_recipe(wanted.recipe).pythons_on(board.target) if plain else catalog.pythons(board.target)
+    if recipe and recipe.core_of and wanted.kinds[0] == "archive":
+        return f"{recipe.name} has only wheels. Its libraries are in the archive of {recipe.core_of.name}."
+    offered = recipe.pythons_on(board.target) if recipe else catalog.pythons(board.target)
     if board.python and board.python not in offered:
         return f"It cannot be built for Python {board.python}. {other_versions(board.python, offered)}"
     return ""
 
 
-def _build_command(wanted: Wanted) -> str:
+def _build_command(wanted: Wanted, labels: Sequence[str]) -> str:
+    """`labels` are the recipe's own, which no option gives."""
     board = wanted.board
     words = ["wheelforge", "build", wanted.recipe]
     words += (
@@ -132,7 +147,8 @@ def _build_command(wanted: Wanted) -> str:
     )
     words += ["--python", board.python] if board.python else []
     words += ["--version", wanted.version.public] if wanted.version else []
-    command, label = shlex.join([*words, *_flags(wanted.variants)]), wanted.version and wanted.version.local
-    if label and label != ".".join(variants.label(wanted.variants)):
-        return f"{command}  # and the options that gave +{label}"
+    command, version = shlex.join([*words, *_flags(wanted.variants)]), wanted.version
+    rest = version and min((".".join(words_after(label, version)) for label in ["", *labels]), key=len)
+    if rest and rest != ".".join(variants.label(wanted.variants)):
+        return f"{command}  # and the options that gave +{rest}"
     return command

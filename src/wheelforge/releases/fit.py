@@ -31,8 +31,8 @@ class Fit:
         return sorted(fitting, key=lambda entry: (self.standing(entry), -self._rank(entry)), reverse=True)
 
     def standing(self, entry: Entry) -> tuple[bool, Version, bool]:
-        release, its_own = entry.release, bool(entry.board) and (entry.tuned or entry.bound)
-        return not release.is_prerelease, Version(release.public), its_own
+        its_own = bool(entry.board) and (entry.tuned or entry.bound)
+        return not entry.base.is_prerelease, entry.base, its_own
 
     def _rank(self, entry: Entry) -> int:
         tags = entry.package[2] if entry.package else ()

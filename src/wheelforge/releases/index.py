@@ -54,6 +54,7 @@ class Entry(Stored):
     kind: str  # "wheel", "archive" or "sdist"
     recipe: FileName
     version: str
+    label: str = ""  # the recipe's own, with which the local version starts
     variants: dict[str, str] = Field(default_factory=dict)
     arch: str | None = None
     python: str | None = None
@@ -66,12 +67,17 @@ class Entry(Stored):
 
     @model_validator(mode="after")
     def _names_parse(self) -> Self:
-        _ = self.release, self.package
+        _ = self.release, self.base, self.package
         return self
 
     @functools.cached_property
     def release(self) -> Version:
         return Version(self.version)
+
+    @functools.cached_property
+    def base(self) -> Version:
+        """The version of the recipe's plain build."""
+        return Version(self.release.public + f"+{self.label}" * bool(self.label))
 
     @functools.cached_property
     def package(self) -> tuple[str, Version, frozenset[Tag]] | None:
@@ -83,9 +89,9 @@ class Entry(Stored):
 
     @functools.cached_property
     def labels(self) -> list[str]:
-        """The words of the local version."""
-        local = self.release.local or (self.package and self.package[1].local)
-        return local.split(".") if local else []
+        """The words of the local version that tell this build from the plain one."""
+        named = self.package[1] if self.package and not self.release.local else self.release
+        return words_after(self.base.local, named)
 
     @property
     def tuned(self) -> bool:
@@ -111,6 +117,11 @@ class Entry(Stored):
 class _Index(Stored):
     format: int
     files: list[Entry]
+
+
+def words_after(label: str | None, version: Version) -> list[str]:
+    """Those of the local version, less a recipe's `label` at their start."""
+    return f"{version.local or ''}.".removeprefix(f"{label or ''}.").split(".")[:-1]
 
 
 def simple_folder(channel: str) -> str:

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 
 from wheelforge import keys, record, wheel_metadata
 from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.pins import Excerpt
 from wheelforge.releases import index
 from wheelforge.releases.index import Entry, Sha256, Stored
 from wheelforge.releases.transfer import TransferObserver, counted
@@ -21,6 +22,7 @@ _MAX_NAMED = 10
 class Download(Stored):
     locations: tuple[str, ...] = Field(alias="from", min_length=1)
     sha256: Sha256
+    excerpt: Excerpt | None = None
 
 
 class _Inputs(Stored):
@@ -45,6 +47,7 @@ class Record(Stored):
     audit: _Audit | None = None
     tools: dict[str, dict[str, str]] = Field(default_factory=dict)
     sources: dict[str, str] = Field(default_factory=dict)
+    commits: dict[str, str] = Field(default_factory=dict)
     flags: dict[str, Any] = Field(default_factory=dict)
     inputs: _Inputs = _Inputs()
 

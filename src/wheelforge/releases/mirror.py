@@ -32,16 +32,16 @@ def lacking(
     with (cache := Cache(settings.cache)).in_use():
         make(list(steps.values()), settings, count)
         yield [
-            Upload(SOURCES, name, cache.files(step.key) / step.label, step.pin.sha256)
+            Upload(SOURCES, name, cache.files(step.key) / step.label, step.pin.stored.sha256)
             for name, step in steps.items()
         ]
 
 
 def _pins(parcels: Iterable[Parcel]) -> dict[str, Pin]:
-    pins = {}
+    pins: dict[str, Pin] = {}
     for parcel in parcels:
         for each in read_record(parcel.path).inputs.downloads:
-            if (name := locate.mirror_name(each.locations[0])) not in pins:
-                table = {"from": each.locations, "sha256": each.sha256}
-                pins[name] = validate(Pin, table, parcel.record_file, Path())
+            table = {"from": each.locations, "sha256": each.sha256, "excerpt": each.excerpt}
+            pin = validate(Pin, table, parcel.record_file, Path())
+            pins.setdefault(locate.mirror_name(pin.stored.locations[0]), pin)
     return pins

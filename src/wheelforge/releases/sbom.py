@@ -16,8 +16,13 @@ def make_sbom(entry: Entry, facts: Record) -> bytes:
     if "-static-libstdc++" in facts.flags.get("link", ()):
         sysroot = facts.tools.get(f"sysroot-{entry.arch}", {})
         parts["libstdc++"] = sysroot.get("libstdc++6", "unknown")
-    components = [_library(name, version) for name, version in sorted(parts.items())]
+    components = [_library(name, version, facts.commits.get(name)) for name, version in sorted(parts.items())]
     downloads = {each.sha256: each.locations[0] for each in facts.inputs.downloads}
+    downloads |= {
+        each.excerpt.sha256: f"excerpt of {each.locations[0]}"
+        for each in facts.inputs.downloads
+        if each.excerpt
+    }
     properties = {"file": entry.file, "arch": entry.arch, "python": entry.python, "proof": entry.proof}
     document = {
         "bomFormat": "CycloneDX",
@@ -45,9 +50,10 @@ def make_sbom(entry: Entry, facts: Record) -> bytes:
     return json.dumps(document).encode() + b"\n"
 
 
-def _library(name: str, version: str) -> dict[str, Any]:
+def _library(name: str, version: str, commit: str | None) -> dict[str, Any]:
     purl = f"pkg:generic/{quote(name, safe='')}@{quote(version, safe=':')}"
-    return {"type": "library", "bom-ref": purl, "name": name, "version": version, "purl": purl}
+    library = {"type": "library", "bom-ref": purl, "name": name, "version": version, "purl": purl}
+    return library | {"pedigree": {"commits": [{"uid": commit}]}} if commit else library
 
 
 def _hashes(sha256: str) -> list[dict[str, str]]:
