@@ -70,6 +70,16 @@ def one_operator(file, *, code=None, operator=None, tensor=None, graph=None, **m
     return write(file, **{"OperatorCodes": [code or {}], "Subgraphs": [main | (graph or {})]} | model)
 
 
+def operator_on(file, name, inputs, output):
+    """One built-in operator. Its tensors have no data, so it serves for loading only."""
+    number = getattr(tflite.BuiltinOperator, name)
+    code = {"DeprecatedBuiltinCode": min(number, 127), "BuiltinCode": number}
+    tensors = [{"Name": f"t{place}"} | each for place, each in enumerate([*inputs, output])]
+    node = {"Inputs": list(range(len(inputs))), "Outputs": [len(inputs)]}
+    graph = {"Tensors": tensors, "Operators": [node], **node}
+    return write(file, OperatorCodes=[code], Subgraphs=[graph], Buffers=[{}])
+
+
 def residual_network(file, operators, weight_bytes=16):
     """Blocks of three convolutions, each with its own weights, and an ADD that skips them."""
     tensors, nodes, buffers, trunk = [{"Name": "input", "Shape": [1, 56, 56, 64]}], [], [{}], [0]

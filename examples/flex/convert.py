@@ -39,8 +39,6 @@ model.fit(*clips(512), epochs=4, verbose=2)
 converter = tf.lite.TFLiteConverter.from_keras_model(model)
 converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]
 converter.optimizations = [tf.lite.Optimize.DEFAULT]  # 8-bit weights
-# Newer converters would write FULLY_CONNECTED version 12, which TFLite 2.14 lacks. 2.14's ignores this.
-converter._experimental_disable_per_channel_quantization_for_dense_layers = True
 Path("model.tflite").write_bytes(converter.convert())
 
 # Keras gives the reference, as the newest TensorFlow's interpreter cannot run TensorFlow operators.

@@ -4,13 +4,16 @@ import functools
 import json
 import mmap
 import re
+import runpy
 import struct
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from wheelforge.errors import UsageError
-from wheelforge.models import Graph, ModelInfo, Operator, Quantization, Tensor
+from wheelforge.models import Graph, ModelInfo, Operator, Quantization, Signature, Tensor
+from wheelforge.models.needs import needs_of
 
 try:
     import tflite
@@ -24,6 +27,10 @@ except ImportError as error:
 MAX_ITEMS = 500_000  # subgraphs, operators, tensors and buffers together
 MAX_DESCRIPTION_BYTES = 256 << 20  # names, shapes and connections, as held in memory; weights do not count
 
+_forms = runpy.run_path(str(Path(__file__).parent / "reader/forms.py"))
+_limits = runpy.run_path(str(Path(__file__).parent / "operators/limits.py"))
+_DEFAULT = _limits["pinned"]("2.22")
+
 _CONVERT = "Convert it with tf.lite.TFLiteConverter, and give the .tflite file."
 _OTHER_FORMATS = {
     rb"PK\x03\x04.{26}(metadata\.json|config\.json|model\.weights\.h5)": f"a Keras model. {_CONVERT}",
@@ -34,6 +41,9 @@ _OTHER_FORMATS = {
     rb"\x08[\x03-\x1f][\x12\x1a\x22\x28\x32\x3a]": "an ONNX model. Use the onnxruntime recipe for it.",
 }
 _TYPES = {number: name.lower() for name, number in vars(tflite.TensorType).items() if name.isupper()}
+# What LiteRT 2.5.1's schema has beyond the package's.
+_TYPES |= {19: "int2", 20: "uint4", 21: "float8_e4m3fn", 22: "float8_e5m2"}
+_OPERATORS = tflite.BUILTIN_OPCODE2NAME | {209: "STABLEHLO_CASE"}
 _OPTIONS = [
     {number: getattr(tflite, name, None) for name, number in vars(union).items() if name[0].isupper()}
     for union in (tflite.BuiltinOptions, tflite.BuiltinOptions2)
@@ -103,6 +113,7 @@ def read(file: Path) -> ModelInfo:
         model = tflite.Model.GetRootAs(data)
         graphs = _graphs(model, data)
         codes = {(each.name, each.version): each for each in map(_code, _tables(model, "OperatorCodes"))}
+        signatures = tuple(_signature(each, graphs) for each in _tables(model, "SignatureDefs"))
     except _DAMAGE as error:
         raise UsageError(
             f"{file} is a truncated or damaged TFLite model: it refers to data that is not in its "
@@ -112,7 +123,18 @@ def read(file: Path) -> ModelInfo:
     used = {(each.name, each.version) for each in operators}
     unused = tuple(code for key, code in codes.items() if key not in used and code.kind == "built-in")
     flex = any(operator.kind == "flex" for operator in operators)
-    return ModelInfo(file, graphs, ("flex",) if flex else (), unused=unused)
+    info = ModelInfo(file, graphs, ("flex",) if flex else (), unused=unused, signatures=signatures)
+    problems = tuple(f"It {cause} {way}" for cause, way in _limits["lacks"](needs_of([info]), _DEFAULT))
+    return replace(info, problems=problems, provided=tuple(_DEFAULT["custom"]))
+
+
+def _signature(table: Any, graphs: Sequence[Graph]) -> Signature:
+    tensors = graphs[table.SubgraphIndex()].tensors
+    inputs, outputs = (
+        tuple(replace(tensors[each.TensorIndex()], name=_text(each.Name())) for each in _tables(table, field))
+        for field in ("Inputs", "Outputs")
+    )
+    return Signature(_text(table.SignatureKey()), table.SubgraphIndex(), inputs, outputs)
 
 
 def _too_large(file: Path, limit: str) -> UsageError:
@@ -153,17 +175,21 @@ def _graph(graph: Any, codes: Sequence[Operator], sizes: Sequence[int], data: _F
     def operator(table: Any) -> Operator:
         code = codes[table.OpcodeIndex()]
         details = _attributes(_node_def(table, data)) if code.kind == "flex" else ""
-        inputs, outputs = places(table.InputsAsNumpy()), places(table.OutputsAsNumpy())
+        inputs, outputs = places(given := table.InputsAsNumpy()), places(table.OutputsAsNumpy())
+        if code.kind == "built-in" and inputs and outputs:
+            in_place = [None if place == -1 else described[place] for place in given.tolist()]
+            details = "\n".join(sorted(set(_forms["forms"](code.name, in_place, described[outputs[0]]))))
         return Operator(code.name, code.kind, code.version, inputs, outputs, details)
 
     # A flatbuffer is written backwards, so a cut tail takes the fields of the first or last of a list.
     for table in tensors[:1] + tensors[-1:] + operators[:1] + operators[-1:]:
         _visit(table, data)
+    described = tuple(_tensor(each, sizes, data) for each in data.scattered(tensors))
     return Graph(
         _text(graph.Name()),
         places(graph.InputsAsNumpy()),
         places(graph.OutputsAsNumpy()),
-        tuple(_tensor(each, sizes, data) for each in data.scattered(tensors)),
+        described,
         tuple(map(operator, operators)),
     )
 
@@ -173,7 +199,7 @@ def _code(code: Any) -> Operator:
     number = max(code._tab.GetSlot(10, 0, number_types.Int32Flags), code.DeprecatedBuiltinCode())
     custom, version = _text(code.CustomCode()), code.Version()
     if number != tflite.BuiltinOperator.CUSTOM:
-        name = tflite.BUILTIN_OPCODE2NAME.get(number, f"BUILTIN_{number}")
+        name = _OPERATORS.get(number, f"BUILTIN_{number}")
         return Operator(name, "built-in", version, (), ())
     return Operator(
         custom.removeprefix("Flex"), "flex" if custom.startswith("Flex") else "custom", version, (), ()
@@ -217,6 +243,7 @@ def _node_class() -> Any:
 def _tensor(tensor: Any, sizes: Sequence[int], data: _File) -> Tensor:
     quantization = None
     if (table := tensor.Quantization()) and (channels := table.ScaleLength()):
+        data.take(table.ZeroPointLength() // 8)  # all are looked at
         zero_point = int(table.ZeroPointAsNumpy()[0]) if table.ZeroPointLength() else 0
         quantization = Quantization(float(table.ScaleAsNumpy()[0]), zero_point, channels)
     kind, signature = tensor.Type(), data.numbers(tensor.ShapeSignatureAsNumpy())
@@ -227,6 +254,7 @@ def _tensor(tensor: Any, sizes: Sequence[int], data: _File) -> Tensor:
         tuple(axis for axis, length in enumerate(signature) if length == -1),
         quantization,
         sizes[tensor.Buffer()],
+        _forms["scheme"](tensor),
     )
 
 

@@ -1,22 +1,18 @@
-import runpy
 import shutil
-import tomllib
 
 import numpy as np
 import onnx
 import pytest
-from check.making import board, says, wheel
+from check.making import board, says, told, wheel
 
 import pinned
 from helpers import CHECKOUT
 from tflite_models import custom, one_operator
 from wheelforge.checking import check
 from wheelforge.checking.models import read_all
-from wheelforge.planning import plan_goals
-from wheelforge.recipe import load_recipe
-from wheelforge.step import in_order
 
 PROOF = CHECKOUT / "recipes/tflite/proof"
+TODAY = CHECKOUT / "tests/recipes/tflite/today"
 
 
 def runtime(name, version):
@@ -52,7 +48,7 @@ def test_tflite_operators():
     lite, newer = runtime("tflite_runtime", "2.14.0"), one_operator("new.tflite", code={"Version": 99})
     says("yes", "", lite, models=PROOF / "cnn_int8.tflite")
     says("no", "ADD version 99", lite, models=newer)
-    says("not known", "--run", runtime("ai_edge_litert", "1.4.0"), models=newer)
+    says("not known", "--run", runtime("ai_edge_litert", "2.5.1"), models=newer)
     says(
         "not known", "trimmed", runtime("tflite_runtime", "2.14.1+trim.ab"), models=PROOF / "cnn_int8.tflite"
     )
@@ -61,17 +57,28 @@ def test_tflite_operators():
     says("no", "needs libedgetpu.so.1", lite, board(libraries=()), models=edge)
 
 
-@pytest.mark.tflite
-def test_the_table_of_operators_is_that_of_the_source():
-    goals, _ = plan_goals(load_recipe("tflite"), ["aarch64"], ["3.11"], "x86_64")
-    (source,) = [step for step in in_order(goals[0].steps) if step.title == "source tensorflow"]
-    lacking = runpy.run_path(str(CHECKOUT / "recipes/tflite/operators/check.py"))["check"]
-    newest = tomllib.loads((CHECKOUT / "recipes/tflite/board/operators.toml").read_text())["built-in"]
-    for more, problems in ((0, 0), (1, len(newest))):
-        needs = [
-            {"kind": "built-in", "name": name, "version": n + more, "types": []} for name, n in newest.items()
-        ]
-        assert len(lacking(needs, pinned.folder_of(source))[0]) == problems
+@pytest.mark.parametrize(
+    ("model", "verdicts"),
+    [
+        ("models/torch_cnn.float", "yes yes yes yes yes yes"),
+        ("cases/transformer_dynamic_int8", "no no yes yes ? yes"),
+        ("cases/fully_connected_v12", "no no yes yes ? yes"),
+        ("models/torch_unet.static_int16", "no no yes yes ? yes"),
+        ("models/torch_mlp.dynamic_int4_tensorwise", "? ? yes yes ? yes"),
+        ("cases/transpose_conv_bias", "? ? yes yes ? yes"),
+        ("cases/custom_in_second_signature", "? ? ? ? ? ?"),
+        ("cases/tanh_float64", "no no no no no ?"),
+        ("newer/add_v6", "no no no no no ?"),
+        ("newer/block_shape_fully_connected", "no no no no no ?"),
+        ("newer/torch_cnn.dynamic_int2", "no no no no no no"),
+        ("newer/multi_axis_embedding_lookup", "no no no no no no"),
+    ],
+)
+def test_each_kind_of_wheel_is_held_to_its_own_release(model, verdicts):
+    wheels = [runtime("tflite_runtime", each) for each in ("2.14.0", "2.14.1", "2.22.0+snapshot.20260518")]
+    wheels += [runtime("ai_edge_litert", each) for each in ("2.1.5+wheelforge", "1.4.0", "2.5.1")]
+    found = [told(each, models=TODAY / f"{model}.tflite")[0] for each in wheels]
+    assert " ".join(found).replace("not known", "?") == verdicts
 
 
 @pytest.mark.tflite
@@ -84,3 +91,9 @@ def test_our_wheel_runs_a_model_and_is_held_to_its_reference(tflite):
     (checked,) = check(file, "pi4-bookworm", models=models, run=True, settings=pinned.SETTINGS).files
     assert checked.ran == ["loaded on cortex-a72", "ran cnn_int8.tflite"]
     assert [(each.level, each.subject) for each in checked.findings] == [("no", "wrong.tflite")]
+
+
+@pytest.mark.tflite
+def test_a_run_says_nothing_of_a_second_signature(tflite):
+    model = TODAY / "cases/custom_in_second_signature.tflite"
+    says("not known", "MyOp", tflite("aarch64", "3.11").path, models=model, run=True)

@@ -16,6 +16,7 @@ from wheelforge import recipe
 from wheelforge.inspection import OperatorUse, QuantizedTensors, page
 
 PROOF = CHECKOUT / "recipes/tflite/proof"
+TODAY = CHECKOUT / "tests/recipes/tflite/today"
 
 
 @pytest.fixture
@@ -51,6 +52,51 @@ def test_json():
     assert (report["format"], report["variants"], report["outputs"][0]["shape"]) == (1, [], [1, 5])
     assert {"constant": True, "type": "int8", "scheme": "per channel", "count": 2} in report["quantization"]
     assert {"kind": "built-in", "name": "CONV_2D", "versions": [3], "count": 1} in report["operators"]
+
+
+def test_every_signature_is_listed():
+    model = TODAY / "cases/custom_in_second_signature.tflite"
+    text = " ".join(cli("inspect", model, "--html", "m.html").stdout.split())
+    assert "Signature decode, in graph 1: in x float32 [1, 6] out y float32 [1, 6]" in text
+    assert "only with a kernel for MyOp" in text
+    assert 'Signature decode, in <a href="#g1">' in Path("m.html").read_text()
+    found = json.loads(cli("inspect", model, "--json").stdout)["signatures"]
+    assert [(each["name"], each["graph"], each["inputs"][0]["name"]) for each in found] == [
+        ("encode", 0, "x"),
+        ("decode", 1, "x"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["fully_connected_v12", "transpose_conv_bias", "cnn_dynamic_int4"])
+def test_the_default_build_is_offered_for_what_it_runs(name):
+    found = wheelforge.inspect(shutil.copy(TODAY / f"cases/{name}.tflite", "m.tflite"))
+    assert (found.command, found.problems, found.foreign) == (
+        "wheelforge build tflite --model m.tflite",
+        [],
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "way_out"),
+    [
+        ("newer/torch_cnn.dynamic_int2", "CONV_2D on float32 with per-channel int2", "dynamic_wi8_afp32"),
+        ("newer/multi_axis_dequantize", "multi-axis int8", "dynamic_wi8_afp32"),
+        ("newer/torch_half_precision.float", "ADD version 6", "model.float()"),
+        ("newer/float8_e5m2_weights", "float8_e5m2", "computes in float32"),
+        ("cases/tanh_float64", "TANH on float64", "computes in float32"),
+        ("../flex/refused/outside_allowlist", "MatrixSolve", "allow_custom_ops"),
+    ],
+)
+def test_where_no_build_will_do_there_is_a_way_out_and_no_command(name, cause, way_out):
+    text = cli("inspect", TODAY / f"{name}.tflite", "--html", "m.html").stdout
+    for report in (text, Path("m.html").read_text()):
+        assert (cause in report, way_out in report, "wheelforge build" in report) == (True, True, False)
+
+
+def test_blockwise_weights_count_as_quantized():
+    found = wheelforge.inspect(TODAY / "models/torch_mlp.blockwise32_int4.tflite").quantization
+    assert ("int4", "blockwise") in [(each.type, each.scheme) for each in found]
 
 
 def test_versions_and_half_precision_are_summed_over_graphs():

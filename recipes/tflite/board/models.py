@@ -1,37 +1,84 @@
-"""Say, from a wheel's version and its binaries' strings, whether TFLite has a model's operators."""
+"""Say, from a wheel's version and its binaries' strings, whether TFLite runs a model."""
 
-import tomllib
+import re
+import runpy
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
-
+from wheelforge.checking.models import TRY, TRY_WITH_REFERENCE
 from wheelforge.checking.subjects import Subject
 
-_KNOWN = tomllib.loads(Path(__file__).with_name("operators.toml").read_text(encoding="utf-8"))
+_limits = runpy.run_path(str(Path(__file__).parents[1] / "operators/limits.py"))
+_OLD, _NEW = map(_limits["pinned"], ("2.14", "2.22"))
+# LiteRT numbers its releases anew. These are the one that matches our snapshot, and the last that was tried.
+_LITERT_LIKE_NEW, _LITERT_TRIED = (2, 1, 5), (2, 5, 1)
+# The forms that the snapshot refuses and that the last one tried may get right.
+_LATER_FORMS = [".* with block-shaped int4 weights", "EMBEDDING_LOOKUP on .* with blockwise int2 weights"]
+# Many kernels lack these.
+_RARE_TYPES = re.compile(r"b?float16|float64|complex128|uint(16|32|64)")
+
+Needs = list[dict[str, Any]]
+Release = dict[str, Any]
+Findings = Iterator[tuple[str, str, str]]
 
 
-def judge(needs: list[dict[str, Any]], wheel: Subject) -> Iterator[tuple[str, str, str]]:
+def judge(needs: Needs, wheel: Subject) -> Findings:
     """Gives the level, the cause and the remedy of each finding."""
-    version = wheel.version
-
-    def names(kind: str) -> list[str]:
-        return sorted({need["name"] for need in needs if need["kind"] == kind})
-
-    if (flex := names("flex")) and not wheel.mentions("TfLiteFlexDelegate"):
+    least, most = _bounds(wheel)
+    flex = sorted({need["name"] for need in needs if need["kind"] == "flex"})
+    if flex and not wheel.mentions("TfLiteFlexDelegate"):
         cause = f"has Select TensorFlow ops ({', '.join(flex)}), and the wheel has no flex delegate."
-        yield "no", cause, "Build one with `wheelforge build tflite --flex`."
-    if custom := [name for name in names("custom") if name not in _KNOWN["custom"]]:
+        yield "no", cause, f"Build one with `wheelforge build {_recipe(wheel)} --flex`."
+    if custom := _limits["foreign"](needs, least or _OLD):
         yield "not known", f"has custom operators: {', '.join(custom)}.", "Load a delegate that has them."
 
-    # LiteRT numbers its releases anew, and all are later than the known one.
-    release = (99,) if wheel.distribution == "ai-edge-litert" else version.release[:2]
-    known = Version(_KNOWN["release"]).release
-    used = {(need["name"], need["version"]) for need in needs if need["kind"] == "built-in"}
-    newer = [f"{name} version {n}" for name, n in sorted(used) if n > _KNOWN["built-in"].get(name, 0)]
-    if newer and release <= known:
-        cause = f"uses {', '.join(newer)}, which TFLite {version.public} lacks."
-        yield "no", cause, "Get a newer runtime, or convert the model with the TensorFlow of this one."
-    elif newer or release < known:
-        yield "not known", f"may use newer operators than release {version.public} has.", "Try it with --run."
+    if lacks := _limits["lacks"](needs, most) if most else _wrong_in_litert(needs, wheel):
+        yield from (("no", cause, way_out) for cause, way_out in lacks)
+    elif not least or _limits["lacks"](needs, least):
+        yield "not known", f"may need more than release {wheel.version.public} has.", TRY_WITH_REFERENCE
+    else:
+        yield from _doubts(needs, wheel, least, most)
+
+
+def _recipe(wheel: Subject) -> str:
+    return "litert" if wheel.distribution == "ai-edge-litert" else "tflite"
+
+
+def _bounds(wheel: Subject) -> tuple[Release | None, Release | None]:
+    """Releases only grow, so the known ones on either side bound any other."""
+    if _recipe(wheel) == "litert":
+        release, new = wheel.version.release, _LITERT_LIKE_NEW
+        ours = "wheelforge" in wheel.label.split(".")
+    else:
+        release, new = wheel.version.release[:2], (2, 22)
+        ours = "snapshot" in wheel.label.split(".")
+        if release <= (2, 14):
+            return _OLD if release == (2, 14) else None, _OLD
+    return _NEW if release >= new else _OLD, _NEW if ours or release < new else None
+
+
+def _wrong_in_litert(needs: Needs, wheel: Subject) -> list[tuple[str, str]]:
+    """Google's releases do not refuse these forms, and may run them to wrong numbers."""
+    if _recipe(wheel) != "litert" or wheel.version.release > _LITERT_TRIED:
+        return []
+    wrong = _limits["unknown_forms"](needs, {"forms": _NEW["forms"] + _LATER_FORMS})
+    # Later operators may take the newer float types.
+    return [
+        (f"has {form}, which this runtime cannot compute correctly.", _limits["quantize_again"]("2.22"))
+        for form in wrong
+        if not re.search(r"float\w+ weights", form)
+    ]
+
+
+def _doubts(needs: Needs, wheel: Subject, least: Release, most: Release | None) -> Findings:
+    built_in = [need for need in needs if need["kind"] == "built-in" and need["name"] != "DEQUANTIZE"]
+    uses = ((need["name"], type) for need in built_in for type in need["types"])
+    if rare := sorted({f"{name} on {type}" for name, type in uses if _RARE_TYPES.fullmatch(type)}):
+        yield "not known", f"uses {', '.join(rare)}, for which there may be no kernel.", TRY
+    if least is _NEW and not most and any(need["name"] == "MaxUnpooling2D" for need in needs):
+        yield "not known", "uses MaxUnpooling2D, some paddings of which LiteRT refuses since 2.3.", TRY
+    # Our builds of 2.14.1 have this string, and with it int4-minus-eight.patch.
+    patched = least is _NEW or wheel.mentions("--version 2.14.1: wheelforge build tflite --model MODEL")
+    if not patched and any(re.search("on float32 with .*int4", need["details"]) for need in built_in):
+        yield "not known", "has int4 weights, of which this release may get -8 wrong.", TRY_WITH_REFERENCE

@@ -1,33 +1,36 @@
 """Hold the operators of a model to what a TensorFlow source has."""
 
 import re
+import runpy
 from pathlib import Path
 from typing import Any
+
+_MEDIAPIPE = ["Convolution2DTransposeBias", "MaxPoolingWithArgmax2D", "MaxUnpooling2D"]
 
 
 def check(needs: list[dict[str, Any]], source: Path) -> tuple[list[str], list[str]]:
     """What stops the build, and the operators that are a vendor's or the user's own."""
-    code = _code(source / "tensorflow/lite/core/kernels/register.cc")
-    own = re.findall(r'AddCustom\("(\w+)"', code)
-    newest = {
-        name: int(version or 1)
-        for name, version in re.findall(r"AddBuiltin\(\s*BuiltinOperator_(\w+),[^;]*?(\d*)\s*\);", code)
+    limits, has = runpy.run_path(str(Path(__file__).with_name("limits.py"))), contents(source)
+    problems = [f"it {cause} {way_out}" for cause, way_out in limits["lacks"](needs, has)]
+    return problems, limits["foreign"](needs, has)
+
+
+def contents(source: Path) -> dict[str, Any]:
+    """What limits.py asks about. board/operators.toml keeps it for the pinned trees."""
+    lite, old = source / "tensorflow/lite", (source / "tensorflow/tsl").exists()
+    code = _code(lite / "core/kernels/register.cc")
+    versions = re.findall(r"AddBuiltin\(\s*BuiltinOperator_(\w+),[^;]*?(\d*)\s*\);", code)
+    types = re.findall(r"case TensorType_(\w+):", _code(lite / "core/api/flatbuffer_conversions.cc"))
+    forms = lite / "core/forms.inc"  # from forms-that-run.patch
+    return {
+        "release": "2.14" if old else "2.22",
+        "built-in": {name: int(version or 1) for name, version in versions},
+        # XNNPACK has MediaPipe's, but 2.14 gives up on them before it asks.
+        "custom": sorted(re.findall(r'AddCustom\("([\w.]+)"', code) + ([] if old else _MEDIAPIPE)),
+        "flex": sorted(allowlist(source)),
+        "types": sorted({name.lower() for name in types}),
+        "forms": re.findall(r'"(.+)",\n', _code(forms)) if forms.exists() else [".*"],
     }
-    allowed, problems, foreign = allowlist(source), [], []
-    for kind, name, version in sorted({(each["kind"], each["name"], each["version"]) for each in needs}):
-        if kind == "custom" and name not in own:
-            foreign.append(name)
-        elif kind == "flex" and name not in allowed:
-            problems.append(
-                f"the TensorFlow operator {name!r} is not on the flex allowlist. Replace it in the model, or "
-                "convert with allow_custom_ops instead of allow_all_select_tf_ops and supply its kernel."
-            )
-        elif kind == "built-in" and version > newest.get(name, 0):
-            have = f"up to version {newest[name]}" if name in newest else "no version of it"
-            problems.append(
-                f"it uses {name} version {version}, and this source has {have}. {_way_out(name, needs)}"
-            )
-    return problems, foreign
 
 
 def allowlist(source: Path) -> list[str]:
@@ -36,23 +39,6 @@ def allowlist(source: Path) -> list[str]:
     moved = source / "tensorflow/compiler/mlir" / file
     code = _code(moved if moved.exists() else source / "tensorflow" / file)
     return re.findall(r'"(\w+)",', code.partition("GetFlexAllowlist")[2].partition("});")[0])
-
-
-def _way_out(name: str, needs: list[dict[str, Any]]) -> str:
-    """The settings were tried with the converter of TensorFlow 2.22."""
-    if name == "FULLY_CONNECTED":
-        return (
-            "Convert it again with "
-            "converter._experimental_disable_per_channel_quantization_for_dense_layers = True."
-        )
-    way = "Convert it with the TensorFlow of this source's version"
-    if any(each["name"] == name and {"int8", "int16"} & set(each["types"]) for each in needs):
-        way += (
-            ", or keep that operator in floats: pass tf.lite.experimental.QuantizationDebugOptions"
-            f'(denylisted_ops=["{name}"]) to a QuantizationDebugger, and save its '
-            "get_nondebug_quantized_model()"
-        )
-    return f"{way}."
 
 
 def _code(file: Path) -> str:

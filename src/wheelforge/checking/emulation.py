@@ -89,8 +89,11 @@ def try_out(
             else:
                 ran.append(f"ran {model.case.name}" + ", with no reference" * (not model.case.reference))
                 settled |= {("instructions", None)} if board.cpu else set()
-            if not failure or failure.level == "no":
+            if failure and failure.level == "no":
+                settled |= {("model", model.case.name), ("outputs", model.case.name)}
+            elif not failure and len(model.info.signatures) < 2:  # a run takes only the first
                 settled.add(("model", model.case.name))
+                settled |= {("outputs", model.case.name)} if model.case.reference else set()
     open_still = [
         each
         for each in findings

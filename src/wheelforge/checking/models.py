@@ -17,7 +17,9 @@ from wheelforge.models.files import model_path, models_in
 from wheelforge.models.needs import needs_of
 from wheelforge.prove.cases import Case, users_cases
 
-_TRY = "Try it with --run."
+TRY = "Try it with --run."
+# For a doubt about the numbers, which a run without a reference does not end.
+TRY_WITH_REFERENCE = "Try it with --run, and with inputs and the right outputs in a .npz beside it."
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,12 @@ def _findings(model: Model, subject: Subject, board: Board, system: System) -> I
         yield from opened_findings(name, set(runtime.opens[name].symbols), board, system)
     if not (script := runtime.folder / "models.py").exists() or not subject.version:
         yield Finding(
-            "not known", "model", f"may need what {runtime.name} lacks, which only a run shows.", _TRY
+            "not known", "model", f"may need what {runtime.name} lacks, which only a run shows.", TRY
         )
         return
     vendors = {operator for opened in runtime.opens.values() for operator in opened.operators}
     needs = [need for need in needs_of([model.info]) if need["name"] not in vendors]
     for level, cause, remedy in runpy.run_path(str(script))["judge"](needs, subject):
-        yield Finding(level, "model", cause, remedy)
+        yield Finding(level, "outputs" if remedy == TRY_WITH_REFERENCE else "model", cause, remedy)
     if "trim" in subject.label.split("."):
-        yield Finding("not known", "model", "may not be among those that the wheel is trimmed to.", _TRY)
+        yield Finding("not known", "model", "may not be among those that the wheel is trimmed to.", TRY)

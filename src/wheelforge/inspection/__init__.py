@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.errors import UsageError
-from wheelforge.models import ModelInfo, Tensor
+from wheelforge.models import ModelInfo, Signature, Tensor
 from wheelforge.models.files import model_path, read_models
 from wheelforge.recipe import Recipe, builtin_recipes, load_recipe, variants_folder
 from wheelforge.variants import variants_of
@@ -24,7 +24,7 @@ class OperatorUse:
 class QuantizedTensors:
     constant: bool  # weights, as against activations
     type: str
-    scheme: str  # "per tensor", "per channel", or "half precision", which has no scale
+    scheme: str  # "per tensor", "per channel", "half precision", or a rarer one such as "blockwise"
     count: int
 
 
@@ -39,10 +39,12 @@ class Inspection:
     quantization: list[QuantizedTensors]  # this and the operators cover all graphs
     operators: list[OperatorUse]
     variants: list[str]
-    command: str  # quoted for a POSIX shell
-    trimmed_command: str | None  # None if the recipe cannot trim
+    command: str | None  # quoted for a POSIX shell; None if there are problems
+    trimmed_command: str | None  # None too if the recipe cannot trim
     data_files: list[Path]
-    problems: list[str]  # why the recipe's release will not load it
+    problems: list[str]  # why the recipe's release will not load it, each with the way out
+    signatures: list[Signature]
+    foreign: list[str]  # custom operators that the build may lack
 
 
 def read_any(given: str | Path) -> tuple[Recipe, ModelInfo]:
@@ -76,7 +78,7 @@ def sum_up(recipe: Recipe, model: ModelInfo) -> Inspection:
     )
     main, build = model.graphs[0], ["wheelforge", "build", recipe.name]
     switches = ["--flex" if name == "flex" else f"--option={name}" for name in model.variants]
-    can_trim = "trim" in variants_of(variants_folder(recipe.name))
+    can_trim = not model.problems and "trim" in variants_of(variants_folder(recipe.name))
     return Inspection(
         model.file,
         recipe.name,
@@ -87,14 +89,16 @@ def sum_up(recipe: Recipe, model: ModelInfo) -> Inspection:
         [QuantizedTensors(*group, count) for group, count in sorted(quantized.items())],
         [OperatorUse(*key, sorted(set(used)), len(used)) for key, used in sorted(versions.items())],
         list(model.variants),
-        shlex.join([*build, *switches, "--model", str(model.file)]),
+        None if model.problems else shlex.join([*build, *switches, "--model", str(model.file)]),
         shlex.join([*build, "--model", str(model.file), "--trim"]) if can_trim else None,
         list(model.data_files),
         list(model.problems),
+        list(model.signatures),
+        sorted(name for kind, name in versions if kind == "custom" and name not in model.provided),
     )
 
 
 def _scheme(tensor: Tensor) -> str | None:
     if tensor.quantization:
         return "per channel" if tensor.quantization.channels > 1 else "per tensor"
-    return "half precision" if tensor.type in ("float16", "bfloat16") else None
+    return "half precision" if tensor.type in ("float16", "bfloat16") else tensor.scheme or None

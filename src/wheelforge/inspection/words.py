@@ -5,7 +5,10 @@ from rich.filesize import decimal
 from wheelforge.inspection import Inspection, QuantizedTensors
 from wheelforge.models import Tensor
 
-CUSTOM_NOTE = "Custom operators that the runtime lacks must come from a vendor's delegate or your own code."
+
+def foreign(found: Inspection) -> str:
+    names = ", ".join(found.foreign)
+    return f"The build runs it only with a kernel for {names}, as from a vendor's delegate or your own code."
 
 
 def counted(count: int, noun: str) -> str:
@@ -24,7 +27,7 @@ def shape(tensor: Tensor) -> str:
 
 def quantization(tensor: Tensor) -> str:
     if not (used := tensor.quantization):
-        return ""
+        return tensor.scheme
     first = f"scale {used.scale:.6g}, zero point {used.zero_point}"
     return first if used.channels == 1 else f"{used.channels} channels, the first with {first}"
 

@@ -20,6 +20,7 @@ class Tensor:
     resizable: tuple[int, ...]  # the axes that may take another length
     quantization: Quantization | None
     constant_bytes: int
+    scheme: str = ""  # how it is quantized, such as "per-channel" or "blockwise", if the reader says
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,16 @@ class Graph:
 
 
 @dataclass(frozen=True)
+class Signature:
+    """A named way into the model. Its tensors have the names that a caller uses."""
+
+    name: str
+    graph: int
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+
+
+@dataclass(frozen=True)
 class ModelInfo:
     file: Path
     graphs: tuple[Graph, ...]  # the first is the one that runs
@@ -51,7 +62,9 @@ class ModelInfo:
     unused: tuple[
         Operator, ...
     ] = ()  # named in the file and in no graph; the runtime wants them all the same
+    signatures: tuple[Signature, ...] = ()
+    provided: tuple[str, ...] = ()  # the custom operators that the recipe's own release has
 
     @property
     def quantized(self) -> bool:
-        return any(tensor.quantization for graph in self.graphs for tensor in graph.tensors)
+        return any(each.quantization or each.scheme for graph in self.graphs for each in graph.tensors)

@@ -15,6 +15,7 @@ import pytest
 import tflite
 from flatbuffers import flexbuffers
 
+import pinned
 from helpers import CHECKOUT
 from tflite_models import custom, one_operator, residual_network, write
 from wheelforge import UsageError
@@ -23,7 +24,10 @@ from wheelforge.models import Operator, Quantization, Tensor
 
 READER = str(CHECKOUT / "recipes/tflite/recipe.py")
 PROOF = CHECKOUT / "recipes/tflite/proof"
-SAMPLES = ["cnn_int8", "flex_lstm_tensorlist", "flex_unpool_quantized"]
+SAMPLES = [
+    *(PROOF / f"{name}.tflite" for name in ("cnn_int8", "flex_lstm_tensorlist", "flex_unpool_quantized")),
+    CHECKOUT / "tests/recipes/tflite/today/newer/block_shape_fully_connected.tflite",
+]
 read = runpy.run_path(READER)["read"]
 
 
@@ -58,6 +62,7 @@ def test_flex_operators_are_found_in_every_subgraph():
         ({"DeprecatedBuiltinCode": 3}, "CONV_2D", "built-in"),
         ({"BuiltinCode": 3}, "CONV_2D", "built-in"),
         ({"DeprecatedBuiltinCode": 127, "BuiltinCode": 150}, "GELU", "built-in"),
+        ({"DeprecatedBuiltinCode": 127, "BuiltinCode": 209}, "STABLEHLO_CASE", "built-in"),
         ({"DeprecatedBuiltinCode": 127, "BuiltinCode": 999}, "BUILTIN_999", "built-in"),
         (custom("edgetpu-custom-op"), "edgetpu-custom-op", "custom"),
     ],
@@ -77,9 +82,22 @@ def test_a_tensor():
     }
     found = read(one_operator("m", tensor=tensor, Buffers=[{}, {"Data": bytes(7)}])).graphs[0].tensors
     assert found == (
-        Tensor("x", "int4", (1, 2, 1), (0, 2), Quantization(0.5, -3, 2), 7),
+        Tensor("x", "int4", (1, 2, 1), (0, 2), Quantization(0.5, -3, 2), 7, "asymmetric per-channel"),
         Tensor("y", "float32", (), (), None, 0),
     )
+
+
+@pytest.mark.slow
+def test_every_type_and_operator_of_literts_schema_has_its_name():
+    schema = runpy.run_path(
+        pinned.installed("ai-edge-litert==2.5.1") / "ai_edge_litert/schema_py_generated.py"
+    )
+    for name, number in vars(schema["TensorType"]).items():
+        if name.isupper():
+            assert read(one_operator("m", tensor={"Type": number})).graphs[0].tensors[0].type == name.lower()
+    for name, number in vars(schema["BuiltinOperator"]).items():
+        if name.isupper() and name != "CUSTOM":
+            assert read(one_operator("m", code={"BuiltinCode": number})).graphs[0].operators[0].name == name
 
 
 def test_weights_and_options_after_the_flatbuffer():
@@ -170,19 +188,19 @@ def test_one_missing_byte_is_noticed_whatever_ends_the_file(last):
         read_bytes(whole.read_bytes()[:-1])
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_every_truncation_is_refused(name):
-    data = (PROOF / f"{name}.tflite").read_bytes()
+@pytest.mark.parametrize("file", SAMPLES[:3], ids=lambda file: file.stem)
+def test_every_truncation_is_refused(file):
+    data = file.read_bytes()
     for size in [*random.Random(0).sample(range(8, len(data) - 40), 60), *range(len(data) - 40, len(data))]:
         with pytest.raises(UsageError, match="truncated"):
             read_bytes(data[:size])
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_a_mutated_model_is_refused_or_can_be_drawn(name):
+@pytest.mark.parametrize("file", SAMPLES, ids=lambda file: file.stem)
+def test_a_mutated_model_is_refused_or_can_be_drawn(file):
     chance, refused = random.Random(0), 0
     for _ in range(150):
-        data = bytearray((PROOF / f"{name}.tflite").read_bytes())
+        data = bytearray(file.read_bytes())
         for place in chance.sample(range(len(data)), 3):
             data[place] = chance.choice([0, 1, 127, 255, chance.randrange(256)])
         try:

@@ -18,6 +18,10 @@ def inspection(found: Inspection) -> str:
         lines += _section("Data files, which must stay beside it", [[str(each)] for each in found.data_files])
     lines += _section("Inputs", [_tensor(each) for each in found.inputs])
     lines += _section("Outputs", [_tensor(each) for each in found.outputs])
+    for signature in found.signatures:
+        rows = [["in", *_tensor(each)] for each in signature.inputs]
+        rows += [["out", *_tensor(each)] for each in signature.outputs]
+        lines += _section(f"Signature {signature.name}, in graph {signature.graph}", rows)
     lines += _section("Quantization", [[words.quantized_tensors(each)] for each in found.quantization])
     for kind in ("built-in", "flex", "custom"):
         rows = [
@@ -27,11 +31,12 @@ def inspection(found: Inspection) -> str:
         ]
         if kind != "flex" or "flex" in variants_of(variants_folder(found.recipe)):
             lines += _section(f"{kind.capitalize()} operators", rows)
-    if any(use.kind == "custom" for use in found.operators):
-        lines.append(words.CUSTOM_NOTE)
+    if found.foreign:
+        lines.append(words.foreign(found))
     if found.problems:
         lines += _section("It will not load", [[each] for each in found.problems])
-    lines += ["", "Build for it:", f"  {found.command}"]
+    if found.command:
+        lines += ["", "Build for it:", f"  {found.command}"]
     if found.trimmed_command:
         lines += ["Or smaller, with only what it needs:", f"  {found.trimmed_command}"]
     return "\n".join(map(printable, lines))

@@ -15,6 +15,7 @@ HERE, PROOF = Path(__file__).parent, CHECKOUT / "recipes/tflite/proof"
 PLAIN, ROLL, LSTM = (
     PROOF / f"{name}.tflite" for name in ("cnn_float", "flex_erf_roll", "flex_lstm_tensorlist")
 )
+DEFAULT = "2.22.0+snapshot.20260518"
 
 
 def plan(**request):
@@ -22,9 +23,9 @@ def plan(**request):
 
 
 def test_a_model_turns_flex_on_only_if_it_needs_it():
-    assert plan(model=PLAIN).version == "2.14.1"
+    assert plan(model=PLAIN).version == DEFAULT
     found = plan(model=[PLAIN, HERE / "models/flex_only_in_subgraphs.tflite"])
-    assert found.version == plan(flex=True).version == "2.14.1+flex"
+    assert found.version == plan(flex=True).version == f"{DEFAULT}.flex"
     assert found.notes == ["flex_only_in_subgraphs.tflite needs flex, so this build has it."]
 
 
@@ -32,8 +33,8 @@ def test_a_trimmed_version_follows_the_operators_and_nothing_else():
     shutil.copyfile(ROLL, "renamed.tflite")
     models = ([PLAIN], [ROLL], [LSTM], [ROLL, LSTM], [LSTM, "renamed.tflite"])
     versions = [plan(model=each, trim=True).version for each in models]
-    assert versions[0].startswith("2.14.1+trim.")
-    assert versions[1].startswith("2.14.1+flex.trim.")
+    assert versions[0].startswith(f"{DEFAULT}.trim.")
+    assert versions[1].startswith(f"{DEFAULT}.flex.trim.")
     assert (len(set(versions)), versions[3]) == (4, versions[4])
 
 
@@ -54,7 +55,7 @@ def test_plain_whole_and_trimmed_builds_share_their_parts():
             ["--model", ROLL, "--option", "flex=off"],
             "flex_erf_roll.tflite needs flex, which --option turns off",
         ),
-        (["--flex", "--version", "2.21.0"], "Use --version 2.14.1"),
+        (["--flex", "--version", "2.21.0"], "Use --version 2.22.0 or 2.14.1"),
         (["--flex", "--builder", "bazel"], "needs the repositories boringssl, com_github_grpc_grpc"),
         (["--model", PLAIN, "--trim", "--builder", "bazel"], "no Bazel build of trim. Use --builder cmake"),
     ],
@@ -65,22 +66,36 @@ def test_what_cannot_be_built_is_refused_at_plan_time(arguments, message):
     assert not list(Path("cache").glob("*/store/*"))
 
 
+def refusals(cache, models, **request):
+    events, settings = [], wheelforge.load_settings(cache=cache)
+    with pytest.raises(wheelforge.BuildError) as raised:
+        wheelforge.build("tflite", model=models, settings=settings, observer=events.append, **request)
+    assert {event.phase for event in events} == {"fetch"}
+    return str(raised.value.failures[0]).splitlines()[1:]
+
+
 @pytest.mark.tflite
-def test_operators_that_no_build_has_are_named_before_any_compiling(shared_cache):
+def test_what_no_build_has_is_named_before_any_compiling(shared_cache):
     one_operator("future.tflite", code={"DeprecatedBuiltinCode": 127, "BuiltinCode": 900})
+    models = [HERE / "refused", ROLL, "future.tflite", HERE / "../today/newer/torch_cnn.dynamic_int2.tflite"]
+    outside, future, int2 = refusals(shared_cache, models, trim=True)
+    assert "outside_allowlist.tflite: it uses the TensorFlow operator 'MatrixSolve', which is not" in outside
+    assert "BUILTIN_900 version 1, and this runtime has no version of it" in future
+    assert "CONV_2D on float32 with per-channel int2 weights" in int2
+
+
+@pytest.mark.tflite
+@pytest.mark.slow
+def test_what_2_14_lacks_is_named_before_any_compiling(shared_cache):
     log = {"BuiltinCode": tflite.BuiltinOperator.LOG, "Version": 2}
     one_operator("log.tflite", code=log, tensor={"Type": tflite.TensorType.INT8})
-    events, settings = [], wheelforge.load_settings(cache=shared_cache)
-    models = [HERE / "refused", ROLL, "future.tflite", "log.tflite"]
-    with pytest.raises(wheelforge.BuildError) as raised:
-        wheelforge.build("tflite", model=models, trim=True, settings=settings, observer=events.append)
-    outside, too_new, future, log = str(raised.value.failures[0]).splitlines()[1:]
-    assert "outside_allowlist.tflite: the TensorFlow operator 'MatrixSolve' is not on the flex" in outside
-    assert "FULLY_CONNECTED version 12, and this source has up to version 10" in too_new
+    cases = [HERE / "refused/too_new.tflite", HERE / "../today/cases/transformer_dynamic_int8.tflite"]
+    too_new, dynamic, log = refusals(shared_cache, [*cases, "log.tflite"], version="2.14.1")
+    assert "FULLY_CONNECTED version 12, and this runtime has up to version 10" in too_new
     assert "_experimental_disable_per_channel_quantization_for_dense_layers = True" in too_new
-    assert "BUILTIN_900 version 1, and this source has no version of it" in future
+    assert "FULLY_CONNECTED on float32 with per-channel int8 weights" in dynamic
+    assert "without --version 2.14.1" in dynamic
     assert 'denylisted_ops=["LOG"]' in log
-    assert {event.phase for event in events} == {"fetch"}
 
 
 def test_an_operator_that_is_only_listed_is_kept_since_the_runtime_looks_it_up():
