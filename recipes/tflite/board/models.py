@@ -15,6 +15,7 @@ _OLD, _NEW = map(_limits["pinned"], ("2.14", "2.22"))
 _LITERT_LIKE_NEW, _LITERT_TRIED = (2, 1, 5), (2, 5, 1)
 # The forms that the snapshot refuses and that the last one tried may get right.
 _LATER_FORMS = [".* with block-shaped int4 weights", "EMBEDDING_LOOKUP on .* with blockwise int2 weights"]
+_PATCHED_FORMS = re.compile(r"FULLY_CONNECTED on (float32 with .*int4|int8 with asymmetric)")
 # Many kernels lack these.
 _RARE_TYPES = re.compile(r"b?float16|float64|complex128|uint(16|32|64)")
 
@@ -78,7 +79,7 @@ def _doubts(needs: Needs, wheel: Subject, least: Release, most: Release | None) 
         yield "not known", f"uses {', '.join(rare)}, for which there may be no kernel.", TRY
     if least is _NEW and not most and any(need["name"] == "MaxUnpooling2D" for need in needs):
         yield "not known", "uses MaxUnpooling2D, some paddings of which LiteRT refuses since 2.3.", TRY
-    # Our builds of 2.14.1 have this string, and with it int4-minus-eight.patch.
+    # Our builds of 2.14.1 have this string, and with it the patches for these forms.
     patched = least is _NEW or wheel.mentions("--version 2.14.1: wheelforge build tflite --model MODEL")
-    if not patched and any(re.search("on float32 with .*int4", need["details"]) for need in built_in):
-        yield "not known", "has int4 weights, of which this release may get -8 wrong.", TRY_WITH_REFERENCE
+    if not patched and any(_PATCHED_FORMS.search(need["details"]) for need in built_in):
+        yield "not known", "has int4 or asymmetric weights, which 2.14 may get wrong.", TRY_WITH_REFERENCE

@@ -39,7 +39,7 @@ def lacks(needs: Needs, has: Release) -> list[tuple[str, str]]:
     """Causes, which go on from the model's name, each with its way out."""
     causes = defaultdict(list)
     for cause, way_out in dict.fromkeys(found for need in needs for found in _lacks(need, has)):
-        newer_may_do = has["release"] == "2.14" and way_out != _REPLACE
+        newer_may_do = has["release"] == "2.14" and way_out not in (_REPLACE, _IN_FLOAT32)
         causes[_TRY_DEFAULT * newer_may_do + way_out].append(cause)
     return [(" It ".join(each), way_out) for way_out, each in causes.items()]
 
