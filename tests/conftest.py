@@ -118,9 +118,9 @@ def tflite(shared_cache, tmp_path_factory):
     """tflite(arch, python) gives that wheel's Artifact, and tflite(arch, None) the archive's."""
 
     @functools.cache
-    def build(arch, python):
+    def build(arch, python, recipe="tflite", **request):
         settings = wheelforge.load_settings(cache=shared_cache, out=tmp_path_factory.mktemp("dist"))
-        result = wheelforge.build("tflite", arch=arch, python=python or "3.11", settings=settings)
+        result = wheelforge.build(recipe, arch=arch, python=python or "3.11", settings=settings, **request)
         return next(artifact for artifact in result.artifacts if artifact.python == python)
 
     return build

@@ -19,6 +19,11 @@ configure_file(proto_text.h "${generated}/tensorflow/core/framework/attr_value.p
 foreach(name tensor types)
   file(TOUCH "${generated}/tensorflow/core/framework/${name}.pb_text.h")
 endforeach()
+foreach(name any duration source_context type wrappers)
+  if(NOT EXISTS "${WHEELFORGE_SOURCES}/protobuf/src/google/protobuf/${name}.pb.h") # Chromium's copy lacks them
+    list(APPEND protos google/protobuf/${name}.proto)
+  endif()
+endforeach()
 list(TRANSFORM protos REPLACE "^third_party/xla/" "") # as others import them
 run("${WHEELFORGE_TOOL_PROTOC}" -I. -Ithird_party/xla "-I${WHEELFORGE_SOURCES}/protobuf/src" "--cpp_out=${generated}" ${protos})
 # The pinned protoc may be another patch release, which writes the same code but for this check.

@@ -19,6 +19,7 @@ _OF_TSL = [
 ]
 RUNTIME = [
     "core:mobile_srcs",
+    "compiler/jit:defs.cc",
     "core/tfrt/fallback:op_kernel_runner",
     *(f"lite/delegates/flex:{name}" for name in ("buffer_map", "buffer_map_util", "delegate_data", "util")),
     *(f"lite/delegates/flex:{name}" for name in ("delegate_only_runtime", "delegate_symbol")),

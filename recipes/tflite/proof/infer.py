@@ -19,15 +19,27 @@ def infer(model: str, inputs: list[Any] | None) -> dict[str, list[Any]] | str:
     # A model that is meant to be resized may not even allocate as it is.
     excusable = inputs is None and any(-1 in each["shape_signature"] for each in plain.get_input_details())
     try:
-        for interpreter in (default, plain):
-            _set_inputs(interpreter, inputs)
+        _set_inputs(default, inputs)
+        ways = {"built-in kernels": plain} if _has_every_kernel(plain, inputs) else {}
         excusable = inputs is None
-        ways = {"XNNPACK": default} if _delegated(default) > _delegated(plain) else {}
-        return {way: _run(each) for way, each in {**ways, "built-in kernels": plain}.items()}
+        if _delegated(default) > _delegated(plain):
+            ways = {"XNNPACK": default, **ways}
+        return {way: _run(each) for way, each in ways.items()}
     except RuntimeError as error:
         if excusable:
             return str(error)
         raise
+
+
+def _has_every_kernel(plain: Any, inputs: list[Any] | None) -> bool:
+    """MediaPipe's operators are XNNPACK's alone."""
+    try:
+        _set_inputs(plain, inputs)
+    except RuntimeError as error:
+        if "unresolved custom op" not in str(error):
+            raise
+        return False
+    return True
 
 
 def _set_inputs(interpreter: Any, inputs: list[Any] | None) -> None:

@@ -6,7 +6,9 @@ execute_process(
   COMMAND_ERROR_IS_FATAL ANY
 )
 add_library(trimmed OBJECT "${lite}/core/kernels/register.cc" "${lite}/kernels/register_ref.cc")
-target_include_directories(trimmed PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/trim" "${tensorflow}" "${WHEELFORGE_SOURCES}/flatbuffers/include")
+target_include_directories(trimmed PRIVATE
+  "${CMAKE_CURRENT_BINARY_DIR}/trim" "${tensorflow}" "${WHEELFORGE_SOURCES}/abseil" "${WHEELFORGE_SOURCES}/flatbuffers/include"
+)
 target_compile_options(trimmed PRIVATE -w -fno-exceptions ${public_options} "--include=${CMAKE_CURRENT_LIST_DIR}/filter.h")
 
 list(APPEND replacements $<TARGET_OBJECTS:trimmed>)

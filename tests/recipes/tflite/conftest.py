@@ -2,6 +2,7 @@ import functools
 
 import pytest
 
+from wheelforge.prove.install import install
 from wheelforge.unpack.archives import extract
 
 
@@ -16,3 +17,15 @@ def unpacked(tflite, tmp_path_factory):
         return folder
 
     return unpack
+
+
+@pytest.fixture(scope="session")
+def ours(tflite, tmp_path_factory):
+    """ours(arch) gives a folder in which that wheel for Python 3.11 is installed."""
+
+    @functools.cache
+    def site(arch, recipe="tflite", **request):
+        install(tflite(arch, "3.11", recipe, **request).path, folder := tmp_path_factory.mktemp("site"))
+        return folder
+
+    return site

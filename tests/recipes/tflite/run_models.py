@@ -1,12 +1,20 @@
-"""run_models.py FOLDER MODES MODEL...: run models on seeded inputs, and write MODEL.MODE.npz to FOLDER."""
+"""run_models.py FOLDER MODES MODEL...: run models twice, and write MODEL.MODE.npz to FOLDER.
+
+The inputs are those of MODEL.npz if there is one, and otherwise seeded.
+"""
 
 import os
 import sys
 import traceback
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from tflite_runtime.interpreter import Interpreter, OpResolverType
+
+if find_spec("ai_edge_litert"):
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+else:
+    from tflite_runtime.interpreter import Interpreter, OpResolverType
 
 MODES = {
     "default": {},
@@ -16,9 +24,11 @@ MODES = {
 }
 
 
-def invoke(interpreter, random):
-    for detail in interpreter.get_input_details():
-        if detail["dtype"] == np.float32:
+def invoke(interpreter, random, given):
+    for number, detail in enumerate(interpreter.get_input_details()):
+        if given:
+            values = given[f"in{number}"]
+        elif detail["dtype"] == np.float32:
             values = random.uniform(-1, 1, detail["shape"])
         else:
             values = random.randint(0, 256, detail["shape"], np.int32)
@@ -33,13 +43,14 @@ def run(model, mode):
     # When the delegate fails, TFLite goes on without it: the numbers are right, but they come slowly.
     partitions = sum(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details())
     random = np.random.RandomState(0)
-    outputs = invoke(interpreter, random)
+    given = model.with_suffix(".npz").exists() and np.load(model.with_suffix(".npz"))
+    outputs = invoke(interpreter, random, given)
     if mode == "resized":
         (detail,) = interpreter.get_input_details()
         interpreter.resize_tensor_input(detail["index"], detail["shape"] + [2, 0, 0, 0])
         interpreter.allocate_tensors()
     # The second call shows state that is wrongly kept or lost.
-    return outputs + invoke(interpreter, random), partitions
+    return outputs + invoke(interpreter, random, given), partitions
 
 
 def main(folder, modes, *models):

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from wheelforge.unpack import Tree
 
 pytestmark = pytest.mark.tflite
 RECIPE = load_recipe("tflite")
+CASES = Path(__file__).parent / "today/cases"
 CPUS = {"aarch64": "cortex-a53", "armhf": "cortex-a9", "x86_64": "Nehalem"}
 IN_CI = [(arch, python) for arch in ("aarch64", "armhf") for python in ("3.9", "3.11", "3.13")]
 EVERY_PAIR = [
@@ -36,7 +38,7 @@ def test_the_wheel_is_proved_and_auditwheel_agrees_with_its_tag(tflite, arch, py
     assert rating["overall_tag"] == wheel.platform
     assert int(wheel.platform.split("_")[2]) <= 28
     tag = f"cp{python.replace('.', '')}"
-    assert wheel.path.name == f"tflite_runtime-2.14.1-{tag}-{tag}-{wheel.platform}.whl"
+    assert wheel.path.name == f"tflite_runtime-2.22.0+snapshot.20260518-{tag}-{tag}-{wheel.platform}.whl"
 
 
 @pytest.mark.parametrize("arch", ["aarch64", "armhf"])
@@ -130,3 +132,49 @@ def test_x86_64_python_headers_give_the_same_aarch64_wheel():
 def test_a_build_tuned_for_a_board(build_in_cache, board, cpu):
     for artifact in build_in_cache("tflite", board=board):
         assert (artifact.proof, artifact.proof_details["cpu"]) == ("passed", cpu)
+
+
+TRY = """
+import sys
+from tflite_runtime.interpreter import Interpreter
+interpreter = Interpreter(sys.argv[1])
+interpreter.allocate_tensors()
+for line in sys.argv[2:]:
+    try:
+        exec(line)
+        print("done")
+    except (RuntimeError, ValueError) as error:
+        print(repr(error))
+"""
+
+
+def test_an_inner_tensor_that_xnnpack_dropped_names_the_option_that_keeps_it(ours):
+    read = "interpreter.invoke(); interpreter.get_tensor(interpreter._get_ops_details()[0]['outputs'][0])"
+    keep = "interpreter = Interpreter(sys.argv[1], experimental_preserve_all_tensors=True)"
+    lines = [read, f"{keep}; interpreter.allocate_tensors(); {read}"]
+    output = pinned.target_python(
+        "armhf", "3.11", ours("armhf"), "-c", TRY, RECIPE.proof.models[0].file, *lines
+    )
+    dropped, kept = output.splitlines()
+    assert ("experimental_preserve_all_tensors=True" in dropped, kept) == (True, "done")
+
+
+def test_an_input_smaller_than_a_convolutions_kernel_is_an_error_until_it_is_resized(ours):
+    resize = "interpreter.resize_tensor_input(0, [1, 1, 8, 1]); interpreter.allocate_tensors()"
+    lines = ["interpreter.invoke()", "interpreter.invoke()", f"{resize}; interpreter.invoke()"]
+    output = pinned.target_python(
+        "armhf", "3.11", ours("armhf"), "-c", TRY, CASES / "needs_resize.tflite", *lines
+    )
+    assert [line[:12] for line in output.splitlines()] == ["RuntimeError", "RuntimeError", "done"]
+
+
+def test_a_model_with_mediapipes_operators_is_proved_from_python_and_c(tflite):
+    for python, ways in ((None, 4), ("3.11", 1)):
+        runs = tflite("armhf", python, model=CASES / "transpose_conv_bias.tflite").proof_details["runs"]
+        assert [run["model"] for run in runs].count("transpose_conv_bias.tflite") == ways
+
+
+def test_the_record_names_each_upstream_commit(tflite):
+    commits = json.loads(Path(f"{tflite('armhf', '3.11').path}.record.json").read_bytes())["commits"]
+    assert commits["tensorflow"] == "999d49c10046e240cd5366d349d3a5f6af16a0d4"
+    assert commits.keys() == set(RECIPE.parts["lite"].sources) - {"fft2d", "neon2sse"}
