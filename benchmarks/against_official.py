@@ -1,5 +1,6 @@
-"""Build TFLite for three architectures, and hold its inference to the official wheels' on real models.
+"""Build TFLite for three architectures, and hold its inference to the official LiteRT's on real models.
 
+LiteRT has no wheel for armhf, so there the other side is our own 2.14.1.
 Needs what instructions.py needs. The models and the other wheels come from PyPI. Exits 1 if a goal is missed.
 """
 
@@ -33,10 +34,15 @@ def models(names: list[str]) -> list[Path]:
     return [*(found[name] for name in names), *(int8 / f"{name}_int8.tflite" for name in names)]
 
 
+def built(arch: str, out: str, version: str | None = None) -> Path:
+    settings = wheelforge.load_settings(out=out)
+    result = wheelforge.build("tflite", arch=arch, python="3.11", version=version, settings=settings)
+    return next(each.path for each in result.artifacts if each.python)
+
+
 def misses(arch: str, out: str) -> bool:
-    result = wheelforge.build("tflite", arch=arch, python="3.11", settings=wheelforge.load_settings(out=out))
-    (ours,) = (each.path for each in result.artifacts if each.python)
-    wheels = [ours, downloaded("tflite-runtime==2.14.0", catalog.find_target(arch).machine)]
+    other = built(arch, out, "2.14.1") if arch == "armhf" else downloaded("ai-edge-litert==2.5.1", arch)
+    wheels = [built(arch, out), other]
     print(f"\n{arch}", flush=True)
     if arch != "x86_64":
         done = subprocess.run([sys.executable, HERE / "instructions.py", arch, *wheels, *models(COUNTED)])

@@ -76,7 +76,7 @@ def main() -> None:
     goals |= {f"{name}: {seconds:.2f} s, goal 0.3 s": seconds <= 0.3 for name, seconds in quick.items()}
     if baseline:
         one, many = statistics.mean(baseline) / cold, statistics.mean(baseline) * len(pythons) / all_cold
-        goals[f"one wheel against upstream's route: {one:.1f}x, goal 4x"] = one >= 4
+        goals[f"one wheel against upstream's route: {one:.1f}x, goal 5x"] = one >= 5
         basis = f"{len(pythons)} times the mean of {len(baseline)} runs"
         goals[f"{len(pythons)} Pythons against {basis}: {many:.1f}x, goal 15x"] = many >= 15
         if slower:

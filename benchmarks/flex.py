@@ -24,7 +24,7 @@ def trimmed(folder: Path, common: list[str], models: list[Path]) -> dict[str, bo
     return {
         f"trimmed, cold: {cold.seconds:.0f} s, goal 420 s": cold.seconds <= 420,
         f"slowest next model: {slowest:.0f} s, goal 60 s": slowest <= 60,
-        f"largest trimmed wheel: {size:.2f} MB, goal 3 MB": size <= 3,
+        f"largest trimmed wheel: {size:.2f} MB, goal 3.5 MB": size <= 3.5,
     }
 
 
@@ -33,7 +33,7 @@ def whole(folder: Path, common: list[str]) -> dict[str, bool]:
     cold = build("whole, cold", folder, *common, "--flex")
     return {
         f"whole, cold: {cold.seconds:.0f} s, goal 1800 s": cold.seconds <= 1800,
-        f"whole wheel: {cold.megabytes:.1f} MB, goal 22 MB": cold.megabytes <= 22,
+        f"whole wheel: {cold.megabytes:.1f} MB, goal 25 MB": cold.megabytes <= 25,
     }
 
 

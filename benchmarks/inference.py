@@ -2,7 +2,7 @@
 
     python benchmarks/inference.py OURS.whl OFFICIAL.whl|tensorflow MODEL...
 
-Run it with the Python that the wheels are for, and with NumPy 1, which the official wheel needs. The
+Run it with the Python that the wheels are for, and with NumPy. The
 wheel of mediapipe 0.10.14 has real models inside. With `tensorflow`, the other side is that
 package, as installed. A model takes its inputs from the .npz beside it, if there is one; an .onnx model
 must have one. Exits 1 if ours is slower on any.
@@ -34,9 +34,8 @@ def load_onnx(model: Path, threads: int) -> Callable[[], object]:
 
 
 def load_tflite(site: Path | None, model: Path, threads: int) -> Callable[[], object]:
-    module = importlib.import_module(
-        "tflite_runtime.interpreter" if site else "tensorflow.lite.python.interpreter"
-    )
+    package = next(site.glob("*/interpreter.py")).parent.name if site else "tensorflow.lite.python"
+    module = importlib.import_module(f"{package}.interpreter")
     interpreter = module.Interpreter(str(model), num_threads=threads)
     interpreter.allocate_tensors()
     random, beside = np.random.default_rng(0), model.with_suffix(".npz")

@@ -1,6 +1,6 @@
-"""Count ARM instructions per inference with our wheel and with the official one, and print a table.
+"""Count ARM instructions per inference with our wheel and with another, and print a table.
 
-    python benchmarks/instructions.py ARCH OURS.whl OFFICIAL.whl MODEL.tflite... [--cpu CPU]...
+    python benchmarks/instructions.py ARCH OURS.whl OTHER.whl MODEL.tflite... [--cpu CPU]...
 
 The wheels are for Python 3.11. It needs `cc` and Debian 12's qemu-user on the PATH, because the pinned
 QEMU is static and loads no plug-ins. Exits 1 if ours takes more on any.
@@ -20,17 +20,20 @@ from wheelforge.cache import Cache
 from wheelforge.prove.emulator import library_path, root_view
 from wheelforge.unpack import SITE_PACKAGES, Tree
 
-# The official armv7l wheel needs VFPv4, which rules out cortex-a9.
-CPUS = {"aarch64": ["cortex-a53", "cortex-a72", "cortex-a76"], "armhf": ["cortex-a15", "cortex-a7"]}
+CPUS = {
+    "aarch64": ["cortex-a53", "cortex-a72", "cortex-a76"],
+    "armhf": ["cortex-a7", "cortex-a9", "cortex-a15"],
+}
 # loop: subs r0, r0, 1; bne loop; return
 LOOPS = {"aarch64": "000400f1 e1ffff54 c0035fd6", "armhf": "010050e2 fdffff1a 1eff2fe1"}
 TURNS = 1_000_000
 MARK = 0x7C0FFEE  # no open file has this number
 
 GUEST = f"""
-import ctypes, mmap, os, sys
+import ctypes, importlib.util, mmap, os, sys
 import numpy as np
-from tflite_runtime.interpreter import Interpreter
+package = "ai_edge_litert" if importlib.util.find_spec("ai_edge_litert") else "tflite_runtime"
+Interpreter = importlib.import_module(package + ".interpreter").Interpreter
 
 def count(work):
     work()  # the first call also prepares
@@ -96,21 +99,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("arch", choices=CPUS)
     parser.add_argument("ours", type=Path)
-    parser.add_argument("official", type=Path)
+    parser.add_argument("other", type=Path)
     parser.add_argument("models", type=Path, nargs="+")
     parser.add_argument("--cpu", action="append", help="in QEMU's spelling")
     options = parser.parse_args()
 
-    print(f"{'model':34} {'cpu':11} {'ours':>13} {'official':>13} {'ratio':>6}")
+    print(f"{'model':34} {'cpu':11} {'ours':>13} {'other':>13} {'ratio':>6}")
     more = False
     for cpu in options.cpu or CPUS[options.arch]:
         counts = []
-        for wheel in options.ours, options.official:
+        for wheel in options.ours, options.other:
             with tempfile.TemporaryDirectory() as scratch:
                 counts.append(count(options.arch, cpu, wheel, options.models, Path(scratch)))
-        for model, ours, official in zip(options.models, *counts, strict=True):
-            print(f"{model.stem:34} {cpu:11} {ours:13,} {official:13,} {ours / official:6.3f}", flush=True)
-            more |= ours > official
+        for model, ours, other in zip(options.models, *counts, strict=True):
+            print(f"{model.stem:34} {cpu:11} {ours:13,} {other:13,} {ours / other:6.3f}", flush=True)
+            more |= ours > other
     sys.exit(more)
 
 

@@ -1,7 +1,8 @@
 """The baseline: what upstream's build_pip_package_with_cmake.sh does, with Debian's cross GCC.
 
 The sources and the features are those of the tflite recipe. Like that script, it starts from an empty
-folder for each Python and builds with Make at -O3. Its last step, zipping the wheel, is left out.
+folder for each Python and builds with Make at -O3. Its first step, compiling flatc, and its last,
+zipping the wheel, are left out.
 """
 
 import random
@@ -28,6 +29,16 @@ FLAGS = {
 
 
 TARGET = "_pywrap_tensorflow_interpreter_wrapper"
+BEFORE = """
+add_library(eigen INTERFACE)
+add_library(Eigen3::Eigen ALIAS eigen)
+target_include_directories(eigen INTERFACE "{eigen}")
+macro(add_subdirectory folder)
+  if(NOT "${{folder}}" MATCHES "/(core/example|examples/label_image|proto|tools/benchmark)$")
+    _add_subdirectory(${{ARGV}})
+  endif()
+endmacro()
+"""
 
 
 def build(
@@ -78,23 +89,25 @@ def _configure(arch: str, python: str, cache: Path, folder: Path) -> tuple[Path,
     assert isinstance(bind, Bind)
     lite = bind.core.sources["lite"]
     assert isinstance(lite, Core)
-    abseil = source_step("abseil", load_recipe("tflite").all_sources()["abseil"], "x86_64")
-    trees = {**lite.sources, **bind.sources, "abseil-cpp": abseil}
-    trees |= {"python": bind.python.headers, "numpy": bind.python.numpy_headers}
+    ml_dtypes = source_step("ml_dtypes", load_recipe("tflite").sources["ml_dtypes"], "x86_64")
+    trees = {**lite.sources, **bind.sources, "abseil-cpp": lite.sources["abseil"], "ml_dtypes": ml_dtypes}
+    trees |= {
+        "flatc": Tree.named("flatc-25.9.23-x86_64"),
+        "python": bind.python.headers,
+        "numpy": bind.python.numpy_headers,
+    }
     paths = gcc.folders_of(trees, cache)
 
-    # Upstream's module for Eigen writes into its sources, and its module for ml_dtypes wants two files
-    # that nothing reads.
-    paths["eigen"] = shutil.copytree(paths["eigen"], folder / "eigen")
-    paths["ml_dtypes"] = folder / "ml_dtypes"
-    (paths["ml_dtypes"] / "ml_dtypes/include").mkdir(parents=True)
-    for name in ("LICENSE", "ml_dtypes/include/float8.h"):
-        (paths["ml_dtypes"] / name).touch()
+    # Upstream's CMake files for Eigen would write into its sources, and those for the benchmark programs
+    # download protobuf. Neither adds to the wheel's compile time.
+    folder.mkdir(parents=True)
+    (folder / "before.cmake").write_text(BEFORE.format(eigen=paths["eigen"]))
 
     includes = [
         paths["python"] / f"usr/include/python{python}",
         paths["python"] / "usr/include",
         paths["pybind11"] / "pybind11/include",
+        bind.project / "fallback",
         next(paths["numpy"].rglob("numpy/arrayobject.h")).parents[1],
     ]
     flags = shlex.join([*FLAGS[arch], *(f"-I{include}" for include in includes)])
@@ -103,6 +116,9 @@ def _configure(arch: str, python: str, cache: Path, folder: Path) -> tuple[Path,
         **lite.defines,
         **{f"FETCHCONTENT_SOURCE_DIR_{name.upper()}": path for name, path in paths.items()},
         **{f"{name.upper()}_SOURCE_DIR": paths[name] for name in ("fp16", "fxdiv", "pthreadpool")},
+        "CMAKE_PROJECT_tensorflow-lite_INCLUDE": folder / "before.cmake",
+        "TENSORFLOW_SOURCE_DIR": paths["tensorflow"],
+        "TFLITE_HOST_TOOLS_DIR": paths["flatc"] / "usr",
         "TFLITE_ENABLE_RUY": True,
         "CCACHE_BINARY": False,
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",

@@ -180,6 +180,7 @@ def update_sources(file: Path, only: list[str]) -> None:
                 source["excerpt"] = excerpt.model_dump(mode="json")
                 for rows in ("keep", "blocks"):
                     source["excerpt"][rows].multiline(True)
+                source["excerpt"].add(tomlkit.nl())
     file.write_text(tomlkit.dumps(document))
 
 

@@ -64,3 +64,28 @@ def test_another_version_replaces_whole_tables(tiny):
 def test_the_engine_names_no_runtime():
     names = re.compile("|".join([*builtin_recipes(), "tensorflow", "xnnpack"]), re.IGNORECASE)
     assert [file.name for file in (CHECKOUT / "src").rglob("*.py") if names.search(file.read_text())] == []
+
+
+def test_a_variant_may_differ_by_release():
+    new, old = (load_recipe("tflite", version, {"flex": "on"}) for version in (None, "2.14.1"))
+    assert [each.parts["flex-runtime"].tools for each in (new, old)] == [("protoc-33",), ("protoc",)]
+    assert ["tensorflow-eigen" in each.sources for each in (new, old)] == [False, True]
+
+
+@pytest.mark.parametrize("spelling", ["2.22.0", "v2.22.0", "2.22.0+snapshot.20260518"])
+def test_a_release_goes_by_its_version_with_or_without_its_label(spelling):
+    assert load_recipe("tflite", spelling) == load_recipe("tflite")
+    assert load_recipe("tflite", "2.14.1").label == ""
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('core-of = "tflit"', "core-of: Unknown recipe 'tflit'. Did you mean 'tflite'"),
+        ('label = "A b"', "label"),
+    ],
+)
+def test_a_wrong_core_or_label_is_named(tiny, line, message):
+    edit(tiny / "recipe.toml", "format = 1", f"format = 1\n{line}")
+    with pytest.raises(UsageError, match=message):
+        load_recipe(tiny)

@@ -24,15 +24,15 @@ def profile(text):
 @pytest.mark.parametrize(
     ("board", "arch", "python", "version"),
     [
-        ("pi5-bookworm", "aarch64", "3.11", "+tuned.cortex.a76"),
-        ("Pi4-Bookworm-32", "armhf", "3.11", "+tuned.cortex.a72"),
-        ("tda4vm-sdk10", "aarch64", "3.12", "+tuned.cortex.a72"),
+        ("pi5-bookworm", "aarch64", "3.11", ".tuned.cortex.a76"),
+        ("Pi4-Bookworm-32", "armhf", "3.11", ".tuned.cortex.a72"),
+        ("tda4vm-sdk10", "aarch64", "3.12", ".tuned.cortex.a72"),
         ("beaglebone-bookworm-32", "armhf", "3.11", ""),  # it is the baseline
     ],
 )
 def test_a_board_picks_the_architecture_and_the_python(board, arch, python, version):
     plan = wheelforge.plan("tflite", board=board)
-    assert plan.version == f"2.14.1{version}"
+    assert plan.version == f"2.22.0+snapshot.20260518{version}"
     assert [(file.arch, file.python) for file in plan.files] == [(arch, None), (arch, python)]
 
 

@@ -7,11 +7,11 @@ from helpers import cli
 
 def test_list_recipes():
     assert "armhf    Python 3.9, 3.11, 3.13, 3.14" in cli("list", "recipes").stdout
-    assert "2.14.1, 2.18.1 (not yet built), 2.21.0 (not yet built)" in cli("list", "recipes").stdout
+    assert "2.14.1, 2.18.1 (not yet built), 2.21.0 (not yet built), 2.22.0" in cli("list", "recipes").stdout
     report = json.loads(cli("list", "recipes", "--json").stdout)
     assert (report["format"], [each["name"] for each in report["recipes"]]) == (
         1,
-        ["onnxruntime", "pyarmnn", "tflite"],
+        ["litert", "onnxruntime", "pyarmnn", "tflite"],
     )
 
 
@@ -34,7 +34,7 @@ def test_a_dry_run_changes_nothing(tmp_path):
         ("build tflite --python 3.15", "3.14"),
         ("build tflite --pyton 3.11", "--python"),
         ("build tflite --jobs 0", ">=1"),
-        ("build tflite --version 2.18.0", "nearest is 2.18.1. Choose from: 2.14.1, 2.18.1, 2.21.0."),
+        ("build tflite --version 2.18.0", "nearest is 2.18.1. Choose from: 2.14.1, 2.18.1, 2.21.0, 2.22.0."),
         ("build tflite --runner doker", "'docker'"),
         ("build tflite --builder basel", "'bazel'"),
         ("biuld tflite", "build"),

@@ -50,7 +50,7 @@ if("third_party/libwebp/src/webp/decode.h" IN_LIST included)
 endif()
 
 if("ducc/google/fft.h" IN_LIST included)
-  set(wrapper "${tensorflow}/third_party/xla/third_party/ducc")
+  set(wrapper "${WHEELFORGE_SOURCES}/ducc-wrapper")
   link_as(ducc/google "${wrapper}")
   link_as(ducc/src "${WHEELFORGE_SOURCES}/ducc/src")
   add_from_files(ducc src/ducc0/infra/threading.cc)

@@ -75,3 +75,13 @@ def test_a_variants_switch_is_passed_once_its_repositories_are_pinned(recipe):
     planned = Request(recipe, wheelforge.load_settings(), flex=True).plan("x86_64")
     options = [step.options for step in in_order(planned.steps) if step.kind == "bazel"]
     assert set(options) == {("--define=flex=true",)}
+
+
+def test_bazel_takes_the_newest_release_that_it_can_build_and_says_so():
+    plan = wheelforge.plan("tflite", builder="bazel", python="3.11")
+    assert (plan.version, plan.notes[0]) == (
+        "2.14.1",
+        "This builds 2.14.1, the newest release that has a Bazel build.",
+    )
+    with pytest.raises(wheelforge.UsageError, match=r"has no Bazel build\. Use --builder cmake"):
+        wheelforge.plan("tflite", builder="bazel", version="2.22.0")

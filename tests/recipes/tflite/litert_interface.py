@@ -1,4 +1,4 @@
-"""Print as JSON what the installed ai_edge_litert offers: its interpreter's names, and its operators' versions."""
+"""Print as JSON what ai_edge_litert offers: its interpreter's names, its operators' versions, its types."""
 
 import inspect
 import itertools

@@ -39,8 +39,8 @@ def archive_names(artifact):
 def test_the_wheel_is_proved_and_differs_from_cmakes_only_in_its_extension(bazel, tflite, arch):
     _, wheel = bazel(arch)
     assert (wheel.proof, len(wheel.proof_details["runs"])) == ("passed", 4)
-    assert wheel.path.name == tflite(arch, "3.11").path.name
-    ours, theirs = wheel_files(wheel), wheel_files(tflite(arch, "3.11"))
+    assert wheel.path.name == tflite(arch, "3.11", version="2.14.1").path.name
+    ours, theirs = wheel_files(wheel), wheel_files(tflite(arch, "3.11", version="2.14.1"))
     assert ours.keys() == theirs.keys()
     differing = {name.rpartition("/")[2] for name in ours if ours[name] != theirs[name]}
     assert differing == {"_pywrap_tensorflow_interpreter_wrapper.so", "RECORD"}
@@ -49,7 +49,7 @@ def test_the_wheel_is_proved_and_differs_from_cmakes_only_in_its_extension(bazel
 def test_the_archive_is_proved_and_has_cmakes_files_but_the_static_libraries(bazel, tflite, arch):
     archive, _ = bazel(arch)
     assert (archive.proof, len(archive.proof_details["runs"])) == ("passed", 4)
-    ours, theirs = archive_names(archive), archive_names(tflite(arch, None))
+    ours, theirs = archive_names(archive), archive_names(tflite(arch, None, version="2.14.1"))
     # Each build system has its own list of TFLite's inner headers.
     different = {
         name for name in ours ^ theirs if not re.match("include/(tensorflow|third_party/eigen3)/", name)

@@ -62,15 +62,17 @@ def test_it_has_all_of_its_releases_interpreter_and_operators_and_not_all_of_the
 
 
 BESIDE = """
-import sys, warnings
+import sys, warnings, numpy as np
 warnings.simplefilter("error")
 from ai_edge_litert import interpreter as litert
 from tflite_runtime import interpreter as tflite
-for module in (litert, tflite):
-    interpreter = module.Interpreter(sys.argv[1])
+for module, model in zip((litert, tflite), sys.argv[1:]):
+    interpreter = module.Interpreter(model)
     interpreter.allocate_tensors()
+    for each in interpreter.get_input_details():
+        interpreter.set_tensor(each["index"], np.load(model.replace(".tflite", ".npz"))["in0"])
     interpreter.invoke()
-for line in sys.argv[2:]:
+for line in sys.argv[3:]:
     try:
         exec(line)
     except ImportError as error:
@@ -87,8 +89,18 @@ def test_it_runs_beside_tflite_runtime_with_no_warning_and_says_what_it_lacks(ou
         "from ai_edge_litert import CompiledModel",
         "import ai_edge_litert.aot.core",
     ]
-    errors = on_armhf(sites, "-c", BESIDE, PROOF / "cnn_float.tflite", *lines).splitlines()
+    errors = on_armhf(sites, "-c", BESIDE, *[PROOF / "cnn_float.tflite"] * 2, *lines).splitlines()
     assert ["is not in wheelforge's build of ai_edge_litert" in error for error in errors] == [True] * 3
+
+
+@pytest.mark.tflite
+def test_each_package_keeps_its_own_flex_library_in_one_process(ours):
+    litert, tflite = (PROOF / f"flex_{name}.tflite" for name in ("erf_roll", "strings"))
+    sites = ours("armhf", "litert", model=litert, trim=True), ours("armhf", model=tflite, trim=True)
+    line = f"module.Interpreter({str(litert)!r}).allocate_tensors()"
+    with pytest.raises(AssertionError, match=r"'Erf'.* is not in this build"):
+        on_armhf(sites, "-c", BESIDE, litert, tflite, line)
+    assert on_armhf(sites, "-c", BESIDE, litert, tflite) == ""
 
 
 # Each loads sys.argv[1] as the application does, and leaves the output for `image` in `found`.

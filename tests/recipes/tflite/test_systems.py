@@ -16,14 +16,15 @@ infer = runpy.run_path(sys.argv[1] + "/infer.py")["infer"]
 for name in ("cnn_float", "cnn_int8"):
     reference = np.load(f"{sys.argv[1]}/{name}.npz")
     ways = infer(f"{sys.argv[1]}/{name}.tflite", [reference["in0"]])
-    print(*(way for way, outputs in ways.items() if abs(outputs[0] - reference["out0"]).max() <= 0.004), sep=", ")
+    print(", ".join(way for way in ways if abs(ways[way][0] - reference["out0"]).max() <= 0.004))
 """
 A_PC = "".join(
     f"processor\t: {n}\nvendor_id\t: AuthenticAMD\napicid\t\t: {n}\nflags\t\t: fpu sse2\n\n" for n in (0, 1)
 )
 A_PI_5 = "".join(
     f"processor\t: {n}\nFeatures\t: fp asimd evtstrm aes atomics fphp asimdhp asimdrdm asimddp\n"
-    "CPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x4\nCPU part\t: 0xd0b\nCPU revision\t: 1\n\n"
+    "CPU implementer\t: 0x41\nCPU architecture: 8\n"
+    "CPU variant\t: 0x4\nCPU part\t: 0xd0b\nCPU revision\t: 1\n\n"
     for n in range(4)
 )
 # /proc/cpuinfo, and the lists of CPUs in /sys. None is a file that cannot be opened.

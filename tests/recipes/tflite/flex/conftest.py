@@ -16,9 +16,8 @@ from wheelforge.unpack.archives import extract
 @pytest.fixture(scope="session")
 def multi_add(tmp_path_factory):
     """Upstream's own flex model, from its source, with the sums that it is meant to give."""
-    source = pinned.folder_of(
-        source_step("tensorflow", load_recipe("tflite").sources["tensorflow"], "x86_64")
-    )
+    with_test_data = load_recipe("tflite", "2.14.1").sources["tensorflow"]
+    source = pinned.folder_of(source_step("tensorflow", with_test_data, "x86_64"))
     model = tmp_path_factory.mktemp("upstream") / "multi_add_flex.bin"
     shutil.copyfile(source / "tensorflow/lite/testdata" / model.name, model)
     a, b, c, d = np.float32([[1], [10], [100], [1000]])

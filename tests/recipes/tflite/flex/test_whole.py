@@ -1,6 +1,7 @@
 """Every kind of model, from whole and trimmed builds; and the whole build held to TensorFlow's kernels."""
 
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from wheelforge.sources import source_step
 pytestmark = [pytest.mark.tflite, pytest.mark.slow]
 HERE, RECIPE = Path(__file__).parent, CHECKOUT / "recipes/tflite"
 SAMPLES, KINDS = sorted(RECIPE.glob("proof/flex_*.tflite")), sorted(HERE.glob("models/*.tflite"))
+TENSORFLOW = "tensorflow-cpu==2.22.1"
 ARCHES = ["aarch64", "armhf", "x86_64"]
 
 
@@ -33,10 +35,16 @@ def test_a_whole_build_gives_every_models_reference(whole, multi_add, arch):
     assert held(whole(arch).archive) >= names - {"flex_any_batch.tflite", "flex_gradients.tflite"}
 
 
-@pytest.mark.parametrize("arch", ARCHES[:2])
+@pytest.mark.parametrize("arch", ARCHES)
 def test_a_trimmed_build_gives_every_models_reference(built, multi_add, arch):
     models = (*SAMPLES, *KINDS, multi_add)
     assert held(built(arch, *models, trim=True).wheel) == {model.name for model in models}
+
+
+def test_2_14_has_flex_too(built):
+    wheel = built("x86_64", *SAMPLES, trim=True, version="2.14.1").wheel
+    assert wheel.path.name.startswith("tflite_runtime-2.14.1+flex.trim.")
+    assert held(wheel) == {model.name for model in SAMPLES}
 
 
 LIST_OURS = """
@@ -69,7 +77,7 @@ for name, case in cases(get_all_registered_kernels().kernel):
 print(json.dumps([sorted(ours), missing]))
 """
 # No TFLite tensor has these types.
-UNREACHABLE = {"bfloat16", "float8_e4m3fn", "float8_e5m2"}
+UNREACHABLE = re.compile("float[48]_.*")
 # The only other kernels that TensorFlow's package has and ours lacks: those for qint8 are Intel's oneDNN.
 EXCEPTIONS = {
     "QuantizedAvgPool": [["qint8"]],
@@ -83,7 +91,7 @@ def test_every_allowed_operator_has_the_kernels_that_tensorflow_has(whole, arch)
     site = whole(arch).site
     lines = pinned.target_python(arch, "3.11", site, "-c", LIST_OURS, next(site.rglob("*flex.so")))
     Path("kernels.txt").write_text(lines.strip())
-    tensorflow = pinned.installed("tensorflow-cpu==2.14.1", "numpy==1.26.4", options=())
+    tensorflow = pinned.installed(TENSORFLOW, options=())
     ours, missing = json.loads(pinned.host_python([tensorflow], "-c", COMPARE, "kernels.txt"))
     source = pinned.folder_of(
         source_step("tensorflow", load_recipe("tflite").sources["tensorflow"], "x86_64")
@@ -94,7 +102,7 @@ def test_every_allowed_operator_has_the_kernels_that_tensorflow_has(whole, arch)
     lacking = {
         name: kernels
         for name in allowed
-        if (kernels := [types for types in missing.get(name, []) if not UNREACHABLE & set(types)])
+        if (kernels := [types for types in missing.get(name, []) if not any(map(UNREACHABLE.match, types))])
     }
     assert lacking == EXCEPTIONS
 
@@ -116,5 +124,5 @@ print(np.allclose(found, reference["out0"], atol=1e-5), float(tf.math.erf(0.0)))
 
 @pytest.mark.parametrize("first", ["tensorflow", "tflite_runtime.interpreter"])
 def test_the_wheel_works_beside_tensorflow_with_its_protobuf_and_abseil(whole, first):
-    sites = [whole("x86_64").site, pinned.installed("tensorflow-cpu==2.14.1", "numpy==1.26.4", options=())]
+    sites = [whole("x86_64").site, pinned.installed(TENSORFLOW, options=())]
     assert pinned.host_python(sites, "-c", BESIDE, SAMPLES[0], first) == "True 0.0\n"
