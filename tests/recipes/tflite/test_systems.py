@@ -43,6 +43,8 @@ SYSTEMS = {
 def test_xnnpack_runs_whatever_the_system_says_of_its_cpus(ours, tmp_path, arch, system):
     cpuinfo, cpus = SYSTEMS[system]
     lists = {f"sys/devices/system/cpu/{name}": cpus for name in ("possible", "present", "online")}
+    cache = {"level": "2\n", "size": "1024K\n", "shared_cpu_list": "0\n"}  # which a Cortex-A9 lacks
+    lists |= {f"sys/devices/system/cpu/cpu0/cache/index2/{name}": cpus and cache[name] for name in cache}
     for name, text in {"proc/cpuinfo": cpuinfo, **lists}.items():
         (file := tmp_path / "root" / name).parent.mkdir(parents=True, exist_ok=True)
         if text is None:
