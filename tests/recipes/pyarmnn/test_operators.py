@@ -110,3 +110,12 @@ def test_our_tflite_wheel_with_the_delegate_against_the_official_runtime(ours, s
     ran = check(arch, [site_of("tflite", arch)], delegate, tflite_cases, least=140)
     for name in ("cnn_float", "cnn.float_io", "face_detection_short_range"):
         assert list(ran[name]) == ["CpuAcc", "CpuRef"]
+
+
+def test_the_delegate_gets_none_of_todays_models_wrong(ours, site_of, arch, tmp_path):
+    """It was written for TFLite 2.14, whose models had fewer forms of quantization."""
+    for file in (CHECKOUT / "tests/recipes/tflite/today/models").iterdir():
+        name, _, kind = file.stem.partition(".")
+        shutil.copy(file, f"{name}_{kind}.{'hybrid' if 'int' in kind else kind}{file.suffix}")
+    delegate = ours(arch) / "pyarmnn/lib/libarmnnDelegate.so"
+    check(arch, [site_of("tflite", arch)], delegate, tmp_path, least=40)

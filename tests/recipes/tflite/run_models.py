@@ -39,6 +39,8 @@ def invoke(interpreter, random, given):
 
 def run(model, mode):
     interpreter = Interpreter(str(model), **MODES[mode])
+    if model.stem == "melspectrogram":  # openWakeWord's, which it resizes so
+        interpreter.resize_tensor_input(0, [1, 1280])
     interpreter.allocate_tensors()
     # When the delegate fails, TFLite goes on without it: the numbers are right, but they come slowly.
     partitions = sum(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details())

@@ -48,7 +48,9 @@ def tolerance_of(model, output):
 @pytest.fixture(scope="module")
 def real_models():
     sites = installed("mediapipe==0.10.14"), installed("openwakeword==0.5.1")
-    return {file.stem: file for site in sites for file in site.rglob("*.tflite")}
+    found = {file.stem: file for site in sites for file in site.rglob("*.tflite")}
+    del found["face_landmark_with_attention"]  # only MediaPipe itself has its operators
+    return found
 
 
 def difference(found, expected):
@@ -142,9 +144,10 @@ def test_api(ours):
     others = [installed(NUMPY), installed("flatbuffers==23.5.26")]
     found, expected = (
         json.loads(host_python([site, *others], HERE / "use_api.py", model))
-        for site in (ours("x86_64"), installed(OFFICIAL["2.14.1"]))
+        for site in (ours("x86_64", "litert"), installed(OFFICIAL[None]))
     )
     np.testing.assert_allclose(found.pop("numbers"), expected.pop("numbers"), atol=1e-5)
+    assert all(map(str.startswith, expected.pop("errors"), found.pop("errors")))  # LiteRT adds to one
     assert found == expected
     assert found["strings"] == ["wheel", "förge"]
 

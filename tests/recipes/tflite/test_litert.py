@@ -132,10 +132,13 @@ FOR_BIRDNET = ["ordered-set", "pandas", "psutil", "requests", "scipy", "soundfil
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "application", "needs"),
-    [(ULTRALYTICS, "ultralytics==8.4.190", FOR_ULTRALYTICS), (BIRDNET, "birdnet==1.3.1", FOR_BIRDNET)],
+    [
+        (ULTRALYTICS, "ultralytics==8.4.190 torchvision==0.28.0", FOR_ULTRALYTICS),
+        (BIRDNET, "birdnet==1.3.1", FOR_BIRDNET),
+    ],
     ids=["ultralytics", "birdnet"],
 )
 def test_an_applications_own_code_runs_a_model(ours, code, application, needs):
-    sites = [ours("x86_64", "litert"), installed(*needs, options=()), installed(application)]
+    sites = [ours("x86_64", "litert"), installed(*needs, options=()), installed(*application.split())]
     output = host_python(sites, "-c", AROUND.format(code), PROOF / "cnn_float.tflite")
     assert output.splitlines()[-1] == "True 2.1.5+wheelforge"

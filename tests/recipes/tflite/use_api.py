@@ -6,7 +6,7 @@ from pathlib import Path
 
 import flatbuffers
 import numpy as np
-from tflite_runtime.interpreter import Interpreter, load_delegate
+from ai_edge_litert.interpreter import Interpreter, load_delegate
 
 
 def string_model():
