@@ -89,3 +89,40 @@ def test_a_wrong_core_or_label_is_named(tiny, line, message):
     edit(tiny / "recipe.toml", "format = 1", f"format = 1\n{line}")
     with pytest.raises(UsageError, match=message):
         load_recipe(tiny)
+
+
+ON_TFLITE = 'format = 1\nname = "own"\nversion = "1"\ndescription = ""\ncore-of = "tflite"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (ON_TFLITE + '[sources.tensorflow]\nkeep = ["*"]', "the source tensorflow is tflite's"),
+        (ON_TFLITE + '[core]\nproject = "core"', r"both core-of and \[core\]"),
+        (ON_TFLITE.replace("tflite", "litert"), "Write core-of = 'tflite'"),
+    ],
+)
+def test_a_recipe_on_anothers_core_cannot_change_it(tiny, text, message):
+    (tiny / "recipe.toml").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        load_recipe(tiny)
+
+
+def test_its_other_versions_have_that_cores_sources_too(tiny):
+    (tiny / "recipe.toml").write_text(ON_TFLITE)
+    (tiny / "versions").mkdir()
+    (tiny / "versions/2.toml").write_text('version = "2"')
+    assert load_recipe(tiny, "2").all_sources() == load_recipe("tflite").all_sources()
+
+
+def test_a_variant_for_a_version_without_quotes_is_refused(tiny):
+    (tiny / "variants").mkdir()
+    (tiny / "variants/x.toml").write_text('[for.1.0]\ncaveat = "x"')
+    with pytest.raises(UsageError, match="`for` names 1, which"):
+        load_recipe(tiny, None, {"x": "on"})
+
+
+@pytest.mark.parametrize(("written", "folder"), [(".", ""), ("./sub/", "sub")])
+def test_a_sources_folder_is_read_as_a_path(tiny, written, folder):
+    add_source(tiny, "http://127.0.0.1/a.tar.gz", b"", f'folder = "{written}"')
+    assert load_recipe(tiny).sources["extra"].folder == folder

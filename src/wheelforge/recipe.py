@@ -84,7 +84,7 @@ class Contents(Document):
     version: str
     licenses: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
     strip: NonNegativeInt = 1
-    folder: InnerPath = ""
+    folder: Annotated[InnerPath, AfterValidator(lambda path: "/".join(Path(path).parts))] = ""
     keep: tuple[str, ...] = ()
     patches: tuple[RecipeFile, ...] = ()
     architectures: _Architectures = ()
@@ -273,9 +273,10 @@ def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[st
     file = recipe_file(name)
     folder, table = file.parent.resolve(), read_toml(file)
     check_format(table, FORMAT, file)
-    if base := _core_of(table):
-        table, chosen = _on_core(table, load_recipe(base, None, chosen)), {}
-    recipe = validate(Recipe, table, file, folder)
+    base = None
+    if owner := _core_of(table):
+        base, chosen = load_recipe(owner, None, chosen), {}
+    recipe = validate(Recipe, _on_core(table, base, file), file, folder)
     if version is not None and (wanted := _release(name, version)) != recipe.version:
         if wanted not in (known := recipe_versions(name)):
             raise UsageError(f"Unknown {recipe.name} version {version!r}. {other_versions(wanted, known)}")
@@ -283,7 +284,7 @@ def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[st
         own = read_toml(other)
         replaced = {*map(field_name, own), *_PER_VERSION}
         table = {key: value for key, value in table.items() if field_name(key) not in replaced} | own
-        recipe = validate(Recipe, table, other, folder)
+        recipe = validate(Recipe, _on_core(table, base, other), other, folder)
     for origin, layer in variants.layers(file.parent, chosen):
         given = {"versions": layer.pop("versions", [recipe.version]), "for": layer.pop("for", {})}
         head = validate(_VariantHead, given, origin, folder)
@@ -291,6 +292,10 @@ def load_recipe(name: str | Path, version: str | None = None, chosen: Mapping[st
             raise UsageError(
                 f"{origin.stem} is not pinned for {recipe.name} {recipe.version}. "
                 f"Use --version {' or '.join(head.versions)}."
+            )
+        if wrong := head.by_version.keys() - set(head.versions):
+            raise UsageError(
+                f'{origin}: `for` names {min(wrong)}, which `versions` lacks. Write [for."VERSION"].'
             )
         table = variants.lay_over(variants.lay_over(table, layer), head.by_version.get(recipe.version, {}))
         recipe = validate(Recipe, table, origin, folder)
@@ -304,10 +309,22 @@ def _core_of(table: dict[str, Any]) -> str | None:
     return name
 
 
-def _on_core(table: dict[str, Any], base: Recipe) -> dict[str, Any]:
+def _on_core(table: dict[str, Any], base: Recipe | None, file: Path) -> dict[str, Any]:
+    if not base:
+        return table
     own = {field_name(key): value for key, value in table.items()}
     inherited = {name: getattr(base, name) for name in _WITH_THE_CORE}
+    if base.core_of:
+        raise UsageError(
+            f"{file}: {base.name} has no core of its own. Write core-of = {base.core_of.name!r}."
+        )
+    if "core" in own:
+        raise UsageError(f"{file} has both core-of and [core]. Remove one.")
     if isinstance(sources := own.get("sources"), dict):
+        if taken := sources.keys() & base.sources.keys():
+            raise UsageError(
+                f"{file}: the source {min(taken)} is {base.name}'s, and cannot change. Rename yours."
+            )
         own["sources"] = base.sources | sources
     return inherited | own | {"core_of": base}
 

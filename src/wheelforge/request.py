@@ -79,9 +79,10 @@ class Request:
             self._arches = bindings_only.architectures(self._existing, self._arches, self._variants)
             if version is None and options.get("source") is None:
                 version = bindings_only.release(self._existing, recipe_versions(name))
-        wants_bazel = (self._builder or "").lower() == "bazel" and not plain.bazel
-        if wants_bazel and version is None and options.get("source") is None:
-            version = self._newest_for_bazel()
+        if (self._builder or "").lower() == "bazel" and not plain.bazel and version is None:
+            version = _newest_for_bazel(name)
+            if version and options.get("source") is None:  # a source will say its own
+                self._notes.append(f"This builds {version}, the newest release that has a Bazel build.")
         self._recipe = load_recipe(name, version, self._variants)
         if version and load_recipe(name, version).version != self._recipe.version:
             raise UsageError(
@@ -100,13 +101,6 @@ class Request:
                     f"{self._recipe.name} has no [main-source] for --source to replace. Add one."
                 )
             self._origin = find_origin(source, offline=settings.offline)
-
-    def _newest_for_bazel(self) -> str | None:
-        for version in reversed(recipe_versions(self._name)):
-            if load_recipe(self._name, version).bazel:
-                self._notes.append(f"This builds {version}, the newest release that has a Bazel build.")
-                return version
-        return None
 
     def _choose_variants(self, recipe: str, options: Options) -> tuple[dict[str, str], list[str]]:
         asked = {name.strip().lower(): str(value) for name, value in options.get("option", {}).items()}
@@ -212,6 +206,10 @@ class Request:
             f"{origin.name} is not the source of {self._main.name}: it has no version in "
             f"{' or '.join(self._main.version_patterns)}. Give the top of the tree."
         )
+
+
+def _newest_for_bazel(name: str | Path) -> str | None:
+    return next((each for each in reversed(recipe_versions(name)) if load_recipe(name, each).bazel), None)
 
 
 def destination(options: Options) -> tuple[System, list[str], list[str]]:

@@ -79,7 +79,8 @@ def _doubts(needs: Needs, wheel: Subject, least: Release, most: Release | None) 
         yield "not known", f"uses {', '.join(rare)}, for which there may be no kernel.", TRY
     if least is _NEW and not most and any(need["name"] == "MaxUnpooling2D" for need in needs):
         yield "not known", "uses MaxUnpooling2D, some paddings of which LiteRT refuses since 2.3.", TRY
-    # Our builds of 2.14.1 have this string, and with it the patches for these forms.
+    # Our builds of 2.14.1 have this string, and with it the patches for these forms. Google's later releases
+    # get them right as they run by default, through XNNPACK.
     patched = least is _NEW or wheel.mentions("--version 2.14.1: wheelforge build tflite --model MODEL")
     if not patched and any(_PATCHED_FORMS.search(need["details"]) for need in built_in):
         yield "not known", "has int4 or asymmetric weights, which 2.14 may get wrong.", TRY_WITH_REFERENCE

@@ -77,7 +77,7 @@ def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address
     headline = f"{address} has no {wanted.kinds[0]} of {what} for {', '.join(system)}."
     if not (board.glibc or board.musl):
         headline += " Add `glibc` to its profile, or give --arch."
-    if everything and not own:
+    if everything and not own and wanted.recipe not in builtin_recipes():
         headline += " " + unknown("recipe", wanted.recipe, sorted({entry.recipe for entry in everything}))
     available = _summary(own or everything)
     try:

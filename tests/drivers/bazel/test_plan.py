@@ -1,9 +1,10 @@
 import pickle
+from pathlib import Path
 
 import pytest
 
 import wheelforge
-from helpers import append, edit
+from helpers import append, edit, tarball
 from wheelforge.drivers.bazel import release
 from wheelforge.planning import plan_goals
 from wheelforge.recipe import load_recipe
@@ -85,3 +86,7 @@ def test_bazel_takes_the_newest_release_that_it_can_build_and_says_so():
     )
     with pytest.raises(wheelforge.UsageError, match=r"has no Bazel build\. Use --builder cmake"):
         wheelforge.plan("tflite", builder="bazel", version="2.22.0")
+    Path("fork.tar.gz").write_bytes(
+        tarball({"top/LICENSE": b""})
+    )  # its version is not known until it is unpacked
+    assert wheelforge.plan("tflite", builder="bazel", source="fork.tar.gz").version.startswith("2.14.1+src.")
