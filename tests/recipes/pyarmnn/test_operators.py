@@ -25,6 +25,7 @@ ONNX_OPERATORS = {
 }
 # By the kind in a model's name: floats against the largest value, and integers in steps.
 TOLERANCES = {"float_io": 0.03, "hybrid": 0.03, "fp16_math": 0.03}
+TOLERANCES |= {"whole": 5, "whole_float_io": 0.07}  # through a whole quantized model, roundings add up
 STEPS = {"aarch64": 2, "armhf": 5}  # there, CpuAcc rounds towards zero
 
 
@@ -115,7 +116,9 @@ def test_our_tflite_wheel_with_the_delegate_against_the_official_runtime(ours, s
 def test_the_delegate_gets_none_of_todays_models_wrong(ours, site_of, arch, tmp_path):
     """It was written for TFLite 2.14, whose models had fewer forms of quantization."""
     for file in (CHECKOUT / "tests/recipes/tflite/today/models").iterdir():
-        name, _, kind = file.stem.partition(".")
-        shutil.copy(file, f"{name}_{kind}.{'hybrid' if 'int' in kind else kind}{file.suffix}")
+        floats = np.load(file.with_suffix(".npz"))["out0"].dtype.kind == "f"
+        kind = ("whole_float_io" if floats else "whole") if "static" in file.name else None
+        kind = kind or ("hybrid" if re.search("dynamic|blockwise", file.name) else "float")
+        shutil.copy(file, f"{file.stem.replace('.', '_')}.{kind}{file.suffix}")
     delegate = ours(arch) / "pyarmnn/lib/libarmnnDelegate.so"
     check(arch, [site_of("tflite", arch)], delegate, tmp_path, least=40)
