@@ -97,9 +97,8 @@ def test_it_runs_beside_tflite_runtime_with_no_warning_and_says_what_it_lacks(ou
 def test_each_package_keeps_its_own_flex_library_in_one_process(ours):
     litert, tflite = (PROOF / f"flex_{name}.tflite" for name in ("erf_roll", "strings"))
     sites = ours("armhf", "litert", model=litert, trim=True), ours("armhf", model=tflite, trim=True)
-    line = f"module.Interpreter({str(litert)!r}).allocate_tensors()"
-    with pytest.raises(AssertionError, match=r"'Erf'.* is not in this build"):
-        on_armhf(sites, "-c", BESIDE, litert, tflite, line)
+    with pytest.raises(AssertionError, match=r"TensorFlow operator .* is not in this build"):
+        on_armhf(sites, "-c", BESIDE, tflite, tflite)
     assert on_armhf(sites, "-c", BESIDE, litert, tflite) == ""
 
 
