@@ -14,12 +14,12 @@ import gcc
 from command import conclude
 from measure import Measurement, measure
 
-from wheelforge import host
-from wheelforge.drivers.cmake.bind import Bind
-from wheelforge.drivers.cmake.core import Core
-from wheelforge.planning import plan_goals
-from wheelforge.recipe import load_recipe
-from wheelforge.step import Phase
+from wheelforge.engine import host
+from wheelforge.engine.step import Phase
+from wheelforge.pipeline.drivers.cmake.bind import Bind
+from wheelforge.pipeline.drivers.cmake.core import Core
+from wheelforge.pipeline.planning import plan_goals
+from wheelforge.runtimes.recipe import load_recipe
 
 PYTHON = "3.11"
 RATIOS = {"onnxruntime": 4, "pyarmnn": 2}

@@ -10,12 +10,11 @@ import tempfile
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from check.making import downloaded
-
 import pinned
 import wheelforge
-from wheelforge import catalog
-from wheelforge.unpack import Tree
+from verify.check.making import downloaded
+from wheelforge.inputs.unpack import Tree
+from wheelforge.targets.target import architectures
 
 HERE = Path(__file__).parent
 COUNTED = ["face_detection_short_range", "face_landmark", "hand_landmark_full"]  # emulation is slow
@@ -55,4 +54,4 @@ def misses(arch: str, out: str) -> bool:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        sys.exit(sum(misses(arch, folder) for arch in sys.argv[1:] or catalog.targets()) > 0)
+        sys.exit(sum(misses(arch, folder) for arch in sys.argv[1:] or architectures()) > 0)

@@ -13,8 +13,9 @@ import upstream
 from command import build, conclude, forget_builds, heading, row
 from measure import measure
 
-from wheelforge import catalog, host
-from wheelforge.cache import Cache
+from wheelforge.engine import host
+from wheelforge.engine.cache import Cache
+from wheelforge.targets.target import find_target
 
 WHEELFORGE = [sys.executable, "-m", "wheelforge"]
 QUICK = ("--help", "list recipes", "list boards")
@@ -36,7 +37,7 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=40, help="files to compile under QEMU; 0 skips it")
     options = parser.parse_args()
     arch, jobs = options.arch, options.jobs
-    pythons = catalog.pythons(catalog.find_target(arch))[-6:]
+    pythons = find_target(arch).pythons()[-6:]
 
     heading()
     with tempfile.TemporaryDirectory() as name:

@@ -15,7 +15,7 @@ from command import conclude
 from measure import Measurement, measure
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from check.making import downloaded
+from verify.check.making import downloaded
 
 RUNS = 3
 WHEELS = ["tflite-runtime==2.14.0", "onnxruntime==1.22.0", "duckdb==1.2.2", "scipy==1.14.1"]

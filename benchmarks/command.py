@@ -8,8 +8,9 @@ from pathlib import Path
 
 from measure import measure
 
-from wheelforge.cache import Cache, remove
-from wheelforge.step import Phase
+from wheelforge._util.files import remove
+from wheelforge.engine.cache import Cache
+from wheelforge.engine.step import Phase
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from command import build, conclude, forget_builds, heading
 
-from wheelforge.cache import Cache
-from wheelforge.recipe import FOLDER
+from wheelforge.engine.cache import Cache
+from wheelforge.runtimes.recipe import FOLDER
 
 SAMPLES = sorted(FOLDER.glob("tflite/proof/flex_*.tflite"))
 

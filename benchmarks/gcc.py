@@ -10,15 +10,18 @@ from pathlib import Path
 from measure import measure
 
 import wheelforge
-from wheelforge.cache import Cache
-from wheelforge.drivers.cmake.core import Core
-from wheelforge.execute import make
-from wheelforge.step import Step
+from wheelforge.engine.cache import Cache
+from wheelforge.engine.context import Context
+from wheelforge.engine.execute import make
+from wheelforge.engine.step import Step
+from wheelforge.pipeline.drivers.cmake.core import Core
 
 
 def folders_of(steps: Mapping[str, Step], cache: Path) -> dict[str, Path]:
     """Runs those that the cache lacks."""
-    make(list(steps.values()), wheelforge.load_settings(cache=cache), jobs=2)
+    context = Context.of(wheelforge.load_settings(cache=cache))
+    with context.cache.in_use():
+        make(list(steps.values()), context, jobs=2)
     return {name: Cache(cache).files(step.key) for name, step in steps.items()}
 
 

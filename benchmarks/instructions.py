@@ -15,10 +15,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import pinned
-from wheelforge import catalog
-from wheelforge.cache import Cache
-from wheelforge.prove.emulator import library_path, root_view
-from wheelforge.unpack import SITE_PACKAGES, Tree
+from wheelforge.engine.cache import Cache
+from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
+from wheelforge.targets.emulator import library_path, root_view
+from wheelforge.targets.target import find_target
 
 CPUS = {
     "aarch64": ["cortex-a53", "cortex-a72", "cortex-a76"],
@@ -60,7 +60,7 @@ for model in sys.argv[2:]:
 
 def count(arch: str, cpu: str, wheel: Path, models: list[Path], scratch: Path) -> list[int]:
     """The instructions of one inference, for each model."""
-    target = catalog.find_target(arch)
+    target = find_target(arch)
     root = pinned.folder_of(Tree.named(f"python-root-3.11-{arch}"))
     # The official wheel needs the system's libstdc++.
     libraries = pinned.folder_of(Tree.named(f"libraries-bookworm-{arch}"))

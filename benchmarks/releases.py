@@ -16,7 +16,7 @@ from pathlib import Path
 
 from measure import measure
 
-sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/releases")]
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/release")]
 from samples import wheel
 from servers import static
 

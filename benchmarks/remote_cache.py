@@ -17,11 +17,13 @@ from pathlib import Path
 from command import build, conclude, heading
 
 import wheelforge
-from wheelforge import host, keys
-from wheelforge.cache import Cache
-from wheelforge.execute import make
-from wheelforge.request import Request
-from wheelforge.step import Phase, in_order
+from wheelforge._util.files import sha256_of
+from wheelforge.engine import host
+from wheelforge.engine.cache import Cache
+from wheelforge.engine.context import Context
+from wheelforge.engine.execute import make
+from wheelforge.engine.step import Phase, in_order
+from wheelforge.pipeline.request import Request
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; events {{}}
@@ -52,9 +54,10 @@ def nginx(folder: Path) -> Iterator[str]:
 def lend_fetched(recipe: str, python: str, caches: list[Cache]) -> None:
     """Downloads are no part of the goal, so both machines get them from your own cache."""
     settings = wheelforge.load_settings()
-    planned = Request(recipe, settings, python=python).plan(host.architecture())
+    planned = Request(recipe, Context.of(settings), python=python).plan(host.architecture())
     steps = [step for step in in_order(planned.steps) if step.phase is Phase.FETCH]
-    make(steps, settings)
+    with Cache(settings.cache).in_use():
+        make(steps, Context.of(settings))
     for cache in caches:
         cache.store.mkdir(parents=True)
         for step in steps:
@@ -62,7 +65,7 @@ def lend_fetched(recipe: str, python: str, caches: list[Cache]) -> None:
 
 
 def delivered(folder: Path) -> dict[str, str]:
-    return {file.name: keys.sha256_of(file) for file in folder.glob("dist/*") if file.suffix != ".json"}
+    return {file.name: sha256_of(file) for file in folder.glob("dist/*") if file.suffix != ".json"}
 
 
 def main() -> None:

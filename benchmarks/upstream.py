@@ -13,14 +13,14 @@ from pathlib import Path
 import gcc
 from measure import Measurement, measure
 
-from wheelforge import catalog
-from wheelforge.drivers.cmake.bind import Bind
-from wheelforge.drivers.cmake.core import Core
-from wheelforge.planning import plan_goals
-from wheelforge.prove.emulator import Emulator
-from wheelforge.recipe import load_recipe
-from wheelforge.sources import source_step
-from wheelforge.unpack import Tree
+from wheelforge.inputs.unpack import Tree
+from wheelforge.pipeline.drivers.cmake.bind import Bind
+from wheelforge.pipeline.drivers.cmake.core import Core
+from wheelforge.pipeline.planning import plan_goals
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.sources import source_step
+from wheelforge.targets.emulator import Emulator
+from wheelforge.targets.target import find_target
 
 FLAGS = {
     "aarch64": ["-funsafe-math-optimizations"],
@@ -58,7 +58,7 @@ def emulation_cost(python: str, sample: int, cache: Path, folder: Path) -> float
     tools, configure = _configure("aarch64", python, cache, folder)
     measure([*configure, "-GNinja", f"-DCMAKE_MAKE_PROGRAM={tools / 'ninja'}"])
     commands = gcc.compile_commands(tools / "ninja", folder / "build", TARGET)
-    target = catalog.find_target("aarch64")
+    target = find_target("aarch64")
     trees = {"qemu": Emulator.of(target, "x86_64").qemu, "root": Tree.named("gcc-aarch64")}
     paths = gcc.folders_of(trees, cache)
     root, qemu = paths["root"], [str(paths["qemu"] / "usr/bin" / target.qemu), "-L", str(paths["root"])]
@@ -111,7 +111,7 @@ def _configure(arch: str, python: str, cache: Path, folder: Path) -> tuple[Path,
         next(paths["numpy"].rglob("numpy/arrayobject.h")).parents[1],
     ]
     flags = shlex.join([*FLAGS[arch], *(f"-I{include}" for include in includes)])
-    target = catalog.find_target(arch)
+    target = find_target(arch)
     defines = {
         **lite.defines,
         **{f"FETCHCONTENT_SOURCE_DIR_{name.upper()}": path for name, path in paths.items()},

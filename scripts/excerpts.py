@@ -6,10 +6,11 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from wheelforge import keys, recipe
-from wheelforge.fetch.excerpt import cut
-from wheelforge.paths import matcher
-from wheelforge.pins import Excerpt
+from wheelforge._util.files import sha256_of
+from wheelforge._util.paths import matcher
+from wheelforge._util.pins import Excerpt
+from wheelforge.inputs.fetch.excerpt import cut
+from wheelforge.runtimes import recipe
 
 
 def kept_of(sha256: str) -> list[str]:
@@ -33,7 +34,7 @@ def kept_of(sha256: str) -> list[str]:
 def excerpt_of(archive: Path, keep: list[str]) -> Excerpt:
     excerpt = Excerpt(sha256="0" * 64, keep=keep, blocks=list(_blocks(archive, _spans(archive, keep))))
     cut(archive, excerpt, file := archive.with_name("excerpt.zip"), lambda *_: None)
-    return excerpt.model_copy(update={"sha256": keys.sha256_of(file)})
+    return excerpt.model_copy(update={"sha256": sha256_of(file)})
 
 
 def _spans(archive: Path, keep: list[str]) -> list[list[int]]:

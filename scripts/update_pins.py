@@ -27,9 +27,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
-from wheelforge import catalog, recipe
-from wheelforge.documents import DATA, read_toml
-from wheelforge.fetch import download, locate
+from wheelforge._util.documents import DATA, read_toml
+from wheelforge.inputs import catalog
+from wheelforge.inputs.fetch import download, locate
+from wheelforge.runtimes import recipe
 from wheelforge.settings import load_settings
 
 SETTINGS = load_settings()

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import click
 
 import wheelforge
+from wheelforge._util.documents import DATA
 from wheelforge.cli import main
-from wheelforge.documents import DATA
 
 FILE = DATA / "docs/reference.md"
 

@@ -8,10 +8,10 @@ import pytest
 import pinned
 import wheelforge
 from helpers import CHECKOUT, add_source, append, tarball
-from wheelforge.cache import Cache
-from wheelforge.execute import Outcome
-from wheelforge.step import in_order
-from wheelforge.unpack import Tree
+from wheelforge.engine.cache import Cache
+from wheelforge.engine.context import Outcome
+from wheelforge.engine.step import in_order
+from wheelforge.inputs.unpack import Tree
 
 
 @pytest.fixture(autouse=True)
@@ -73,7 +73,7 @@ def sourced(tiny, fetched, server):
 def notes(monkeypatch):
     """What the builds in this process had to say about trouble, whether or not they failed."""
     said = []
-    monkeypatch.setattr("wheelforge.api.Outcome", lambda: Outcome(notes=said))
+    monkeypatch.setattr("wheelforge.engine.context.Outcome", lambda: Outcome(notes=said))
     return said
 
 

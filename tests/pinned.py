@@ -7,22 +7,25 @@ import tempfile
 from pathlib import Path
 
 import wheelforge
-from wheelforge import catalog
-from wheelforge.cache import Cache
-from wheelforge.execute import make
-from wheelforge.planning import plan_goals
-from wheelforge.prove.emulator import Emulator, library_path
-from wheelforge.recipe import load_recipe
-from wheelforge.step import in_order
-from wheelforge.unpack import SITE_PACKAGES, Tree
+from wheelforge.engine.cache import Cache
+from wheelforge.engine.context import Context
+from wheelforge.engine.execute import make
+from wheelforge.engine.step import in_order
+from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
+from wheelforge.pipeline.planning import plan_goals
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.targets.emulator import Emulator, library_path
+from wheelforge.targets.target import find_target
 
 SETTINGS = wheelforge.load_settings()
 
 
-def folder_of(step):
+def folder_of(step, settings=SETTINGS):
     """Run a step in the shared cache, if it is not there yet."""
-    make([step], SETTINGS, jobs=os.cpu_count())
-    return Cache(SETTINGS.cache).files(step.key)
+    context = Context.of(settings)
+    with context.cache.in_use():
+        make([step], context, jobs=os.cpu_count())
+    return context.cache.files(step.key)
 
 
 def run(command, **options):
@@ -33,7 +36,7 @@ def run(command, **options):
 
 
 def emulate(arch, root, command, *, cpu=None, env=None, qemu_options=()):
-    target = catalog.find_target(arch)
+    target = find_target(arch)
     qemu = folder_of(Emulator.of(target, "x86_64").qemu) / "usr/bin" / target.qemu
     env = {"LD_LIBRARY_PATH": library_path(root, target), **(env or {})}
     return run([qemu, "-cpu", cpu or target.cpu, "-L", root, *qemu_options, *command], env=env)

@@ -23,9 +23,11 @@ class UsageError(WheelforgeError):
 class CommandError(WheelforgeError):
     """A program that a step ran failed."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, *, killed: bool, disk_full: bool) -> None:
         super().__init__(message)
         self.status = status
+        self.killed = killed  # it or a child got SIGKILL, which is how Linux frees memory
+        self.disk_full = disk_full
 
 
 class StepError(WheelforgeError):
@@ -58,7 +60,11 @@ def other_versions(version: str, known: Sequence[str]) -> str:
     return f"The nearest is {min(reversed(known), key=distance)}. Choose from: {', '.join(known)}."
 
 
+def causes(error: BaseException) -> list[BaseException]:
+    """The error, then each that led to it."""
+    cause = error.__cause__ or error.__context__
+    return [error, *causes(cause)] if cause else [error]
+
+
 def root_cause(error: BaseException) -> BaseException:
-    while cause := error.__cause__ or error.__context__:
-        error = cause
-    return error
+    return causes(error)[-1]

@@ -9,9 +9,9 @@ from urllib.parse import unquote
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
-from wheelforge.documents import Document, field_name, read_toml, validate
+from wheelforge._util.documents import Document, field_name, read_toml, validate
+from wheelforge._util.pins import split_url
 from wheelforge.errors import UsageError, unknown
-from wheelforge.pins import split_url
 
 MATRIX = "matrix"  # the one table in the file that is not a setting
 

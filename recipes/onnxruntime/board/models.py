@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wheelforge.checking.subjects import Subject
+from wheelforge.verify.checking.subjects import Subject
 
 _limits = runpy.run_path(str(Path(__file__).parents[1] / "operators/limits.py"))
 

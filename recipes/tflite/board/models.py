@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wheelforge.checking.models import TRY, TRY_WITH_REFERENCE
-from wheelforge.checking.subjects import Subject
+from wheelforge.verify.checking.models import TRY, TRY_WITH_REFERENCE
+from wheelforge.verify.checking.subjects import Subject
 
 _limits = runpy.run_path(str(Path(__file__).parents[1] / "operators/limits.py"))
 _OLD, _NEW = map(_limits["pinned"], ("2.14", "2.22"))

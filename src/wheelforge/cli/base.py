@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wheelforge
+from wheelforge._util.printing import printable
 from wheelforge.cli import reports
-from wheelforge.printing import printable
 
 if TYPE_CHECKING:
-    from wheelforge.execute import Observer
+    from wheelforge.engine.context import Observer
 
 JSON_FORMAT = 1
 _INTERRUPTED = 130

@@ -11,8 +11,8 @@ from rich.filesize import decimal
 from rich.live import Live
 from rich.text import Text
 
-from wheelforge.execute import Event, Observer
-from wheelforge.step import Phase
+from wheelforge.engine.context import Event, Observer
+from wheelforge.engine.step import Phase
 
 _LOG_EVERY_SECONDS = 10
 

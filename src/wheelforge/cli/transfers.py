@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
-from wheelforge.releases.transfer import Transfer, TransferObserver
+from wheelforge.release.transfer import Transfer, TransferObserver
 
 _LOG_EVERY_SECONDS = 10
 

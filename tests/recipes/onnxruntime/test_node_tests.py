@@ -10,10 +10,10 @@ import pytest
 from onnx import numpy_helper
 
 import pinned
-from wheelforge.models.files import read_models
-from wheelforge.models.needs import needs_of
-from wheelforge.recipe import load_recipe
-from wheelforge.sources import source_step
+from wheelforge.runtimes.model_files import read_models
+from wheelforge.runtimes.needs import needs_of
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.sources import source_step
 
 pytestmark = pytest.mark.slow
 RUN = Path(__file__).with_name("run_node_tests.py")

@@ -14,11 +14,11 @@ import onnx_models
 import pinned
 import wheelforge
 from helpers import cli
-from wheelforge import catalog
-from wheelforge.prove.cases import Case
-from wheelforge.prove.compare import Reference
-from wheelforge.recipe import load_recipe
-from wheelforge.unpack.archives import extract
+from wheelforge.inputs.unpack.archives import extract
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.targets.target import find_target
+from wheelforge.verify.prove.cases import Case
+from wheelforge.verify.prove.compare import Reference
 
 RECIPE = load_recipe("onnxruntime")
 
@@ -37,7 +37,7 @@ def test_the_core_is_built_once_for_all_pythons():
 @pytest.mark.slow
 @pytest.mark.parametrize("arch", RECIPE.architectures)
 def test_every_wheel_is_proved(build, arch):
-    target = catalog.find_target(arch)
+    target = find_target(arch)
     artifacts = build(arch=arch, python=RECIPE.pythons_on(target))
     for artifact in artifacts:
         assert (artifact.proof, artifact.proof_details["cpu"]) == ("passed", target.cpu)
@@ -80,7 +80,7 @@ def test_float16_with_and_without_the_cpus_help(ours, make, cpu):
 @pytest.mark.slow
 @pytest.mark.parametrize("arch", ["aarch64", "armhf"])
 def test_the_example_builds_with_gcc_and_pkg_config(build, arch, tmp_path):
-    archive, triple = build(arch=arch)[0].path, catalog.find_target(arch).triple
+    archive, triple = build(arch=arch)[0].path, find_target(arch).triple
     with tarfile.open(archive) as members:
         assert {name.split("/")[1] for name in members.getnames()[1:]} == {"include", "lib", "share"}
     extract(archive, prefix := tmp_path / "prefix", strip=1)

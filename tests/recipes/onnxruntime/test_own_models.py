@@ -13,10 +13,10 @@ import onnx_models
 import pinned
 import wheelforge
 from onnx_models import from_text, save
-from wheelforge.models.files import read_models
-from wheelforge.models.needs import needs_of
-from wheelforge.prove.install import install
-from wheelforge.recipe import load_recipe
+from wheelforge.runtimes.model_files import read_models
+from wheelforge.runtimes.needs import needs_of
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.verify.prove.install import install
 
 RECIPE = load_recipe("onnxruntime")
 PROOF_MODELS = [model.file for model in RECIPE.proof.models]

@@ -8,13 +8,14 @@ import pytest
 import pinned
 import wheelforge
 from helpers import cli, edit
-from wheelforge.audit.contents import binaries_in
-from wheelforge.cache import Cache
-from wheelforge.recipe import FOLDER
-from wheelforge.request import Request
-from wheelforge.sources.git import GitArchive
-from wheelforge.step import in_order
-from wheelforge.unpack import SourceTree
+from wheelforge.engine.cache import Cache
+from wheelforge.engine.context import Context
+from wheelforge.engine.step import in_order
+from wheelforge.inputs.git import GitArchive
+from wheelforge.inputs.unpack import SourceTree
+from wheelforge.pipeline.request import Request
+from wheelforge.runtimes.recipe import FOLDER
+from wheelforge.verify.audit.contents import binaries_in
 
 # The start of the commit, and the versions of ONNX Runtime and ONNX.
 RELEASES = {
@@ -28,7 +29,7 @@ RELEASES = {
 
 
 def planned(recipe="onnxruntime", **request):
-    return Request(recipe, wheelforge.load_settings(), **request).plan("x86_64")
+    return Request(recipe, Context.of(wheelforge.load_settings()), **request).plan("x86_64")
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -14,11 +14,11 @@ import pytest
 import pinned
 import wheelforge
 from helpers import CHECKOUT, cli
-from wheelforge import catalog
-from wheelforge.recipe import load_recipe
-from wheelforge.sources import source_step
-from wheelforge.unpack import Tree
-from wheelforge.unpack.archives import extract
+from wheelforge.inputs.unpack import Tree
+from wheelforge.inputs.unpack.archives import extract
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.sources import source_step
+from wheelforge.targets.target import find_target
 
 HERE = Path(__file__).parent
 RECIPE = load_recipe("pyarmnn")
@@ -54,7 +54,7 @@ def test_bad_requests_are_refused_before_any_download(arguments, message):
 @pytest.mark.slow
 @pytest.mark.parametrize("arch", RECIPE.architectures)
 def test_every_wheel_is_proved_with_each_backend_alone(build, arch):
-    _, *wheels, _ = build(arch=arch, python=RECIPE.pythons_on(catalog.find_target(arch)))
+    _, *wheels, _ = build(arch=arch, python=RECIPE.pythons_on(find_target(arch)))
     backends = ["CpuAcc", "CpuRef"] if arch in ARM else ["CpuRef"]
     for wheel in wheels:
         assert int(re.match(r"manylinux_2_(\d+)", wheel.platform)[1]) <= 28
@@ -132,7 +132,7 @@ def test_the_deserializer_reads_what_the_archives_converter_writes(build, ours, 
 def test_the_bundled_libraries_win_over_ld_library_path(ours):
     vendors = pinned.folder_of(Tree.named("debian-armnn-23.08")) / "usr/lib/aarch64-linux-gnu"
     root = pinned.folder_of(Tree.named("python-root-3.11-aarch64"))
-    path = f"{pinned.library_path(root, catalog.find_target('aarch64'))}:{vendors}"
+    path = f"{pinned.library_path(root, find_target('aarch64'))}:{vendors}"
     code = "import pyarmnn; print(open('/proc/self/maps').read())"
     maps = pinned.target_python("aarch64", "3.11", ours("aarch64"), "-c", code, env={"LD_LIBRARY_PATH": path})
     assert {Path(name).parent for name in re.findall(r"/\S+/libarmnn\S*", maps)} == {

@@ -11,9 +11,9 @@ import pytest
 import pinned
 import wheelforge
 from helpers import cli, edit
-from wheelforge.recipe import load_recipe
-from wheelforge.sources import source_step
-from wheelforge.unpack import Tree
+from wheelforge.inputs.unpack import Tree
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.sources import source_step
 
 pytestmark = pytest.mark.toolchain
 

@@ -2,8 +2,8 @@ import functools
 
 import pytest
 
-from wheelforge.prove.install import install
-from wheelforge.unpack.archives import extract
+from wheelforge.inputs.unpack.archives import extract
+from wheelforge.verify.prove.install import install
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 import pinned
-from wheelforge import catalog
-from wheelforge.prove.emulator import library_path
-from wheelforge.prove.install import install
-from wheelforge.recipe import load_recipe
-from wheelforge.unpack import SITE_PACKAGES, Tree
+from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.targets.emulator import library_path
+from wheelforge.targets.target import find_target
+from wheelforge.verify.prove.install import install
 
 pytestmark = [pytest.mark.tflite, pytest.mark.slow]
 
@@ -37,7 +37,7 @@ def test_the_wheel_infers_on_a_kernel_with_16k_pages(tflite, tmp_path):
     (root / "init.py").write_text(INIT)
     pinned.run(["sh", "-c", "find . | cpio -o -H newc > ../initrd"], cwd=root)
     (kernel,) = pinned.folder_of(Tree.named("kernel-16k", "boot/vmlinuz*")).glob("boot/*")
-    libraries = library_path(root, catalog.find_target("aarch64")).replace(str(root), "")
+    libraries = library_path(root, find_target("aarch64")).replace(str(root), "")
     boot = (
         f"console=ttyAMA0 quiet panic=-1 LD_LIBRARY_PATH={libraries} rdinit=/usr/bin/python3.13 -- /init.py"
     )

@@ -7,18 +7,18 @@ from pathlib import Path
 import pytest
 
 import pinned
-from wheelforge import catalog
-from wheelforge.prove.cases import Case
-from wheelforge.prove.compare import Reference
-from wheelforge.recipe import load_recipe
-from wheelforge.unpack import Tree
+from wheelforge.inputs.unpack import Tree
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.targets.target import find_target
+from wheelforge.verify.prove.cases import Case
+from wheelforge.verify.prove.compare import Reference
 
 pytestmark = [pytest.mark.tflite, pytest.mark.parametrize("arch", ["aarch64", "armhf"])]
 PROOF = load_recipe("tflite").proof
 
 
 def check_program(arch, program, prefix):
-    triple = catalog.find_target(arch).triple
+    triple = find_target(arch).triple
     env = {"LD_LIBRARY_PATH": f"{prefix}/lib:/usr/{triple}/lib"}
     for model in PROOF.models:
         reference = Reference.of(Case.of(model))
@@ -41,15 +41,13 @@ def pkg_config(prefix, *arguments):
 def test_the_examples_build_with_pkg_config(unpacked, arch, compiler, source, package, static):
     prefix = unpacked(arch)
     flags = pkg_config(prefix, "--cflags", "--libs", package, *["--static"] * static) + ["-static"] * static
-    pinned.run(
-        [f"{catalog.find_target(arch).triple}-{compiler}", PROOF.programs / source, *flags, "-o", "infer"]
-    )
+    pinned.run([f"{find_target(arch).triple}-{compiler}", PROOF.programs / source, *flags, "-o", "infer"])
     assert (f"lib{package}.so".encode() in Path("infer").read_bytes()) != static
     check_program(arch, "./infer", prefix)
 
 
 def test_the_examples_build_with_cmake(unpacked, arch):
-    prefix, triple = unpacked(arch), catalog.find_target(arch).triple
+    prefix, triple = unpacked(arch), find_target(arch).triple
     tools = pinned.folder_of(Tree.named("tools-x86_64")) / "usr/bin"
     defines = {
         "SYSTEM_NAME": "Linux",
@@ -71,6 +69,6 @@ def test_every_header_finds_what_it_includes(unpacked, arch):
     prefix = unpacked(arch)
     headers = sorted((prefix / "include/tensorflow").rglob("*.h"))
     Path("all.cc").write_text("".join(f'#include "{header}"\n' for header in headers))
-    compiler = f"{catalog.find_target(arch).triple}-g++"
-    flags = [*pkg_config(prefix, "--cflags", "tensorflowlite"), *catalog.find_target(arch).flags]
+    compiler = f"{find_target(arch).triple}-g++"
+    flags = [*pkg_config(prefix, "--cflags", "tensorflowlite"), *find_target(arch).flags]
     assert "xnnpack_delegate.h" in pinned.run([compiler, "-M", *flags, "all.cc"])

@@ -19,8 +19,8 @@ import pinned
 from helpers import CHECKOUT
 from tflite_models import custom, one_operator, residual_network, write
 from wheelforge import UsageError
-from wheelforge.inspection.drawing import draw
 from wheelforge.models import Operator, Quantization, Tensor
+from wheelforge.runtimes.inspection.drawing import draw
 
 READER = str(CHECKOUT / "recipes/tflite/recipe.py")
 PROOF = CHECKOUT / "recipes/tflite/proof"

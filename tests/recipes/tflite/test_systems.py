@@ -6,7 +6,7 @@ import pytest
 
 import pinned
 from helpers import CHECKOUT
-from wheelforge.unpack import Tree
+from wheelforge.inputs.unpack import Tree
 
 pytestmark = pytest.mark.tflite
 PROOF = CHECKOUT / "recipes/tflite/proof"

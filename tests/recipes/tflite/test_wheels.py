@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 import pinned
-from wheelforge import catalog
-from wheelforge.planning import plan_goals
-from wheelforge.prove.install import install
-from wheelforge.recipe import load_recipe
-from wheelforge.unpack import Tree
+from wheelforge.inputs.unpack import Tree
+from wheelforge.pipeline.planning import plan_goals
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.targets.target import architectures, find_target
+from wheelforge.verify.prove.install import install
 
 pytestmark = pytest.mark.tflite
 RECIPE = load_recipe("tflite")
@@ -20,8 +20,8 @@ CPUS = {"aarch64": "cortex-a53", "armhf": "cortex-a9", "x86_64": "Nehalem"}
 IN_CI = [(arch, python) for arch in ("aarch64", "armhf") for python in ("3.9", "3.11", "3.13")]
 EVERY_PAIR = [
     pytest.param(arch, python, marks=[] if (arch, python) in IN_CI else pytest.mark.slow)
-    for arch, target in catalog.targets().items()
-    for python in catalog.pythons(target)
+    for arch, target in architectures().items()
+    for python in target.pythons()
 ]
 
 
@@ -100,7 +100,7 @@ except RuntimeError as error:
 
 @pytest.mark.parametrize("arch", ["aarch64", "armhf"])
 def test_load_delegate(tflite, unpacked, tmp_path, request, arch):
-    compiler = f"{catalog.find_target(arch).triple}-gcc"
+    compiler = f"{find_target(arch).triple}-gcc"
     source, plugin = request.path.with_name("delegate.c"), tmp_path / "delegate.so"
     pinned.run([compiler, "-shared", "-fPIC", f"-I{unpacked(arch)}/include", source, "-o", plugin])
     install(tflite(arch, "3.11").path, tmp_path / "site")

@@ -34,9 +34,9 @@ def list_boards(as_json: bool) -> None:
 @_ssh_config
 def probe(source: str, out: str | None, python: str | None, ssh_config: str | None, as_json: bool) -> None:
     """Write the profile of a board, or of a copy of its root folder, for --board."""
-    from wheelforge import boards  # slow to import
+    from wheelforge.targets import boards  # slow to import
 
-    board = boards.probe(source, python=python, ssh_config=ssh_config)
+    board = wheelforge.probe(source, python=python, ssh_config=ssh_config)
     if out is not None:
         # Its name reaches build records, which get published. A host's name or address should not.
         board = board.model_copy(update={"name": Path(out).stem})

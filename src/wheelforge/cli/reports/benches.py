@@ -2,10 +2,11 @@
 
 import itertools
 
-from wheelforge.benching import BenchResult, Row, words
+from wheelforge._util.printing import printable, table
 from wheelforge.cli.reports.boards import findings
-from wheelforge.inspection.words import counted
-from wheelforge.printing import printable, table
+from wheelforge.runtimes.inspection.text import counted
+from wheelforge.verify.benching import BenchResult, Row
+from wheelforge.verify.benching import text as words
 
 
 def progress(row: Row) -> str:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from wheelforge.audit.findings import Finding
-from wheelforge.boards import Board
-from wheelforge.checking import CheckResult
-from wheelforge.printing import printable, table
+from wheelforge._util.printing import printable, table
+from wheelforge.targets.boards import Board
+from wheelforge.verify.audit.findings import Finding
+from wheelforge.verify.checking import CheckResult
 
 _UNKNOWN = "?"
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from rich.filesize import decimal
 
-from wheelforge import Artifact, BuildResult, Plan, catalog
-from wheelforge.printing import venv_steps
-from wheelforge.record import SUFFIX
-from wheelforge.step import Phase
+from wheelforge import Artifact, BuildResult, Plan
+from wheelforge._util.printing import venv_steps
+from wheelforge.engine.step import Phase
+from wheelforge.pipeline.record import SUFFIX
+from wheelforge.targets.target import find_target
 
 
 def plan(planned: Plan) -> str:
@@ -55,7 +56,7 @@ def _proof(artifact: Artifact) -> str:
 
 def _install_steps(arch: str, wheels: list[Artifact], recipe: str) -> Iterator[str]:
     yield f"On an {arch} system, copy the wheel that matches `python3 --version`, then:"
-    *lines, install = venv_steps(recipe, arch, numpy_wheels=catalog.find_target(arch).numpy_wheels)
+    *lines, install = venv_steps(recipe, arch, numpy_wheels=find_target(arch).numpy_wheels)
     yield from (f"  {line}" for line in lines)
     for wheel in wheels:
         if wheel.python == "3.8":

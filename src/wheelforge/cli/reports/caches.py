@@ -4,8 +4,8 @@ import shlex
 
 from rich.filesize import decimal
 
-from wheelforge.cache import CacheUsage
-from wheelforge.sharing.transfer import CacheTransfer
+from wheelforge.engine.cache import CacheUsage
+from wheelforge.pipeline.export import CacheTransfer
 
 
 def exported(export: CacheTransfer) -> str:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from wheelforge import Inspection
-from wheelforge.inspection import words
+from wheelforge._util.printing import printable
 from wheelforge.models import Tensor
-from wheelforge.printing import printable
-from wheelforge.recipe import variants_folder
-from wheelforge.variants import variants_of
+from wheelforge.runtimes.inspection import text as words
+from wheelforge.runtimes.recipe import variants_folder
+from wheelforge.runtimes.variants import variants_of
 
 _MAX_PADDING = 48  # one long name must not push all other rows off the screen
 

@@ -1,6 +1,6 @@
 """The list of recipes, as text."""
 
-from wheelforge.listing import RecipeInfo
+from wheelforge.runtimes.listing import RecipeInfo
 
 
 def table(found: list[RecipeInfo]) -> str:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
-from wheelforge.inspection.words import counted
-from wheelforge.printing import table
+from wheelforge._util.printing import table
+from wheelforge.runtimes.inspection.text import counted
 
 if TYPE_CHECKING:
-    from wheelforge.matrices import Matrix, MatrixResult
-    from wheelforge.releases import Downloaded, Published
+    from wheelforge.pipeline.matrices import Matrix, MatrixResult
+    from wheelforge.release import Downloaded, Published
 
 
 def matrix(found: Matrix) -> str:

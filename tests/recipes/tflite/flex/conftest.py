@@ -7,10 +7,10 @@ import pytest
 
 import pinned
 import wheelforge
-from wheelforge.prove.install import install
-from wheelforge.recipe import load_recipe
-from wheelforge.sources import source_step
-from wheelforge.unpack.archives import extract
+from wheelforge.inputs.unpack.archives import extract
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.sources import source_step
+from wheelforge.verify.prove.install import install
 
 
 @pytest.fixture(scope="session")

@@ -8,10 +8,12 @@ import pytest
 
 import pinned
 from helpers import CHECKOUT
-from wheelforge import execute
-from wheelforge.cache import Cache, remove
-from wheelforge.request import Request
-from wheelforge.step import in_order
+from wheelforge._util.files import remove
+from wheelforge.engine import execute
+from wheelforge.engine.cache import Cache
+from wheelforge.engine.context import Context
+from wheelforge.engine.step import in_order
+from wheelforge.pipeline.request import Request
 
 pytestmark = [pytest.mark.tflite, pytest.mark.slow]
 ALWAYS = "tensorflow/core/framework/dataset.cc"
@@ -20,7 +22,9 @@ ALWAYS = "tensorflow/core/framework/dataset.cc"
 @pytest.fixture
 def whole(monkeypatch):
     """The core of a whole build, and its object files."""
-    steps = in_order(Request("tflite", pinned.SETTINGS, python="3.11", flex=True).plan("x86_64").steps)
+    steps = in_order(
+        Request("tflite", Context.of(pinned.SETTINGS), python="3.11", flex=True).plan("x86_64").steps
+    )
     core = next(step for step in steps if step.title == "core tflite aarch64")
     cache = Cache(pinned.SETTINGS.cache)
     work = cache.work / "core-tflite-aarch64"

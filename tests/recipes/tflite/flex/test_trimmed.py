@@ -15,8 +15,8 @@ import tflite_models
 import wheelforge
 from helpers import CHECKOUT
 from tflite_models import custom
-from wheelforge.elf import read_elf
-from wheelforge.prove.install import install
+from wheelforge._util.elf import read_elf
+from wheelforge.verify.prove.install import install
 
 pytestmark = [pytest.mark.tflite, pytest.mark.slow]
 HERE, RECIPE = Path(__file__).parent, CHECKOUT / "recipes/tflite"

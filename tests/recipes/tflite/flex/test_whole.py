@@ -9,8 +9,8 @@ import pytest
 
 import pinned
 from helpers import CHECKOUT
-from wheelforge.recipe import load_recipe
-from wheelforge.sources import source_step
+from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.sources import source_step
 
 pytestmark = [pytest.mark.tflite, pytest.mark.slow]
 HERE, RECIPE = Path(__file__).parent, CHECKOUT / "recipes/tflite"

@@ -1,0 +1,72 @@
+"""Hash, copy, replace and remove files."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from wheelforge.errors import UsageError
+
+_LITTER = {"__pycache__", ".git", ".DS_Store"}
+
+
+def sha256_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def files_under(path: Path) -> dict[str, Path]:
+    """A file, or each file in a folder, by a name that starts with `path`'s own."""
+    if path.name in _LITTER:
+        return {}
+    if not path.is_dir():
+        return {path.name: path} if path.is_file() else {}
+    if path.is_symlink() and path.resolve() in (path.parent.resolve() / path.name).parents:
+        raise UsageError(f"{path} is a link to a folder that holds it. Remove the link.")
+    return {
+        f"{path.name}/{name}": file
+        for child in sorted(path.iterdir())
+        for name, file in files_under(child).items()
+    }
+
+
+def hashes_under(path: Path) -> dict[str, str]:
+    return {name: sha256_of(file) for name, file in files_under(path).items()}
+
+
+def copy_files(path: Path, folder: Path) -> Path:
+    """Put into `folder` a writable copy of `files_under(path)`."""
+    for name, file in files_under(path).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, folder / name)
+    return folder / path.name
+
+
+@contextlib.contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    """Gives a path to write to, which takes the place of `file` if all goes well."""
+    partial = file.parent / f".{uuid.uuid4().hex}.part"
+    try:
+        yield partial
+        partial.replace(file)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def remove(path: Path) -> None:
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:  # a build left read-only folders, or on Windows read-only files
+        path.chmod(0o700)
+        for parent, folders, files in os.walk(path):
+            for child in (Path(parent, name) for name in folders + files):
+                if not child.is_symlink():
+                    child.chmod(0o700)
+        shutil.rmtree(path)

@@ -1,0 +1,1 @@
+"""Steps, their keys, the cache, and running them."""

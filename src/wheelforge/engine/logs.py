@@ -1,0 +1,54 @@
+"""Find what a person needs in the output of a failed command."""
+
+import itertools
+import os
+import re
+import signal
+from collections.abc import Sequence
+
+from wheelforge.engine import ninja
+from wheelforge.engine.cache import NO_ROOM
+from wheelforge.errors import CommandError
+
+_ERRORS = (
+    re.compile(
+        r"\berror:|^CMake Error|^\w+Error\b|^Error( in \w+)?:|^qemu:|Check failed|Killed|No space left"
+    ),
+    # Bazel's own. They come second, because it says that a command failed before the command says why.
+    re.compile(r"^(ERROR|FATAL):"),
+)
+# What each tool says when SIGKILL, which is how Linux frees memory, ends it or its child.
+_KILLED = re.compile(
+    r"^FAILED: \[code=137\]"  # Ninja
+    r"|^FAILED: \[code=255\].*\n.*/ccache\b"  # ccache, which prints nothing
+    r"|^Killed$|: Killed\b|\(Killed\)"  # a shell, a compiler driver, Bazel
+    r"|^LLVM ERROR: out of memory",
+    re.MULTILINE,
+)
+_SIGKILL = 9  # Windows has no name for it
+_MAX_LINES = 8
+
+
+def failure(program: str, status: int, lines: Sequence[str]) -> CommandError:
+    """Tools pass on what happened to their children only in their output, which is read here, once."""
+    output = "".join(lines)
+    return CommandError(
+        explain(program, status, lines),
+        status,
+        killed=status == -_SIGKILL or bool(_KILLED.search(output)),
+        disk_full=any(os.strerror(number) in output for number in NO_ROOM),
+    )
+
+
+def explain(program: str, status: int, lines: Sequence[str]) -> str:
+    """How the program ended, then the first real error with its indented details, or else the last lines."""
+    ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+    lines = [line.rstrip()[:500] for line in lines if line.strip() and not ninja.parse(line)]
+    found = (number for error in _ERRORS for number, line in enumerate(lines) if error.search(line))
+    first = next(found, None)
+    if first is None:
+        shown = lines[-_MAX_LINES:]
+    else:
+        details = itertools.takewhile(lambda line: line[0] in " >", lines[first + 1 : first + _MAX_LINES])
+        shown = [lines[first], *details]
+    return "\n  ".join([f"{program} {ending}", *shown])

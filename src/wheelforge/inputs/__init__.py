@@ -1,0 +1,1 @@
+"""Pinned downloads and users' trees, and the folders made from them."""

@@ -1,0 +1,143 @@
+"""Get a pinned file from the first place that serves the right bytes."""
+
+import re
+from collections.abc import Sequence
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import requests
+import urllib3
+
+from wheelforge._util.files import sha256_of
+from wheelforge._util.pins import Pin, without_secrets
+from wheelforge.engine.step import Progress
+from wheelforge.errors import WheelforgeError, root_cause
+from wheelforge.inputs import catalog
+from wheelforge.inputs.fetch import locate
+from wheelforge.settings import Settings
+
+MAX_BYTES = 4 << 30
+_ATTEMPTS = 3  # in a row that bring nothing new
+_SETTINGS = {"debian": "DEBIAN_MIRROR", "conda": "CONDA_CHANNEL", "pypi": "PYPI_INDEX"}
+_silent: set[str] = set()  # hosts to try last, so that not every file waits for them
+
+
+class _Stalled(WheelforgeError):
+    pass
+
+
+def download(
+    pin: Pin, file: Path, settings: Settings, progress: Progress, earlier: Sequence[str] = ()
+) -> None:
+    """Carry on from what `file` holds. A failure keeps an unfinished file for next time, but no wrong one.
+
+    Its message starts with the `earlier` problems.
+    """
+    problems = list(earlier)
+    for location in pin.locations:
+        try:
+            urls = locate.urls(location, settings)
+        except (WheelforgeError, requests.RequestException) as error:
+            problems.append(f"{location}: {_reason(error)}")
+            continue
+        if save_first(urls, pin.sha256, file, progress, problems):
+            return
+    heading = f"no place served the pinned {pin.filename}."
+    raise WheelforgeError(without_secrets("\n  ".join([heading, *problems])) + f"\n{_advice(pin)}")
+
+
+def save_first(urls: list[str], sha256: str, file: Path, progress: Progress, problems: list[str]) -> bool:
+    """Whether one of `urls` served the file. Each that did not is added to `problems`."""
+    for url in sorted(urls, key=lambda url: urlsplit(url).netloc in _silent):
+        try:
+            _save_pinned(url, sha256, file, progress)
+            return True
+        except (WheelforgeError, requests.RequestException) as error:
+            problems.append(f"{url}: {_reason(error)}")
+            if isinstance(error, _Stalled | requests.ConnectionError):
+                _silent.add(urlsplit(url).netloc)
+    return False
+
+
+def save(url: str, file: Path, progress: Progress) -> str:
+    """Returns the sha256 of what was saved."""
+    file.unlink(missing_ok=True)
+    _finish(url, file, progress)
+    return sha256_of(file)
+
+
+def _save_pinned(url: str, sha256: str, file: Path, progress: Progress) -> None:
+    if _size(file):
+        _finish(url, file, progress)
+        if sha256_of(file) == sha256:
+            return
+    # The first part may have come from a worse place, so only a fresh start can convict this one.
+    if (found := save(url, file, progress)) != sha256:
+        file.unlink()
+        raise WheelforgeError(f"wrong hash: sha256 is {found}, and the pin says {sha256}")
+
+
+def _finish(url: str, file: Path, progress: Progress) -> None:
+    most, setbacks = _size(file), 0
+    while not _transfer(url, file, progress):
+        setbacks = 0 if _size(file) > most else setbacks + 1
+        most = max(most, _size(file))
+        if setbacks == _ATTEMPTS:
+            raise _Stalled("the transfer stalled or was cut off")
+
+
+def _transfer(url: str, file: Path, progress: Progress) -> bool:
+    """Ask once for what `file` lacks, and say whether it has it all now."""
+    start = _size(file)
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
+    with locate.session().get(url, headers=headers, stream=True, timeout=locate.TIMEOUT) as response:
+        if start and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return True  # there is no more
+        response.raise_for_status()
+        part = re.fullmatch(rf"bytes {start}-\d+/(\d+|\*)", response.headers.get("Content-Range", ""))
+        if not part and response.status_code == HTTPStatus.PARTIAL_CONTENT:  # some other part
+            file.unlink(missing_ok=True)
+            return False
+        with file.open("ab" if part else "wb") as stream:
+            total = stream.tell() + (response.raw.length_remaining or 0)
+            if part and part[1] != "*":
+                total = int(part[1])
+            try:
+                # Undecoded, because some servers label a .tar.gz as gzip-encoded.
+                for chunk in response.raw.stream(1 << 18, decode_content=False):
+                    stream.write(chunk)
+                    if (total := max(total, stream.tell())) > MAX_BYTES:
+                        break
+                    progress(stream.tell(), total)
+            except urllib3.exceptions.HTTPError:
+                if total <= MAX_BYTES:
+                    return False
+    if total > MAX_BYTES:
+        file.unlink()
+        raise WheelforgeError("the file is over the limit of 4 GiB")
+    return _size(file) == total
+
+
+def _size(file: Path) -> int:
+    return file.stat().st_size if file.exists() else 0
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, requests.HTTPError):
+        return f"HTTP {error.response.status_code} {error.response.reason}"
+    if isinstance(error, requests.RequestException):
+        return f"no answer ({root_cause(error)})"
+    return str(error)
+
+
+def _advice(pin: Pin) -> str:
+    scheme = pin.locations[0].partition(":")[0]
+    if scheme not in _SETTINGS:
+        return "Check the network, and this source's `from` and `sha256` in the recipe."
+    advice = f"Check the network, or set WHEELFORGE_{_SETTINGS[scheme]} to a mirror that has this file."
+    if scheme == "debian":
+        advice += (
+            f" Debian drops old versions; a snapshot of its archive from {catalog.pinned_on()} has them."
+        )
+    return advice

@@ -1,0 +1,98 @@
+"""Turn a pin's location into URLs."""
+
+import functools
+import hashlib
+import re
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import requests
+from requests.adapters import HTTPAdapter, Retry
+
+from wheelforge._util.pins import without_secrets
+from wheelforge.errors import WheelforgeError
+from wheelforge.inputs.fetch import apt
+from wheelforge.settings import Settings
+
+if TYPE_CHECKING:
+    import pypi_simple
+
+TIMEOUT = (15, 60)  # seconds to connect, and between bytes
+
+
+@functools.cache
+def session() -> requests.Session:
+    retry = Retry(
+        total=3,
+        backoff_factor=0.3,
+        status_forcelist=(429, 500, 502, 503, 504),
+        respect_retry_after_header=False,  # it may say hours, and the next mirror is at hand
+        raise_on_status=False,
+    )
+    result = requests.Session()
+    for scheme in ("http://", "https://"):
+        result.mount(scheme, HTTPAdapter(max_retries=retry))
+    return result
+
+
+def debian_mirrors(settings: Settings) -> list[str]:
+    mirrors = list(settings.debian_mirror) or apt.all_mirrors()
+    if not mirrors:
+        raise WheelforgeError("apt knows no Debian mirror here. Set WHEELFORGE_DEBIAN_MIRROR to one's URL.")
+    return mirrors
+
+
+def conda_channel(settings: Settings) -> str:
+    import rattler  # slow to import, and `download` on a board needs neither this nor pypi_simple
+
+    return settings.conda_channel or rattler.Channel("conda-forge").base_url
+
+
+@functools.cache
+def pypi_files(project: str, settings: Settings) -> list["pypi_simple.DistributionPackage"]:
+    import pypi_simple
+
+    index = pypi_simple.PyPISimple(settings.pypi_index or pypi_simple.PYPI_SIMPLE_ENDPOINT, session=session())
+    try:
+        return index.get_project_page(project, timeout=TIMEOUT).packages
+    except (pypi_simple.NoSuchProjectError, ValueError) as error:
+        raise WheelforgeError(f"the package index has no readable page for {project}") from error
+
+
+def mirror_name(location: str) -> str:
+    """What a published mirror calls the file. Mirrors outlive releases, so this must never change."""
+    plain = without_secrets(location)
+    name = re.sub(r"[^A-Za-z0-9_.-]", "_", plain.rpartition("/")[2])[-150:]
+    return f"{hashlib.sha256(plain.encode()).hexdigest()[:12]}-{name}"  # many are called v1.0.tar.gz
+
+
+def mirror_urls(location: str, settings: Settings) -> list[str]:
+    return [f"{mirror.rstrip('/')}/{mirror_name(location)}" for mirror in settings.source_mirror]
+
+
+def urls(location: str, settings: Settings) -> list[str]:
+    """Those of the published mirrors, then the location's own."""
+    mirrored = mirror_urls(location, settings)
+    try:
+        return mirrored + _own_urls(location, settings)
+    except (WheelforgeError, requests.RequestException):
+        if mirrored:  # they are there for when the registry is not
+            return mirrored
+        raise
+
+
+def _own_urls(location: str, settings: Settings) -> list[str]:
+    scheme, _, path = location.partition(":")
+    match scheme:
+        case "debian":
+            return [f"{mirror.rstrip('/')}/{quote(path)}" for mirror in debian_mirrors(settings)]
+        case "conda":
+            return [f"{conda_channel(settings).rstrip('/')}/{path}"]
+        case "pypi":
+            project, _, filename = path.partition("/")
+            found = [file.url for file in pypi_files(project, settings) if file.filename == filename]
+            if not found:
+                raise WheelforgeError("the package index does not list this file")
+            return found
+        case _:
+            return [location]

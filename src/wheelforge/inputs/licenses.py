@@ -1,0 +1,29 @@
+"""Gather the licence texts that an output must carry."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.engine.step import Job, Step
+from wheelforge.errors import WheelforgeError
+
+
+@dataclass(frozen=True)
+class Licenses:
+    component: str
+    tree: Step
+    files: tuple[str, ...]
+
+
+def copy_licenses(job: Job, components: Iterable[Licenses], folder: Path) -> None:
+    for licenses in components:
+        for name in licenses.files:
+            file = job.path(licenses.tree) / name
+            if not file.is_file():
+                raise WheelforgeError(
+                    f"{licenses.component} has no file {name}. Correct its `licenses` list."
+                )
+            copy = folder / licenses.component / file.name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)

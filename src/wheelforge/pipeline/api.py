@@ -1,0 +1,183 @@
+"""The operations behind the commands. Nothing here prints."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+from wheelforge.engine import host
+from wheelforge.engine.cache import CacheUsage
+from wheelforge.engine.context import Context, Observer
+from wheelforge.engine.execute import execute
+from wheelforge.engine.step import Phase, in_order
+from wheelforge.errors import StepError, UsageError, WheelforgeError
+from wheelforge.inputs.fetch import Download
+from wheelforge.pipeline import deliver
+from wheelforge.pipeline.deliver import Artifact
+from wheelforge.pipeline.planning import Planned
+from wheelforge.pipeline.projects import request_for
+from wheelforge.pipeline.record import no_proof_reason
+from wheelforge.pipeline.request import Options
+from wheelforge.pipeline.runners import Runner, choose_runner
+from wheelforge.runtimes.inspection import Inspection, read_any, sum_up
+from wheelforge.settings import Settings
+
+
+@dataclass(frozen=True)
+class PlannedStep:
+    phase: Phase
+    step: str
+    key: str
+    will_run: bool
+
+
+@dataclass(frozen=True)
+class PlannedFile:
+    arch: str  # "any" for an sdist
+    python: str | None  # None for an archive or an sdist
+    will_prove: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: str
+    version: str
+    runner: str
+    files: list[PlannedFile]
+    steps: list[PlannedStep]
+    download_bytes: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    recipe: str
+    version: str
+    artifacts: list[Artifact]
+    notes: list[str]
+    jobs: int | None  # None if no container had to start
+    seconds: dict[str, float]  # wall time of each phase that had work, and the total
+
+
+class BuildError(WheelforgeError):
+    """Steps failed. `result` holds the files that did not depend on them, which were delivered."""
+
+    def __init__(self, failures: list[StepError], result: BuildResult) -> None:
+        notes = [] if result.artifacts else result.notes  # they may be the cause, and no summary has them
+        super().__init__("\n\n".join(map(str, [*failures, *notes])))
+        self.failures = failures
+        self.result = result
+
+
+def plan(recipe: str | Path, *, settings: Settings | None = None, **options: Unpack[Options]) -> Plan:
+    """Say what `build` would do, and change nothing."""
+    context = Context.of(settings)
+    planned = request_for(recipe, context, **options).plan(host.architecture())
+    missing = in_order(planned.steps, skip=lambda step: context.cache.has(step.key))
+    to_run = {step.key for step in missing}
+    steps = [
+        PlannedStep(step.phase, step.title, step.key, step.key in to_run) for step in in_order(planned.steps)
+    ]
+    notes = [f"The proof is not run: {no_proof_reason(goal)}." for goal in planned.goals if not goal.proof]
+    if any(goal.awaits for goal in planned.goals):
+        notes.append("The project has yet to say all that it requires, so more may be fetched.")
+    return Plan(
+        planned.name,
+        planned.version,
+        runner=host.runner_name(context.settings.runner),
+        files=[PlannedFile(goal.arch, goal.python, goal.proof is not None) for goal in planned.goals],
+        steps=sorted(steps, key=lambda step: list(Phase).index(step.phase)),
+        download_bytes=sum(step.pin.size for step in missing if isinstance(step, Download)),
+        notes=planned.notes + notes,
+    )
+
+
+def build(
+    recipe: str | Path,
+    *,
+    settings: Settings | None = None,
+    observer: Observer = lambda event: None,
+    **options: Unpack[Options],
+) -> BuildResult:
+    """Build, audit, prove and deliver a recipe or a Python project. Raises UsageError, or BuildError."""
+    started, context = time.monotonic(), Context.of(settings, observer)
+    request = request_for(recipe, context, **options)
+    planned = request.plan(host.architecture())  # a bad request is refused before anything starts
+    runner = choose_runner(context, planned.builder)
+    deliver.prepare(context.settings.out)
+    artifacts = []
+    with context.cache.in_use():
+        failures = execute([request.probe], context) if request.probe else []
+        if not failures:
+            if request.probe or runner.architecture != host.architecture():
+                planned = request.plan(runner.architecture)
+            planned, failures = _settle(planned, request.plan, runner)
+            artifacts = _finish(planned, runner, context, failures)
+    outcome = context.outcome
+    outcome.spend("total", time.monotonic() - started)
+    notes = planned.notes + outcome.notes
+    result = BuildResult(planned.name, planned.version, artifacts, notes, outcome.jobs, outcome.seconds)
+    if failures:
+        raise BuildError(failures, result)
+    return result
+
+
+def _settle(
+    planned: Planned, plan_again: Callable[[str], Planned], runner: Runner
+) -> tuple[Planned, list[StepError]]:
+    """Run what the goals await, until those that still await something are those that failed."""
+    tried: set[str] = set()
+    failures: list[StepError] = []
+    while steps := [goal.awaits for goal in planned.goals if goal.awaits and goal.awaits.key not in tried]:
+        tried |= {step.key for step in steps}
+        failures += runner.run(steps, planned.megabytes_per_job)
+        planned = plan_again(runner.architecture)
+    if not failures and any(goal.awaits for goal in planned.goals):
+        raise WheelforgeError("The cache changed during the build. Run it again.")
+    return planned, failures
+
+
+def _finish(planned: Planned, runner: Runner, context: Context, failures: list[StepError]) -> list[Artifact]:
+    """Run the settled goals, add to `failures`, and deliver the goals that passed."""
+    cache, goals = context.cache, [goal for goal in planned.goals if not goal.awaits]
+    for goal in goals:
+        deliver.discard_if_damaged(goal, cache)
+    failures += runner.run([step for goal in goals for step in goal.steps], planned.megabytes_per_job)
+    if failures and planned.all_or_nothing:
+        return []
+    passed = [goal for goal in goals if all(cache.has(step.key) for step in goal.steps)]
+    return [deliver.deliver(planned, goal, cache, context.settings.out) for goal in passed]
+
+
+def build_image(*, settings: Settings | None = None, observer: Observer = lambda event: None) -> str:
+    """Build the toolchain image unless Docker has it, and return its tag."""
+    from wheelforge.pipeline.docker import DockerRunner  # slow to import
+
+    context = Context.of(settings, observer)
+    runner = DockerRunner(context)
+    with context.cache.in_use():
+        return runner.image()
+
+
+def inspect(model: str | Path, *, html: str | Path | None = None) -> Inspection:
+    """Sum up a model, and write its page to `html` if given. Raises UsageError for what is not a model."""
+    recipe, info = read_any(model)
+    found = sum_up(recipe, info)
+    if html is not None:
+        from wheelforge.runtimes.inspection.page import write_page  # slow to import
+
+        write_page(html, found, info)
+    return found
+
+
+def cache_info(*, settings: Settings | None = None) -> CacheUsage:
+    """What the cache holds."""
+    return Context.of(settings).cache.usage()
+
+
+def cache_prune(*, days: float = 30, settings: Settings | None = None) -> CacheUsage:
+    """Remove what no build has used for `days`; 0 removes everything. Returns what was removed."""
+    if not days >= 0:
+        raise UsageError(f"The age must be 0 days or more, not {days}.")
+    return Context.of(settings).cache.prune(days)

@@ -1,0 +1,42 @@
+"""Pack a core's libraries and headers."""
+
+import gzip
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.engine.step import Job, Phase, Step
+from wheelforge.targets.toolchain import EPOCH
+
+_PRIVATE = "private"  # what the core installs there is for the binding alone
+
+
+@dataclass(frozen=True, eq=False)
+class Archive(Step):
+    phase = Phase.BIND
+    kind = "pack"
+
+    core: Step
+    stem: str  # of the file, and the one folder in it
+
+    def run(self, job: Job) -> None:
+        pack(job.path(self.core), job.out / f"{self.stem}.tar.gz")
+
+
+def pack(folder: Path, file: Path) -> None:
+    """The bytes depend on the contents alone. The one top folder is named like `file`."""
+    with (
+        gzip.GzipFile(file, "wb", compresslevel=6, mtime=EPOCH) as stream,
+        tarfile.open(fileobj=stream, mode="w") as archive,
+    ):
+        archive.add(folder, file.name.removesuffix(".tar.gz"), filter=_public)
+
+
+def _public(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    if member.name.partition("/")[2] == _PRIVATE:
+        return None
+    member.mtime = EPOCH
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    member.mode = 0o755 if member.mode & 0o100 else 0o644
+    return member

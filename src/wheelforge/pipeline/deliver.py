@@ -1,0 +1,80 @@
+"""Put finished files and their records into the output folder."""
+
+import contextlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from wheelforge._util.files import replacing, sha256_of
+from wheelforge.engine.cache import Cache
+from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.pipeline import record
+from wheelforge.pipeline.planning import Goal, Planned
+from wheelforge.verify.results import Audited
+
+
+@dataclass(frozen=True)
+class Artifact:
+    path: Path
+    record: Path
+    sha256: str
+    arch: str  # "any" for an sdist
+    python: str | None  # None for an archive or an sdist
+    platform: str
+    proof: Literal["passed", "not run"]
+    proof_details: dict[str, Any]  # as in the record
+
+
+def prepare(out: Path) -> None:
+    """Find out before the build, not after it, whether files can go there."""
+    with _writing_to(out, UsageError):
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+
+
+def discard_if_damaged(goal: Goal, cache: Cache) -> None:
+    """Have the audit and the proof run again unless the cache holds the very bytes that they passed."""
+    for step in goal.steps:
+        if not cache.has(step.key):
+            continue
+        with cache.lock(step.key):
+            try:
+                facts = cache.facts(goal.audit.key, Audited, seen_by=step.key)
+                if sha256_of(cache.files(goal.audit.key) / facts.file) == facts.sha256:
+                    continue
+            except (FileNotFoundError, ValueError, KeyError, TypeError):
+                pass
+            cache.discard(step.key)
+
+
+def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
+    facts = record.make_record(planned, goal, cache.history(goal.steps[-1].key))
+    path, record_path = out / facts["file"], out / (facts["file"] + record.SUFFIX)
+    # Both are written before either is renamed, so that a full disk leaves no record without its file.
+    with _writing_to(out), replacing(path) as new_file, replacing(record_path) as new_record:
+        shutil.copyfile(cache.files(goal.audit.key) / path.name, new_file)
+        new_record.write_bytes(json.dumps(facts, indent=1).encode() + b"\n")
+    details = dict(facts["proof"])
+    status = details.pop("status")
+    return Artifact(
+        path,
+        record_path,
+        facts["sha256"],
+        facts["arch"],
+        goal.python,
+        facts["audit"]["platform"],
+        status,
+        details,
+    )
+
+
+@contextlib.contextmanager
+def _writing_to(out: Path, kind: type[WheelforgeError] = WheelforgeError) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"Cannot write to {out}: {error.strerror}. Give another folder with --out.") from error

@@ -1,0 +1,98 @@
+"""Run Bazel once, and keep some of the files that it builds."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.engine.step import Job, Phase, Step
+from wheelforge.errors import WheelforgeError
+from wheelforge.inputs.unpack import Tree
+from wheelforge.pipeline.drivers.bazel import release, toolchains
+from wheelforge.pipeline.drivers.bazel.caches import cache_options
+from wheelforge.pipeline.drivers.bazel.layout import Layout
+from wheelforge.pipeline.drivers.python import Python
+from wheelforge.targets.toolchain import Toolchain
+
+_PROGRESS = re.compile(r"\[([\d,]+) / ([\d,]+)\]")
+_OPTIONS = (
+    "--compilation_mode=opt",
+    "--force_pic",  # one set of objects for libraries and extensions
+    "--spawn_strategy=local",  # a sandbox would hide the toolchain, and containers seldom allow one
+    "--experimental_repository_disable_download",
+    "--noannounce_rc",
+    "--color=no",
+    "--curses=no",
+    "--show_progress_rate_limit=1",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Compile(Step):
+    """Its output is `outputs`, at their paths in bazel-bin."""
+
+    phase = Phase.CORE
+    kind = "bazel"
+    compiles = True
+
+    bazel: Tree
+    toolchain: Toolchain
+    host_toolchain: Toolchain  # for the code generators that the build runs
+    workspace: Layout
+    repositories: dict[str, Layout]
+    options: tuple[str, ...]
+    targets: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+    def run(self, job: Job) -> None:
+        def follow(line: str) -> None:
+            if match := _PROGRESS.match(line):
+                done, total = (int(number.replace(",", "")) for number in match.groups())
+                job.progress(done, total)
+
+        workspace, repositories = job.work / "workspace", job.work / "repositories"
+        self.workspace.create(job, workspace, workspace)
+        release.check_workspace(self.bazel, workspace)
+        options = [
+            *self.options,
+            *self.lay_out(job, repositories, workspace),
+            *(f"--override_repository={each.name}={each}" for each in sorted(repositories.iterdir())),
+            *_OPTIONS,
+            f"--jobs={job.jobs}",
+            f"--local_cpu_resources={job.jobs}",
+            f"--symlink_prefix={job.work}/bazel-",
+        ]
+        environment = {
+            "PATH": f"{job.path(self.toolchain.tools)}/usr/bin:/usr/bin:/bin",
+            "JAVA_HOME": f"{job.path(self.bazel)}/usr/lib/jvm",
+            "USER": "wheelforge",  # in a container, the user may have no name
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+        with cache_options(job) as caches:
+            command = [*release.install(job, self.bazel), "build", *options, *caches, "--", *self.targets]
+            job.run(command, environment, workspace, follow=follow)
+        for name in self.outputs:
+            if not (built := job.work / "bazel-bin" / name).is_file():
+                raise WheelforgeError(f"Bazel built no file {name}. Correct `outputs` or `targets`.")
+            (job.out / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(built, job.out / name)
+
+    def lay_out(self, job: Job, folder: Path, workspace: Path) -> list[str]:
+        """Put each repository in `folder`, and return the options that they need."""
+        for name, layout in self.repositories.items():
+            layout.create(job, folder / name, workspace)
+        return toolchains.write_toolchains(job, folder / toolchains.NAME, self.toolchain, self.host_toolchain)
+
+
+@dataclass(frozen=True, eq=False)
+class CompileExtension(Compile):
+    """Also offers one Python's headers."""
+
+    phase = Phase.BIND
+
+    core: Compile  # leaves its objects in the disk cache
+    python: Python
+
+    def lay_out(self, job: Job, folder: Path, workspace: Path) -> list[str]:
+        toolchains.write_python_headers(job, folder / toolchains.PYTHON_NAME, self.python)
+        return super().lay_out(job, folder, workspace)

@@ -1,0 +1,72 @@
+"""Bind through a setuptools project: one sdist, and from it a wheel for each target and Python."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge._util.files import sha256_of
+from wheelforge.engine.step import Job, Phase, Step
+from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
+from wheelforge.pipeline import archive
+from wheelforge.pipeline.drivers.python import Python
+from wheelforge.pipeline.drivers.setuptools.cross import cross_environment
+from wheelforge.runtimes.existing import Existing
+from wheelforge.targets.toolchain import Toolchain
+from wheelforge.verify.results import Audited
+
+
+@dataclass(frozen=True, eq=False)
+class Sdist(Step):
+    """The recipe's project, with what `generated` installed under sdist/."""
+
+    phase = Phase.BIND
+    kind = "sdist"
+
+    project: Path
+    generated: Step
+    version: str
+    toolchain: Toolchain
+    backend: Tree
+
+    def run(self, job: Job) -> Audited:
+        from wheelforge.inputs.unpack.archives import extract  # slow to import
+
+        project, built = job.copy_in(self.project), job.work / "dist"
+        shutil.copytree(job.path(self.generated) / "sdist", project, dirs_exist_ok=True)
+        (project / "VERSION").write_text(self.version, encoding="utf-8")
+        python = self.toolchain.program(job, "python3")
+        job.run(
+            [python, "-m", "build", "--sdist", "--no-isolation", "--outdir", built],
+            self.toolchain.environment(job) | {"PYTHONPATH": str(job.path(self.backend) / SITE_PACKAGES)},
+            project,
+        )
+        (file,) = built.iterdir()
+        # Packed again, since setuptools writes the time and the user's name into it.
+        extract(file, job.work / "contents", strip=1)
+        archive.pack(job.work / "contents", result := job.out / file.name)
+        return Audited(file=result.name, sha256=sha256_of(result), platform="any", needs={})
+
+
+@dataclass(frozen=True, eq=False)
+class FromSdist(Step):
+    phase = Phase.BIND
+    kind = "bind"
+    compiles = True
+
+    sdist: Sdist
+    libraries: Step  # the core, or the user's own
+    toolchain: Toolchain
+    python: Python
+
+    def run(self, job: Job) -> None:
+        from wheelforge.inputs.unpack.archives import extract
+
+        extract(job.file(self.sdist), project := job.work / "recipe/project", strip=1)
+        existing = isinstance(self.libraries, Existing)
+        prefix = job.path(self.libraries) / ("usr" if existing else "")
+        if not existing:
+            shutil.copytree(prefix / "share/licenses", project / "third-party")
+        self.toolchain.prepare(job, {"core": prefix, "python": job.path(self.python.headers)}, {})
+        environment = cross_environment(job, self.toolchain, self.python)
+        environment["WHEELFORGE_EXISTING" if existing else "WHEELFORGE_CORE"] = str(job.work / "core")
+        self.python.build_wheel(job, project, environment)

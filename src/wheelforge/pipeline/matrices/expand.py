@@ -1,0 +1,125 @@
+"""Turn the [matrix] table into jobs. This touches nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from wheelforge.errors import UsageError, unknown
+from wheelforge.pipeline import api
+from wheelforge.pipeline.matrices.table import MatrixEntry, Table, read_table
+from wheelforge.pipeline.request import Options, names_in
+from wheelforge.runtimes import variants
+from wheelforge.runtimes.recipe import load_recipe, variants_folder
+from wheelforge.settings import Settings, load_settings
+from wheelforge.targets.boards import load_board
+from wheelforge.targets.identifiers import identifier, matches
+from wheelforge.targets.target import Target, find_target, python_version
+
+
+@dataclass(frozen=True)
+class MatrixJob:
+    """One core, with the wheels of all its Pythons and any archive."""
+
+    id: str
+    recipe: str  # a name or a path
+    version: str
+    variants: dict[str, str]
+    arch: str
+    pythons: list[str]
+    identifiers: list[str]  # cibuildwheel's, one for each Python
+    options: Options  # with `recipe`, the arguments of `build`
+
+
+@dataclass(frozen=True)
+class Matrix:
+    jobs: list[MatrixJob]
+    notes: list[str]  # what was asked for, and cannot be built
+
+
+def matrix(
+    *,
+    only: str | Sequence[str] = (),
+    arch: str | Sequence[str] = (),
+    python: str | Sequence[str] = (),
+    settings: Settings | None = None,
+) -> Matrix:
+    """The jobs of the current folder's matrix. `only` (ids of jobs), `arch` and `python` narrow it."""
+    origin, table = read_table()
+    arches, pythons = _arches(names_in("architecture", arch)), _pythons(names_in("Python version", python))
+    expansion = _Expansion(table, settings or load_settings(), arches, pythons)
+    jobs = []
+    for number, entry in enumerate(table.recipes, 1):
+        try:
+            jobs += [job for asked in entry.variants for job in expansion.jobs(entry, asked)]
+        except UsageError as error:
+            raise UsageError(f"{origin}, entry {number} ({entry.recipe}): {error}") from error
+    ids = Counter(job.id for job in jobs)
+    notes = list(dict.fromkeys(expansion.notes))
+    if not jobs:
+        advice = "Check `build`, `skip`, `arch` and `python`. Identifiers look like cp311-manylinux_aarch64."
+        raise UsageError(" ".join([f"{origin} selects nothing.", *notes, advice]))
+    if twice := [name for name, count in ids.items() if count > 1]:
+        raise UsageError(f"{origin} gives the job {twice[0]} twice. Remove one, or give its entry a `name`.")
+    wanted = names_in("job", only)
+    if wrong := [name for name in wanted if name not in ids]:
+        raise UsageError(unknown("job", wrong[0], ids))
+    return Matrix([job for job in jobs if job.id in (wanted or ids)], notes)
+
+
+@dataclass(frozen=True)
+class _Expansion:
+    table: Table
+    settings: Settings
+    arches: list[str]  # these two narrow the table, unless they are empty
+    pythons: list[str]
+    notes: list[str] = field(default_factory=list)
+
+    def jobs(self, entry: MatrixEntry, asked: Mapping[str, str | bool]) -> Iterator[MatrixJob]:
+        option = {name.strip().lower(): str(value) for name, value in asked.items()}
+        known = variants.choose(variants_folder(entry.recipe), entry.recipe, option)
+        chosen = {name: value for name, value in known.items() if value}
+        recipe = load_recipe(entry.recipe, entry.version, chosen)
+        stem = [entry.name] if entry.name else [recipe.name, *[recipe.version] * bool(entry.version)]
+        what = "-".join([*stem, *variants.label(chosen)])
+        arches, pythons_asked = self.table.arch, self.table.python
+        if board := None if entry.board is None else load_board(entry.board):
+            arches, pythons_asked = (board.target.arch,), tuple(filter(None, [board.python]))
+        listed = _pythons(entry.python or pythons_asked or ())
+        for arch in _arches(entry.arch or arches or recipe.architectures):
+            if arch not in (self.arches or [arch]):
+                continue
+            target = find_target(arch)
+            offered = recipe.pythons_on(target) if arch in recipe.architectures else []
+            wanted = [each for each in listed or offered if self._selects(entry, each, target)]
+            if arch not in recipe.architectures:
+                self.notes.append(f"{what} does not build for {arch}.")
+            elif lacking := [each for each in wanted if each not in offered]:
+                self.notes.append(f"{what} has no Python {', '.join(lacking)} on {arch}.")
+            if not (pythons := [each for each in wanted if each in offered]):
+                continue
+            options = Options(arch=arch, python=pythons, option=option, model=entry.model, board=entry.board)
+            options |= Options(version=entry.version, source=entry.source, builder=entry.builder)
+            # Planning refuses now what the build would refuse an hour into the matrix.
+            plan = api.plan(entry.recipe, settings=self.settings, **options)
+            if not listed:  # what cannot be proved cannot be published, so it must be asked for by name
+                pythons = [file.python for file in plan.files if file.python and file.will_prove]
+            if pythons:
+                names = [identifier(each, target) for each in pythons]
+                options["python"] = pythons
+                job = f"{what}-" + (re.sub(r"[^a-z0-9]+", "-", board.name.lower()) if board else arch)
+                yield MatrixJob(job, entry.recipe, plan.version, chosen, arch, pythons, names, options)
+
+    def _selects(self, entry: MatrixEntry, python: str, target: Target) -> bool:
+        name = identifier(python, target)
+        return python in (self.pythons or [python]) and all(
+            matches(name, axes.build) and not matches(name, axes.skip) for axes in (self.table, entry)
+        )
+
+
+def _arches(spellings: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(find_target(each).name for each in spellings))
+
+
+def _pythons(spellings: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(map(python_version, spellings)))

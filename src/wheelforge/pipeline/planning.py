@@ -1,0 +1,238 @@
+"""Turn a request into steps. This touches nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from packaging.version import Version
+
+from wheelforge.engine.step import Step
+from wheelforge.errors import UsageError, other_versions
+from wheelforge.inputs.unpack import Tree
+from wheelforge.models import ModelInfo
+from wheelforge.pipeline.archive import Archive
+from wheelforge.pipeline.drivers import Built, Choices, bazel, cmake
+from wheelforge.pipeline.drivers.python import Python
+from wheelforge.runtimes.needs import needs_of
+from wheelforge.runtimes.recipe import MEGABYTES_PER_JOB, Recipe
+from wheelforge.runtimes.sources import source_step
+from wheelforge.targets.boards import Board
+from wheelforge.targets.destination import Destination
+from wheelforge.targets.emulator import Emulator
+from wheelforge.targets.target import Target, find_target, python_version
+from wheelforge.targets.toolchain import Toolchain
+from wheelforge.verify.audit import Audit
+from wheelforge.verify.operators import CheckModels
+from wheelforge.verify.prove import ProveArchive, ProveWheel
+from wheelforge.verify.prove.cases import Case, users_cases
+
+DEFAULT_PYTHONS = ("3.11", "3.12", "3.13")
+DRIVERS = {"cmake": cmake.plan, "bazel": bazel.plan}
+PLAIN = Choices({}, None)
+PORTABLE = Destination()
+
+
+@dataclass(frozen=True)
+class Goal:
+    """One file to deliver: a wheel, an architecture's archive, or the sdist."""
+
+    toolchain: Toolchain
+    built: Built
+    python: str | None
+    audit: Step  # its output is the file
+    proof: Step | None  # None where the target has no interpreter to run
+    awaits: Step | None = None  # must run first, and then the goal is planned again
+
+    @property
+    def kind(self) -> Literal["wheel", "archive", "sdist"]:
+        return "wheel" if self.python else "sdist" if self.audit is self.built.sdist else "archive"
+
+    @property
+    def arch(self) -> str:
+        return "any" if self.kind == "sdist" else self.target.arch
+
+    @property
+    def target(self) -> Target:
+        return self.toolchain.target
+
+    @property
+    def steps(self) -> list[Step]:
+        """Those that must be in the cache for the file to be delivered."""
+        return [self.audit, self.proof] if self.proof else [self.audit]
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A recipe's or a project's goals, with what running and recording them needs to know."""
+
+    name: str
+    version: str
+    builder: str
+    goals: list[Goal]
+    notes: list[str]
+    variants: dict[str, str]
+    board: Board | None
+    label: str = ""
+    megabytes_per_job: int = MEGABYTES_PER_JOB
+    all_or_nothing: bool = False
+    needed_on_board: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by architecture
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for goal in self.goals for step in goal.steps]
+
+
+def plan_goals(
+    recipe: Recipe,
+    arches: Sequence[str],
+    pythons: Sequence[str],
+    host: str,
+    choices: Choices = PLAIN,
+    models: Sequence[ModelInfo] = (),
+    system: Destination = PORTABLE,
+) -> tuple[list[Goal], list[str]]:
+    """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
+    targets = list(dict.fromkeys(find_target(arch) for arch in arches or recipe.architectures[:1]))
+    asked = list(dict.fromkeys(python_version(python) for python in pythons))
+    if wrong := [version for version in asked if version not in (recipe.pythons or asked)]:
+        way_out = other_versions(wrong[0], recipe.pythons)
+        raise UsageError(f"{recipe.name} {recipe.version} does not support Python {wrong[0]}. {way_out}")
+    defaults = [each for each in DEFAULT_PYTHONS if each in (recipe.pythons or [each])] or recipe.pythons[-1:]
+    own = users_cases(models)
+    check = _check(recipe, [case.name for case in own], models, host) if own and recipe.models else None
+    # A trimmed build lacks the operators of the recipe's own models.
+    cases = (*map(Case.of, recipe.proof.models if choices.kept is None else ()), *own)
+    goals, notes = [], list[str]()
+    for target in targets:
+        if target.arch not in recipe.architectures:
+            offered = ", ".join(recipe.architectures)
+            what = " with ".join([recipe.name, *choices.variants])
+            raise UsageError(f"{what} does not build for {target.arch}. Choose from: {offered}.")
+        toolchain = system.toolchain(target, host, static_libstdcxx=recipe.libstdcxx == "static")
+        possible = pythons_with_headers(
+            asked or defaults, toolchain, recipe.pythons_on(target), bool(asked), notes
+        )
+        if needed := recipe.needed_on_board.get(target.arch):
+            notes.append(f"Not bundled, and needed on the {target.arch} system: {', '.join(needed)}.")
+        built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
+        steps = _Goals(recipe, choices, system, toolchain, built, cases, check)
+        goals += [steps.archive(built.core)] if built.core else []
+        goals += [steps.wheel(python) for python in possible]
+    if wheels := [goal for goal in goals if goal.python and goal.built.sdist]:
+        # The wheels are built from it, so the proof of one is its proof.
+        first = next((goal for goal in wheels if goal.proof), wheels[0])
+        assert first.built.sdist
+        goals.append(replace(first, python=None, audit=first.built.sdist))
+    return goals, notes
+
+
+def pythons_with_headers(
+    versions: Sequence[str], toolchain: Toolchain, offered: Sequence[str], asked: bool, notes: list[str]
+) -> list[Python]:
+    """The others are refused if they were `asked` for by name, and otherwise added to `notes`."""
+    possible = []
+    for version in versions:
+        if version in toolchain.target.pythons():
+            possible.append(Python.of(version, toolchain))
+            continue
+        problem = f"No headers can be had for Python {version} on {toolchain.target.arch}"
+        if asked:
+            raise UsageError(f"{problem}. {other_versions(version, offered)}")
+        notes.append(f"{problem}, so that wheel is left out.")
+    return possible
+
+
+def audit_of(
+    label: str,
+    subject: Step,
+    toolchain: Toolchain,
+    system: Destination,
+    existing: Step | None = None,
+    local: str | None = None,
+) -> Audit:
+    provided = tuple(filter(None, [existing, system.sysroot]))
+    return Audit(label, subject, toolchain.oldest_system, toolchain.sysroot, provided, local)
+
+
+def proof_roots(
+    toolchain: Toolchain, python: str, system: Destination, *, existing: bool = False
+) -> tuple[Tree, Step | None] | None:
+    """The root with that Python, if there is one, and newer C and C++ libraries to run it on, if any.
+
+    Those are the user's sysroot's, or for `existing` libraries of unknown age, the newest stable ones.
+    """
+    target, own = toolchain.target, system.sysroot
+    root = target.python_root(python)
+    if not root:
+        return None
+    needed = Version(target.libc.release(root))
+    if own and Version(own.release) >= needed:
+        return root, own
+    offered = target.libraries(since=target.stable_system) if existing or own else []
+    return root, next((each for each in offered if Version(target.libc.release(each)) >= needed), None)
+
+
+def _check(recipe: Recipe, names: Sequence[str], models: Sequence[ModelInfo], host: str) -> CheckModels:
+    assert recipe.models
+    main = recipe.main_source
+    source = source_step(main.name, recipe.all_sources()[main.name], host) if main else None
+    needs = tuple((name, needs_of([model])) for name, model in zip(names, models, strict=True))
+    return CheckModels("models", recipe.models.checker, source, needs)
+
+
+@dataclass(frozen=True)
+class _Goals:
+    """Adds the audit and the proof to what a driver builds for one target."""
+
+    recipe: Recipe
+    choices: Choices
+    system: Destination
+    toolchain: Toolchain
+    built: Built
+    cases: tuple[Case, ...]
+    check: CheckModels | None
+
+    def archive(self, core: Step) -> Goal:
+        recipe, toolchain, arch = self.recipe, self.toolchain, self.toolchain.target.arch
+        label = f"{recipe.name} {arch} archive"
+        audit = self._audit(label, Archive(label, core, f"{recipe.name}-{recipe.version}-linux-{arch}"))
+        proof = ProveArchive(
+            label, self.cases, self.check, self._emulator, audit, toolchain, recipe.proof.programs
+        )
+        return Goal(toolchain, self.built, None, audit, proof)
+
+    def wheel(self, python: Python) -> Goal:
+        arch = self.toolchain.target.arch
+        label = f"{self.recipe.name} {arch} {python.version}"
+        audit = self._audit(label, self.built.wheels[python.version])
+        existing = self.choices.existing is not None
+        if not (roots := proof_roots(self.toolchain, python.version, self.system, existing=existing)):
+            return Goal(self.toolchain, self.built, python.version, audit, None)
+        proof = ProveWheel(
+            label,
+            self.cases,
+            self.check,
+            wheel=audit,
+            emulator=self._emulator,
+            python=python.version,
+            root=roots[0],
+            system=roots[1],
+            backend=python.backend,
+            script=self.recipe.proof.script,
+            existing=self.choices.existing,
+        )
+        return Goal(self.toolchain, self.built, python.version, audit, proof)
+
+    def _audit(self, label: str, subject: Step) -> Audit:
+        return audit_of(
+            label,
+            subject,
+            self.toolchain,
+            self.system,
+            self.choices.existing,
+            Version(self.recipe.version).local,
+        )
+
+    @property
+    def _emulator(self) -> Emulator:
+        return Emulator.of(self.toolchain.target, self.toolchain.host)

@@ -1,0 +1,31 @@
+"""Build a user's own Python project, with no recipe. docs/projects.md describes it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from wheelforge.engine.context import Context
+from wheelforge.pipeline.request import Options, Request
+from wheelforge.runtimes.recipe import builtin_recipes
+
+if TYPE_CHECKING:
+    from wheelforge.pipeline.projects.request import ProjectRequest
+
+MARKS = ("pyproject.toml", "setup.py")
+SDIST_SUFFIXES = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
+
+
+def request_for(name: str | Path, context: Context, **options: Unpack[Options]) -> "Request | ProjectRequest":
+    """`name` is a recipe, or the path of a project."""
+    if not _is_project(name):
+        return Request(name, context, **options)
+    from wheelforge.pipeline.projects.request import ProjectRequest  # slow to import
+
+    return ProjectRequest(Path(name), context, **options)
+
+
+def _is_project(name: str | Path) -> bool:
+    if isinstance(name, str) and name.lower() in ("", *builtin_recipes()):
+        return False
+    if (path := Path(name)).is_dir():
+        return not (path / "recipe.toml").exists() and any((path / mark).exists() for mark in MARKS)
+    return path.name in MARKS or path.name.lower().endswith(SDIST_SUFFIXES)

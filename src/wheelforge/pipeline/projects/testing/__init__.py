@@ -1,0 +1,133 @@
+"""Prove a project's wheel: under QEMU, import its modules and run its own tests."""
+
+import contextlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wheelforge.engine.step import Job, Phase, Step
+from wheelforge.errors import CommandError, WheelforgeError
+from wheelforge.pipeline.projects.requirements import Site
+from wheelforge.pipeline.projects.workspace import ProjectShell, Venv, copy_project, fill_in, quote
+from wheelforge.pipeline.projects.workspace.emulated import TargetPython
+from wheelforge.verify.audit import Audit
+from wheelforge.verify.results import NotRun, Proof, Run
+from wheelforge.verify.verification import Verification
+
+TESTS = "test-command"  # what records call it: the command itself may come from the environment
+_FINDER = "_wheelforge_wheel_first"
+
+
+@dataclass(frozen=True)
+class Tests:
+    command: str
+    source: Step
+    files: tuple[str, ...]  # of the project, for the folder that the command starts in
+
+
+@dataclass(frozen=True, eq=False)
+class ProveProject(Verification):
+    phase = Phase.PROVE
+    kind = "prove"
+
+    wheel: Audit
+    others: tuple[Step, ...]  # wheels of our own that it needs
+    site: Site
+    python: TargetPython
+    with_its_packages: bool  # the root's, which a project gets only by requiring them
+    identifier: str
+    shell: ProjectShell
+    tests: Tests | str  # or why there are none
+    planned_by: tuple[Step, ...] = field(compare=False)  # as in `Build`
+
+    def run(self, job: Job) -> Proof:
+        from wheelforge.pipeline.projects.testing.modules import modules_in  # slow to import
+
+        venv, start = self._make_venv(job), job.work / "start"
+        start.mkdir()
+        environment = {
+            "PATH": str(venv.bin),
+            "VIRTUAL_ENV": str(venv.folder),
+            "PYTHONPYCACHEPREFIX": str(job.cache.bytecode),
+            "CIBUILDWHEEL": "1",
+            "CIBUILDWHEEL_BUILD_IDENTIFIER": self.identifier,
+        }
+        (file := job.work / "imports.json").write_text(json.dumps(modules_in(job.file(self.wheel))))
+        script = job.copy_in(Path(__file__).with_name("on_target.py"), "script")
+        self.shell.run(job, "import", [venv.python, script, file], environment, start)
+        proof = Proof.model_validate(json.loads(file.read_bytes()) | {"cpu": self.python.emulator.target.cpu})
+        if isinstance(self.tests, str):
+            proof.not_run.append(NotRun(model=TESTS, reason=self.tests))
+        else:
+            self._test(job, self.tests, environment, start)
+            proof.runs.append(Run(model=TESTS))
+        if proof.runs:
+            return proof
+        reason = "; ".join(f"{each.model}: {each.reason}" for each in proof.not_run)
+        return proof.model_copy(update={"reason": reason})
+
+    def _make_venv(self, job: Job) -> Venv:
+        from wheelforge.verify.prove.install import install
+
+        site = job.path(self.site)
+        venv = self.python.make_venv(
+            job, [site, self.python.packages(job)] if self.with_its_packages else [site]
+        )
+        for wheel in (*self.others, self.wheel):
+            install(job.file(wheel), venv.site)
+        shutil.copyfile(Path(__file__).with_name("wheel_first.py"), venv.site / f"{_FINDER}.py")
+        (venv.site / f"{_FINDER}.pth").write_text(f"import {_FINDER}; {_FINDER}.install()\n")
+        for folder in (site, venv.site):
+            venv.add_scripts(folder, self.python.command(job))
+        return venv
+
+    def _test(self, job: Job, tests: Tests, environment: dict[str, str], start: Path) -> None:
+        project = copy_project(job.path(tests.source), job.work / "project")
+        wheel = job.copy_in(job.file(self.wheel), "wheel")
+        for name in tests.files:
+            if not ((file := project / name).exists() and file.resolve().is_relative_to(project)):
+                raise WheelforgeError(f"the project has no {name}. Correct its test-sources.")
+            (start / name).parent.mkdir(parents=True, exist_ok=True)
+            if file.is_dir():
+                shutil.copytree(file, start / name, dirs_exist_ok=True)
+            else:
+                shutil.copy(file, start / name)
+        with _plain_path(job.work) as work:
+            top = work / project.name
+            command = fill_in(
+                tests.command, project=top, package=top, wheel=work / wheel.relative_to(job.work)
+            )
+            try:
+                self.shell.run(job, TESTS, ["/bin/sh", "-c", command], environment, start)
+            except CommandError as error:
+                advice = "Check the tests and test-requires, or give others in CIBW_TEST_COMMAND."
+                raise WheelforgeError(f"{error}\nThe wheel is not delivered. {advice}") from error
+
+
+@contextlib.contextmanager
+def _plain_path(folder: Path) -> Iterator[Path]:
+    """A way to `folder` that stays one word in a command, whether or not the project quotes it."""
+    if quote(folder) == str(folder):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        (link := Path(scratch, "work")).symlink_to(folder)
+        yield link
+
+
+@dataclass(frozen=True, eq=False)
+class NotProved(Verification):
+    """Stands in for a proof that cannot be run."""
+
+    phase = Phase.PROVE
+    kind = "prove"
+
+    wheel: Audit
+    reason: str
+    planned_by: tuple[Step, ...] = field(compare=False)
+
+    def run(self, job: Job) -> Proof:
+        return Proof(runs=[], reason=self.reason)

@@ -1,0 +1,107 @@
+"""What building and testing both lay out in their scratch folder: the project, a venv and shell scripts."""
+
+import codecs
+import os
+import re
+import shlex
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.engine.step import Job
+
+_SHEBANG = b"#!python3"  # as `install` writes it
+# All that a project gets of the build machine's programs. Its Python, compilers or uname would mislead.
+_UTILITIES = """
+    awk basename bash cat chmod cmp cp cut diff dirname echo env false find grep head ln ls mkdir mktemp mv
+    printf pwd rm rmdir sed sh sleep sort tail tee test touch tr true wc xargs
+"""
+
+
+def copy_project(source: Path, folder: Path) -> Path:
+    """All of one new date, since Python would trust old bytecode for a file of the same date and size."""
+    shutil.copytree(source, folder, symlinks=True)
+    now = time.time()
+    for file in folder.rglob("*"):
+        if not file.is_symlink():
+            file.chmod(file.stat().st_mode | 0o200)
+            # Or Cython would keep C files that are older than their sources.
+            date = now if file.suffix in (".pyx", ".pxd", ".pxi") else now - 1
+            os.utime(file, (date, date))
+    for file in (folder / "pyproject.toml", folder / "setup.cfg"):  # the backends take no byte order mark
+        if file.is_file() and (data := file.read_bytes()).startswith(codecs.BOM_UTF8):
+            file.write_bytes(data.removeprefix(codecs.BOM_UTF8))
+    return folder
+
+
+def fill_in(template: str, **values: Path) -> str:
+    """cibuildwheel's placeholders. `#{name}` stands for `{name}`, and other braces are left alone."""
+    pattern = rf"(#?)(\{{({'|'.join(values)})\}})"
+    return re.sub(pattern, lambda found: found[2] if found[1] else str(values[found[3]]), template)
+
+
+def quote(*words: str | Path) -> str:
+    return shlex.join(map(str, words))
+
+
+def write_script(file: Path, code: str) -> Path:
+    file.unlink(missing_ok=True)  # it may be a link into the cache
+    file.write_text(f"#!/bin/sh\n{code}\n", encoding="utf-8", errors="surrogateescape")
+    file.chmod(0o755)
+    return file
+
+
+@dataclass(frozen=True)
+class ProjectShell:
+    """Runs a command in the environment that the project asks for."""
+
+    passed: Mapping[str, str]  # may be secrets, so they stay out of the script and the log
+    assignments: tuple[str, ...]  # shell code
+
+    def run(
+        self, job: Job, name: str, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path
+    ) -> None:
+        """Messages call it `name`."""
+        code = "\n".join(["set -ae", *self.assignments, f"exec {quote(*command)}"])
+        job.run([write_script(job.work / name, code)], {**self.passed, **env}, cwd)
+
+
+@dataclass(frozen=True)
+class Venv:
+    folder: Path
+    version: str
+
+    @property
+    def bin(self) -> Path:
+        return self.folder / "bin"
+
+    @property
+    def python(self) -> Path:
+        return self.bin / f"python{self.version}"
+
+    @property
+    def site(self) -> Path:
+        return self.folder / f"lib/python{self.version}/site-packages"
+
+    def create(self, home: Path, startup: str) -> None:
+        """The caller makes `python`, which runs the one line of `startup` whenever it starts."""
+        self.site.mkdir(parents=True)
+        self.bin.mkdir()
+        configuration = f"home = {home}\ninclude-system-site-packages = false\n"
+        (self.folder / "pyvenv.cfg").write_text(configuration, encoding="utf-8")
+        (self.site / "_wheelforge.pth").write_text(f"{startup}\n", encoding="ascii")
+        for name in ("python", "python3"):
+            (self.bin / name).symlink_to(self.python.name)
+        for name in _UTILITIES.split():
+            if found := shutil.which(name, path="/usr/bin:/bin"):
+                (self.bin / name).symlink_to(found)
+
+    def add_scripts(self, site: Path, emulator: Sequence[str | Path] = ()) -> None:
+        """Put the programs of the wheels that are installed in `site` on the path."""
+        for file in site.glob("scripts/*"):
+            with file.open("rb") as stream:
+                start = stream.read(len(_SHEBANG))
+            through = [self.python] if start == _SHEBANG else emulator if start.startswith(b"\x7fELF") else []
+            write_script(self.bin / file.name, f'exec {quote(*through, file)} "$@"')

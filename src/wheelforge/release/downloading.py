@@ -1,0 +1,169 @@
+"""Fetch the published files that fit a board."""
+
+import contextlib
+import shlex
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.version import InvalidVersion, Version
+
+from wheelforge._util.files import sha256_of
+from wheelforge.engine import keys
+from wheelforge.engine.cache import Cache
+from wheelforge.engine.step import Progress
+from wheelforge.errors import UsageError, unknown
+from wheelforge.pipeline import deliver
+from wheelforge.release import index
+from wheelforge.release.choose import Wanted, choose
+from wheelforge.release.fit import any_board, install_steps, wants_other_tidl
+from wheelforge.release.index import Entry
+from wheelforge.release.transfer import Transfer, TransferObserver
+from wheelforge.runtimes import variants
+from wheelforge.settings import Settings, load_settings
+from wheelforge.targets import boards
+from wheelforge.targets.boards import Board
+from wheelforge.targets.target import find_target, python_version
+from wheelforge.verify.probing import this_machine
+
+if TYPE_CHECKING:
+    from wheelforge.release.readers import Shelf
+
+_KINDS = ("wheel", "archive")
+
+
+@dataclass(frozen=True)
+class DownloadedFile:
+    path: Path
+    kind: str  # "wheel" or "archive"
+    sha256: str
+    size: int
+    proof: str  # "passed" or "not run"
+    had_already: bool
+
+
+@dataclass(frozen=True)
+class Downloaded:
+    recipe: str
+    version: str
+    arch: str
+    python: str | None
+    files: list[DownloadedFile]
+    install: list[str]  # shell lines for the board; none without a wheel
+    notes: list[str]
+
+
+def download(
+    recipe: str,
+    *,
+    board: str | Path | Board | None = None,
+    arch: str | None = None,
+    python: str | None = None,
+    flex: bool = False,
+    tidl: str | None = None,
+    option: Mapping[str, str | bool] = {},
+    version: str | None = None,
+    only: str | None = None,
+    settings: Settings | None = None,
+    observer: TransferObserver = lambda transfer: None,
+) -> Downloaded:
+    """Put the wheel, the archive and their records from `settings.from_` into `settings.out`, all or none.
+
+    With neither `board` nor `arch`, they are for this machine. Raises UsageError or NoMatchError.
+    """
+    from wheelforge.release.readers import find_shelf  # slow to import
+
+    settings = settings or load_settings()
+    if only is not None and only.lower() not in _KINDS:
+        raise UsageError(unknown("kind of file", only, _KINDS))
+    kinds = _KINDS if only is None else (only.lower(),)
+    system = _system(board, arch, python)
+    if "wheel" in kinds and not system.python:
+        raise UsageError("Give --python too, as `python3 --version` says it on the board, or --only archive.")
+    wanted = Wanted(recipe, system, _variants(flex, tidl, option), _version(version), kinds)
+    shelf = find_shelf(settings, observer)
+    entries = choose(shelf.entries().values(), wanted, shelf.address)
+    present = [entry.file for entry in entries if (settings.out / entry.file).exists()]
+    fetched = _fetch(shelf, entries, settings, observer)
+    files = [
+        DownloadedFile(settings.out / e.file, e.kind, e.sha256, e.size, e.proof, e.file not in fetched)
+        for e in entries
+    ]
+    best, install = entries[0], []
+    if best.kind == "wheel":
+        *install, last = install_steps(system, best.recipe)
+        path = files[0].path
+        install.append(f"{last} {shlex.quote(str(path) if len(path.parts) > 1 else f'./{path}')}")
+    notes = [f"{entry.file} was published without a proof." for entry in entries if entry.proof != "passed"]
+    notes += [f"{name} replaced another file of that name." for name in present if name in fetched]
+    notes += ["No archive was published for this build."] * (len(entries) < len(kinds))
+    if best.needed_on_board:
+        notes.append(f"Not bundled, and needed on the board: {', '.join(best.needed_on_board)}.")
+    if wants_other_tidl(best, system):
+        notes.append(f"This build is for TIDL {best.variants['tidl']}, and {system.name} has {system.tidl}.")
+    return Downloaded(best.recipe, best.version, system.arch, best.python, files, install, notes)
+
+
+def _system(board: str | Path | Board | None, arch: str | None, python: str | None) -> Board:
+    if board is not None and arch is not None:
+        raise UsageError("Give --board or --arch, not both: a board says its own architecture.")
+    if arch is not None:
+        system = any_board(find_target(arch).name, None)
+    else:
+        system = this_machine() if board is None else boards.load_board(board)
+    return system if python is None else system.model_copy(update={"python": python_version(python)})
+
+
+def _variants(flex: bool, tidl: str | None, option: Mapping[str, str | bool]) -> dict[str, str]:
+    """Not checked against a recipe: the publisher's may not be here."""
+    asked = {}
+    for name, value in option.items():
+        if (switch := variants.SWITCH.get(str(value).lower())) is not False:
+            asked[name.strip().lower()] = variants.ON if switch else str(value)
+    return asked | ({"flex": variants.ON} if flex else {}) | ({} if tidl is None else {"tidl": tidl})
+
+
+def _version(text: str | None) -> Version | None:
+    try:
+        return None if text is None else Version(text)
+    except InvalidVersion as error:
+        raise UsageError(f"{text!r} is not a version. Give one such as 1.2.3, or 1.2.3+flex.") from error
+
+
+def _fetch(shelf: "Shelf", entries: list[Entry], settings: Settings, observer: TransferObserver) -> set[str]:
+    """Returns the names that `out` lacked. They gather in the cache, where the next run can resume them."""
+    out, cache = settings.out, Cache(settings.cache)
+    hashes = {entry.file + index.RECORD: h for entry in entries if (h := entry.beside.get(index.RECORD))}
+    hashes |= {entry.file: entry.sha256 for entry in entries}
+    sizes = {entry.file: entry.size for entry in entries}
+    lacking = {name: sha256 for name, sha256 in hashes.items() if not _holds(out / name, sha256)}
+    if not lacking:
+        return set()
+    deliver.prepare(out)
+    with cache.in_use(), contextlib.ExitStack() as locks:
+        staged = {name: cache.partial / f"release-{keys.digest([name, h])}" for name, h in lacking.items()}
+        for name, file in sorted(staged.items()):
+            locks.enter_context(cache.lock(file.name))
+            shelf.save(name, lacking[name], file, _progress(name, sizes.get(name), observer))
+        # By way of a folder in `out`, since the cache may be on another disk.
+        with tempfile.TemporaryDirectory(dir=out, prefix=".") as folder:
+            for moved in [Path(shutil.move(file, Path(folder, name))) for name, file in staged.items()]:
+                moved.replace(out / moved.name)
+    return set(lacking)
+
+
+def _holds(file: Path, sha256: str) -> bool:
+    return file.is_file() and sha256_of(file) == sha256
+
+
+def _progress(name: str, size: int | None, observer: TransferObserver) -> Progress:
+    """Records have no stated size, and are too small to show."""
+
+    def progress(done: int, total: int, share: float = 0, /) -> None:
+        if size is not None and done <= size:
+            observer(Transfer(name, done, size))
+
+    return progress

@@ -1,0 +1,72 @@
+"""Which published files run on a board, and how to install one there."""
+
+from collections.abc import Iterable
+
+from packaging.version import Version
+
+from wheelforge._util.printing import venv_steps
+from wheelforge.release.index import Entry
+from wheelforge.targets.boards import Board
+from wheelforge.targets.tags import accepted_tags
+
+_RECENT_GLIBC = "2.41"
+
+
+def any_board(arch: str, python: str | None) -> Board:
+    """A system of which no more is known. It takes what any build gives, but nothing tuned."""
+    return Board(name=arch, arch=arch, python=python, glibc=_RECENT_GLIBC)
+
+
+class Fit:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        # An old pip is no bar: the install steps upgrade it.
+        tags = accepted_tags(board.model_copy(update={"pip": None}))
+        self._ranks = {tag: rank for rank, tag in reversed(list(enumerate(tags)))}
+        self._platforms = {tag.platform for tag in tags}
+
+    def best_first(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those that run on the board: the newest release, then what was built for it, then pip's choice."""
+        fitting = [entry for entry in entries if self._takes(entry) and self._is_meant(entry)]
+        return sorted(fitting, key=lambda entry: (self.standing(entry), -self._rank(entry)), reverse=True)
+
+    def standing(self, entry: Entry) -> tuple[bool, Version, bool]:
+        its_own = bool(entry.board) and (entry.tuned or entry.bound)
+        return not entry.base.is_prerelease, entry.base, its_own
+
+    def _rank(self, entry: Entry) -> int:
+        tags = entry.package[2] if entry.package else ()
+        return min((self._ranks[tag] for tag in tags if tag in self._ranks), default=0)
+
+    def _takes(self, entry: Entry) -> bool:
+        if entry.package:
+            return not self._ranks.keys().isdisjoint(entry.package[2])
+        return (
+            entry.kind == "archive"
+            and entry.arch == self._board.target.arch
+            and entry.platform in self._platforms
+        )
+
+    def _is_meant(self, entry: Entry) -> bool:
+        """No tag says that a file is for one CPU, or for one board's libraries."""
+        board, meant = self._board, entry.board
+        if meant and entry.bound:
+            return meant.name == board.name
+        if not entry.tuned:
+            return True
+        # Nor does its tag say which glibc it needs.
+        if not (meant and board.glibc and Version(board.glibc) >= Version(board.target.libc_version)):
+            return False
+        return meant.cpu == board.cpu
+
+
+def wants_other_tidl(entry: Entry, board: Board) -> bool:
+    return "tidl" in entry.variants and board.has_release("tidl", entry.variants["tidl"]) is False
+
+
+def install_steps(board: Board, recipe: str) -> list[str]:
+    """Shell lines. The last wants the wheel's path or URL after it."""
+    *lines, install = venv_steps(recipe, board.arch, numpy_wheels=board.target.numpy_wheels)
+    if board.pip and Version(board.pip) < Version(board.target.libc.first_pip):
+        lines.append(f"{install} --upgrade pip")
+    return [*lines, install]

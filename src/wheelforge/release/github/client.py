@@ -1,0 +1,218 @@
+"""Calls to GitHub's REST API: its token, redirects, pages and rate limits."""
+
+import contextlib
+import itertools
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+import requests
+from pydantic import TypeAdapter, ValidationError
+
+from wheelforge._util.pins import without_secrets
+from wheelforge.errors import UsageError, WheelforgeError, root_cause
+from wheelforge.inputs.fetch.locate import TIMEOUT
+from wheelforge.release.transfer import Transfer, TransferObserver
+
+_API = "https://api.github.com"
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+ATTEMPTS = 5
+_MAX_REDIRECTS = 10
+_MAX_PAGES = 100
+_WRITE_PAUSE = 1  # seconds; GitHub asks for it between writes
+_LONGEST_WAIT = 3700  # its limits start afresh each hour
+
+T = TypeVar("T")
+
+
+class Refused(WheelforgeError):
+    """`status` is GitHub's, or 0 where it gave no answer."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def may_pass(self) -> bool:
+        return self.status == 0 or self.status >= 500
+
+
+class Client:
+    def __init__(self, observer: TransferObserver) -> None:
+        # Not settings: a cloned repository's file must not say where the user's token goes.
+        self.api = os.environ.get("GITHUB_API_URL", "").strip().rstrip("/") or _API
+        self._token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
+        if not re.fullmatch(r"[!-~]*", self._token):  # or the error for a bad header would show it
+            raise UsageError("GH_TOKEN or GITHUB_TOKEN has a space or a stray character in it. Set it again.")
+        scheme, host, port = _origin(self.api)
+        if not host or not (scheme == "https" or (scheme == "http" and host in _LOOPBACK)):
+            raise UsageError("GITHUB_API_URL must start with https://, so that the token is not sent openly.")
+        self._trusted = {(scheme, name, port) for name in (host, re.sub(r"^api\.", "uploads.", host))}
+        self._observer = observer
+        self._session = requests.Session()
+        self._wrote_at = -float("inf")
+
+    @property
+    def has_token(self) -> bool:
+        return bool(self._token)
+
+    def get(self, kind: type[T], url: str) -> T:
+        return parse(kind, self.call("GET", url))
+
+    def pages(self, kind: type[T], url: str) -> Iterator[T]:
+        url += "?per_page=100"
+        for _ in range(_MAX_PAGES):
+            response = self.call("GET", url)
+            yield from parse(list[kind], response)  # type: ignore[valid-type]
+            if not (url := response.links.get("next", {}).get("url", "")):
+                return
+        raise WheelforgeError(
+            f"GitHub's list goes on past {_MAX_PAGES} pages. Use a repository with fewer releases."
+        )
+
+    def call(
+        self,
+        method: str,
+        url: str,
+        *,
+        headers: Mapping[str, str] = {},
+        body: BinaryIO | None = None,
+        json: object = None,
+        leave: bool = True,
+    ) -> requests.Response:
+        """Waits out rate limits. A failed POST is not repeated, since it may have had its effect.
+
+        Unless `leave`, a redirect that leaves GitHub's API is returned, not followed.
+        """
+        for attempt in itertools.count(1):
+            try:
+                response = self._follow(method, url, headers, body, json, leave)
+                if response.status_code < 400:
+                    return response
+                problem, wait = self._refusal(response), _rate_limit_wait(response, attempt)
+            except requests.RequestException as error:
+                problem, wait = Refused(self._clean(f"No answer from {url} ({root_cause(error)})."), 0), None
+            if attempt == ATTEMPTS or (wait is None and (method == "POST" or not problem.may_pass)):
+                raise problem
+            if wait is None:
+                back_off(attempt)
+            elif wait > _LONGEST_WAIT or (wait > 60 and not self._token):
+                advice = "Try again then." if self._token else "Set GITHUB_TOKEN for a higher limit."
+                raise WheelforgeError(f"GitHub's rate limit lifts in {wait / 60:.0f} minutes. {advice}")
+            else:
+                self._observer(Transfer(f"Waiting {wait:.0f} s for GitHub's rate limit."))
+                time.sleep(wait)
+        raise AssertionError
+
+    def _follow(
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: BinaryIO | None,
+        json: object,
+        leave: bool,
+    ) -> requests.Response:
+        """Not left to requests, which turns a redirected POST into a GET."""
+        for _ in range(_MAX_REDIRECTS):
+            if method != "GET":
+                if _origin(url) not in self._trusted:
+                    raise WheelforgeError(
+                        self._clean(f"GitHub named another host, so nothing went to {url}.")
+                    )
+                time.sleep(max(0, self._wrote_at + _WRITE_PAUSE - time.monotonic()))
+            if body:
+                body.seek(0)
+            try:
+                response = self._session.request(
+                    method,
+                    url,
+                    headers={**_HEADERS, **headers},
+                    data=body,
+                    json=json,
+                    auth=self._sign,
+                    timeout=TIMEOUT,
+                    allow_redirects=False,
+                    stream=headers.get("Accept") == "application/octet-stream",
+                )
+            finally:
+                if method != "GET":
+                    self._wrote_at = time.monotonic()
+            if not response.is_redirect:
+                return response
+            url = urljoin(url, response.headers["Location"])
+            if not leave and _origin(url) not in self._trusted:
+                return response
+        raise WheelforgeError("GitHub's redirects go round in a circle. Try again later.")
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        if self._token and _origin(request.url or "") in self._trusted:
+            request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+    def _refusal(self, response: requests.Response) -> Refused:
+        said = [response.reason]
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+            answer = response.json()
+            said = [answer["message"]]
+            said += [
+                each[key] for each in answer.get("errors", []) for key in ("code", "message") if key in each
+            ]
+        advice = {
+            401: " Set GITHUB_TOKEN to a token that is still valid.",
+            403: " To publish, the token needs write access to the repository's contents.",
+            404: " Check the name, and that GITHUB_TOKEN has access to the repository.",
+        }.get(response.status_code, "")
+        if _rate_limit_wait(response, 1) is not None or response.status_code >= 500:
+            advice = " Try again later."
+        request, text = response.request, "; ".join(map(str, said))[:300].rstrip(".")
+        message = (
+            f"GitHub answered {response.status_code} to {request.method} {request.url} ({text}).{advice}"
+        )
+        return Refused(self._clean(message), response.status_code)
+
+    def _clean(self, text: str) -> str:
+        return without_secrets(text.replace(self._token, "***") if self._token else text)
+
+
+def parse(kind: type[T], response: requests.Response) -> T:
+    try:
+        return TypeAdapter(kind).validate_json(response.content)
+    except ValidationError:
+        url = without_secrets(response.url)
+        raise WheelforgeError(
+            f"{url} did not answer as GitHub does. Check GITHUB_API_URL and any proxy."
+        ) from None
+
+
+def back_off(attempt: int) -> None:
+    time.sleep(2 ** (attempt - 1))
+
+
+def _origin(url: str) -> tuple[str, str, Any]:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme, parts.hostname or "", parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    except ValueError:
+        return "", "", None
+
+
+def _rate_limit_wait(response: requests.Response, attempt: int) -> float | None:
+    """The seconds that GitHub's rules give, in their order. None if this is no rate limit."""
+    headers = response.headers
+    if response.status_code not in (403, 429):
+        return None
+    if (seconds := headers.get("retry-after", "")).isdecimal():
+        return int(seconds)
+    if (
+        headers.get("x-ratelimit-remaining") == "0"
+        and (reset := headers.get("x-ratelimit-reset", "")).isdecimal()
+    ):
+        return max(int(reset) - time.time(), 0) + 1
+    if response.status_code == 429 or "rate limit" in response.text.lower():
+        return 60 << (attempt - 1)
+    return None

@@ -1,0 +1,183 @@
+"""The list of what has been published. docs/release.md describes its format."""
+
+import functools
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Self
+
+from packaging.tags import Tag
+from packaging.utils import parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from wheelforge._util.documents import check_format
+from wheelforge.errors import UsageError
+from wheelforge.pipeline import record
+from wheelforge.runtimes import variants
+
+FORMAT = 1
+NAME = "wheelforge-index.json"
+MAX_BYTES = 64 << 20
+FILES, SOURCES = "files", "sources"  # a site's folders
+RECORD, SBOM, METADATA = record.SUFFIX, ".cdx.json", ".metadata"
+
+# It becomes a path and a URL, so it has nothing that either would read.
+FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+!-]*$", max_length=200)]
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+
+
+class Stored(BaseModel):
+    """Keys that a later release adds are kept, so that this one can add to that one's index."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, extra="allow")
+
+
+class BuiltFor(Stored):
+    name: str
+    cpu: str | None = None
+    features: tuple[str, ...] | None = None
+
+
+class Entry(Stored):
+    file: FileName
+    sha256: Sha256
+    size: NonNegativeInt
+    kind: str  # "wheel", "archive" or "sdist"
+    recipe: FileName
+    version: str
+    label: str = ""  # the recipe's own, with which the local version starts
+    variants: dict[str, str] = Field(default_factory=dict)
+    arch: str | None = None
+    python: str | None = None
+    platform: str | None = None
+    board: BuiltFor | None = None
+    proof: str
+    needed_on_board: tuple[str, ...] = ()
+    requires_python: str | None = None
+    beside: dict[str, Sha256] = Field(default_factory=dict)  # the files named FILE + suffix, by suffix
+
+    @model_validator(mode="after")
+    def _names_parse(self) -> Self:
+        _ = self.release, self.base, self.package
+        return self
+
+    @functools.cached_property
+    def release(self) -> Version:
+        return Version(self.version)
+
+    @functools.cached_property
+    def base(self) -> Version:
+        """The version of the recipe's plain build."""
+        return Version(self.release.public + f"+{self.label}" * bool(self.label))
+
+    @functools.cached_property
+    def package(self) -> tuple[str, Version, frozenset[Tag]] | None:
+        """The project, version and tags that pip reads in the name. None if it is not for pip."""
+        if self.kind == "wheel":
+            project, version, _, tags = parse_wheel_filename(self.file)
+            return project, version, tags
+        return (*parse_sdist_filename(self.file), frozenset()) if self.kind == "sdist" else None
+
+    @functools.cached_property
+    def labels(self) -> list[str]:
+        """The words of the local version that tell this build from the plain one."""
+        named = self.package[1] if self.package and not self.release.local else self.release
+        return words_after(self.base.local, named)
+
+    @property
+    def tuned(self) -> bool:
+        return "tuned" in self.labels
+
+    @functools.cached_property
+    def bound(self) -> bool:
+        """Whether it needs one system's own libraries. pip would take its tag on any."""
+        if self.tuned and not {"sysroot", "existing"} & set(self.labels):  # it has that tag for its CPU
+            return False
+        tags = self.package[2] if self.package else ()
+        return any(name.startswith("linux_") for name in (self.platform or "", *(t.platform for t in tags)))
+
+    @functools.cached_property
+    def channel(self) -> str:
+        """The name of its package index. That of the plain index is empty."""
+        words = self.labels or variants.label(self.variants)
+        if self.bound and not self.labels:
+            words = [*words, "linux", self.board.name if self.board else ""]
+        return ".".join(re.findall(r"[a-z0-9]+", " ".join(words).lower()))[:200]
+
+
+class _Index(Stored):
+    format: int
+    files: list[Entry]
+
+
+def words_after(label: str | None, version: Version) -> list[str]:
+    """Those of the local version, less a recipe's `label` at their start."""
+    return f"{version.local or ''}.".removeprefix(f"{label or ''}.").split(".")[:-1]
+
+
+def simple_folder(channel: str) -> str:
+    return f"variants/{channel}/simple/" if channel else "simple/"
+
+
+def first_problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+
+
+def load_json(data: bytes, origin: object, known_format: int) -> dict[str, object]:
+    """The object in `data`, which must say its format. Raises ValueError, or UsageError for a newer one."""
+    if len(data) > MAX_BYTES:
+        raise ValueError("it is over the limit of 64 MiB")
+    try:
+        table = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise ValueError("it is not JSON") from error
+    if not isinstance(table, dict) or not isinstance(table.get("format"), int):
+        raise ValueError("it does not say its format")
+    check_format(table, known_format, origin, required=False)
+    return table
+
+
+def parse(data: bytes, origin: object) -> dict[str, Entry]:
+    """By file name."""
+    try:
+        return {entry.file: entry for entry in _Index.model_validate(load_json(data, origin, FORMAT)).files}
+    except ValueError as error:
+        problem = first_problem(error) if isinstance(error, ValidationError) else error
+        raise UsageError(
+            f"{origin} is not wheelforge's index: {problem}. Check the address, or put a good copy back."
+        ) from error
+
+
+def read_chunks(chunks: Iterable[bytes]) -> bytes:
+    """Stops once past the limit, which `parse` then refuses."""
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+        if len(data) > MAX_BYTES:
+            break
+    return bytes(data)
+
+
+def read(file: Path) -> dict[str, Entry]:
+    with file.open("rb") as stream:
+        return parse(stream.read(MAX_BYTES + 1), file)
+
+
+def dump(entries: Iterable[Entry]) -> bytes:
+    """One file a line, so that the index of a site that is kept in git has small diffs."""
+    lines = (entry.model_dump_json() for entry in sorted(entries, key=lambda entry: entry.file))
+    data = (f'{{"format": {FORMAT}, "files": [\n' + ",\n".join(lines) + "\n]}\n").encode()
+    if len(data) > MAX_BYTES:
+        raise UsageError("The index would pass its limit of 64 MiB. Publish to a new place.")
+    return data

@@ -1,0 +1,60 @@
+"""A file's bill of materials, in CycloneDX 1.6, from its build record."""
+
+import json
+import uuid
+from typing import Any
+from urllib.parse import quote
+
+from wheelforge.release.index import Entry
+from wheelforge.release.intake import Record
+
+
+def make_sbom(entry: Entry, facts: Record) -> bytes:
+    """It has no date, so one record always gives the same bytes."""
+    tools = sorted({pair for tree in facts.tools.values() for pair in tree.items()})
+    parts = dict(facts.sources)
+    if "-static-libstdc++" in facts.flags.get("link", ()):
+        sysroot = facts.tools.get(f"sysroot-{entry.arch}", {})
+        parts["libstdc++"] = sysroot.get("libstdc++6", "unknown")
+    components = [_library(name, version, facts.commits.get(name)) for name, version in sorted(parts.items())]
+    downloads = {each.sha256: each.locations[0] for each in facts.inputs.downloads}
+    downloads |= {
+        each.excerpt.sha256: f"excerpt of {each.locations[0]}"
+        for each in facts.inputs.downloads
+        if each.excerpt
+    }
+    properties = {"file": entry.file, "arch": entry.arch, "python": entry.python, "proof": entry.proof}
+    document = {
+        "bomFormat": "CycloneDX",
+        "specVersion": "1.6",
+        "serialNumber": uuid.uuid5(uuid.NAMESPACE_URL, f"sha256:{entry.sha256}").urn,
+        "version": 1,
+        "metadata": {
+            "component": {
+                "type": "library",
+                "bom-ref": entry.file,
+                "name": entry.package[0] if entry.package else entry.recipe,
+                "version": entry.version,
+                "hashes": _hashes(entry.sha256),
+                "properties": [{"name": f"wheelforge:{k}", "value": v} for k, v in properties.items() if v],
+            },
+            "tools": {"components": [{"type": "application", "name": n, "version": v} for n, v in tools]},
+        },
+        "components": components,
+        "dependencies": [{"ref": entry.file, "dependsOn": [each["bom-ref"] for each in components]}],
+        # What the build and the proof downloaded. Most of it is not in the file.
+        "formulation": [
+            {"components": [{"type": "file", "name": n, "hashes": _hashes(h)} for h, n in downloads.items()]}
+        ],
+    }
+    return json.dumps(document).encode() + b"\n"
+
+
+def _library(name: str, version: str, commit: str | None) -> dict[str, Any]:
+    purl = f"pkg:generic/{quote(name, safe='')}@{quote(version, safe=':')}"
+    library = {"type": "library", "bom-ref": purl, "name": name, "version": version, "purl": purl}
+    return library | {"pedigree": {"commits": [{"uid": commit}]}} if commit else library
+
+
+def _hashes(sha256: str) -> list[dict[str, str]]:
+    return [{"alg": "SHA-256", "content": sha256}]

@@ -1,0 +1,1 @@
+"""Recipes, their variants, and the models that they read."""

@@ -1,0 +1,1 @@
+"""What a build is for: targets, boards, toolchains and emulated roots."""

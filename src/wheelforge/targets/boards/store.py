@@ -1,0 +1,69 @@
+"""Find profiles: the built-in ones, and users' files."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from wheelforge._util.documents import check_format, field_name, read_toml, validate
+from wheelforge._util.paths import user_path
+from wheelforge.errors import UsageError, unknown
+from wheelforge.targets.boards.cores import FOLDER
+from wheelforge.targets.boards.profile import FORMAT, Board
+from wheelforge.targets.target import targets
+
+
+@functools.cache
+def _built_in() -> dict[str, dict[str, Any]]:
+    systems, tables = read_toml(FOLDER / "systems.toml"), {}
+    for device in read_toml(FOLDER / "devices.toml")["device"]:
+        name, description = ("-32", ", 32-bit") if targets()[device["arch"]].bits == 32 else ("", "")
+        for system in device.pop("systems"):
+            facts = device | systems[system]
+            facts["name"] = f"{device['name']}-{system}{name}"
+            facts["description"] = f"{device['description']}, {systems[system]['description']}{description}"
+            tables[facts["name"]] = facts
+    return tables
+
+
+def list_boards() -> list[Board]:
+    """The built-in profiles."""
+    return [load_board(name) for name in _built_in()]
+
+
+def load_board(board: str | Path | Board) -> Board:
+    """`board` is a built-in name or a profile's path. Raises UsageError."""
+    if isinstance(board, Board):
+        return board
+    if isinstance(board, str) and (table := _built_in().get(board.strip().lower())):
+        return validate(Board, table, board, FOLDER)
+    file = user_path(board)
+    if board and file.is_dir():
+        raise UsageError(f"{file} is a folder. Make a profile of it with `wheelforge probe`, and give that.")
+    if file.is_file() or len(file.parts) > 1 or file.suffix.lower() == ".toml":
+        return _read_profile(file)
+    raise UsageError(
+        unknown("board", str(board), _built_in())
+        + " `wheelforge list boards` shows all; a profile's path works too."
+    )
+
+
+def _read_profile(file: Path) -> Board:
+    table = read_toml(file)
+    check_format(table, FORMAT, file)
+    unnamed = {} if "name" in map(field_name, table) else {"name": file.stem}
+    return validate(Board, unnamed | table, file, file.absolute().parent)
+
+
+def profile_text(board: Board) -> str:
+    """As a profile file holds it. What is not known is left out."""
+    import tomli_w  # only a probe needs it
+
+    facts = board.model_dump(mode="json", exclude_defaults=True)
+    return tomli_w.dumps({"format": FORMAT} | {key.replace("_", "-"): value for key, value in facts.items()})
+
+
+def save_board(board: Board, file: str | Path) -> None:
+    try:
+        user_path(file).write_text(profile_text(board), encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {file}: {error.strerror}. Give another file with --out.") from error

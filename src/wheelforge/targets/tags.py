@@ -1,0 +1,48 @@
+"""How pip sees a system: the wheel tags that it accepts, and the values of requirements' markers."""
+
+from collections.abc import Iterator
+
+from packaging import tags
+from packaging.version import Version
+
+from wheelforge.targets.boards import Board
+
+
+def accepted_tags(board: Board) -> list[tags.Tag]:
+    """Best first. Only those that are sure: an unknown Python or libc adds none. An unknown pip is new."""
+    platforms = list(accepted_platforms(board))
+    if not board.python:
+        return [tags.Tag("py3", "none", platform) for platform in (*platforms, "any")]
+    version = Version(board.python).release
+    interpreter = f"cp{version[0]}{version[1]}"
+    abi = f"{interpreter}m" if version < (3, 8) else interpreter
+    return [
+        *tags.cpython_tags(version, [abi], platforms),
+        *tags.compatible_tags(version, interpreter, platforms),
+    ]
+
+
+def accepted_platforms(board: Board) -> Iterator[str]:
+    target = board.target
+    if board.libc and board.libc_version:
+        for tag, first_pip in board.libc.platforms(board.libc_version, target.oldest_tag, target.machine):
+            if not board.pip or Version(board.pip) >= Version(first_pip):
+                yield tag
+    yield f"linux_{target.machine}"
+
+
+def markers(python: str, machine: str) -> dict[str, str]:
+    """Every marker, so that none is this machine's. `python` has its micro version."""
+    return {
+        "implementation_name": "cpython",
+        "implementation_version": python,
+        "os_name": "posix",
+        "platform_machine": machine,
+        "platform_python_implementation": "CPython",
+        "platform_release": "",
+        "platform_system": "Linux",
+        "platform_version": "",
+        "python_full_version": python,
+        "python_version": python.rpartition(".")[0],
+        "sys_platform": "linux",
+    }

@@ -1,0 +1,1 @@
+"""Whether a file loads, gives right answers, and how fast it runs."""

@@ -1,0 +1,52 @@
+"""Hold a wheel or an archive to its target's rules, and derive its tag from its binaries."""
+
+import shutil
+from dataclasses import dataclass
+
+from wheelforge._util.files import sha256_of
+from wheelforge.engine.step import Job, Phase, Step
+from wheelforge.errors import WheelforgeError
+from wheelforge.targets.target import Target, find_target
+from wheelforge.verify.results import Audited
+from wheelforge.verify.verification import Verification
+
+
+@dataclass(frozen=True, eq=False)
+class Audit(Verification):
+    """Its output is the file as it will be delivered."""
+
+    phase = Phase.AUDIT
+    kind = "audit"
+
+    subject: Step
+    target: Target
+    sysroot: Step
+    provided: tuple[Step, ...] = ()  # roots with libraries that the board is declared to have
+    local: str | None = None  # what the version must end with, after its plus sign
+
+    def run(self, job: Job) -> Audited:
+        # Slow to import.
+        from wheelforge.verify.audit.analysis import analyse
+        from wheelforge.verify.audit.contents import binaries_in
+        from wheelforge.verify.audit.retag import retag
+
+        file = job.file(self.subject)
+        binaries = binaries_in(file)
+        provided = [
+            folder for root in self.provided for folder in self.target.library_folders(job.path(root))
+        ]
+        # A manylinux tag promises the architecture's oldest CPU, so a tuned file has none.
+        portable = self.target if self.target.portable else find_target(self.target.arch)
+        analysis = analyse(
+            binaries, portable, job.path(self.sysroot), in_python=file.suffix == ".whl", provided=provided
+        )
+        platform = analysis.platform if self.target.portable else f"linux_{self.target.machine}"
+        if analysis.faults:
+            raise WheelforgeError("\n  ".join(["it would not load on the target:", *analysis.faults]))
+        if file.suffix == ".whl":
+            result = retag(file, platform, self.local, job.out)
+        else:
+            result = job.out / file.name
+            shutil.copyfile(file, result)
+        needs = {name: list(elf.needed) for name, elf in binaries.items()}
+        return Audited(file=result.name, sha256=sha256_of(result), platform=platform, needs=needs)

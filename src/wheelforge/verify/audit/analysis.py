@@ -1,0 +1,101 @@
+"""Decide whether binaries load on every system that a target stands for, without running them."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditwheel.architecture import Architecture
+from auditwheel.libc import Libc
+from auditwheel.policy import WheelPolicies
+
+from wheelforge._util.elf import Elf
+from wheelforge.targets.target import Target
+from wheelforge.verify.audit.findings import Finding
+from wheelforge.verify.audit.loading import examine
+from wheelforge.verify.audit.system import Library, System, find_library
+
+
+@dataclass(frozen=True)
+class Analysis:
+    platform: str  # the oldest manylinux tag that the binaries meet, or linux_* if they use what is provided
+    faults: list[str]
+
+
+def analyse(
+    binaries: Mapping[str, Elf],
+    target: Target,
+    sysroot: Path,
+    *,
+    in_python: bool,
+    provided: Sequence[Path] = (),
+) -> Analysis:
+    """`binaries` are by path in their package. With `in_python`, an interpreter will load them.
+
+    `provided` are folders of libraries that the board is declared to have, and that manylinux does not limit.
+    """
+    system = _Manylinux(target, sysroot, provided)
+    # What is built here must leave no doubt, so every finding is a fault.
+    findings = examine(binaries, system, in_python=in_python)
+    faults = [f"{each.subject} {each.cause} {each.remedy}" for each in findings]
+    if not binaries:
+        faults.append("It holds no binary. Check the install rules of the recipe.")
+    return Analysis(system.platform(binaries), faults)
+
+
+class _Manylinux(System):
+    refuses_executable_stack = True
+
+    def __init__(self, target: Target, sysroot: Path, provided: Sequence[Path]) -> None:
+        self.name, self.target, self.glibc = target.arch, target, target.libc_version
+        self.page_sizes = tuple({4096, target.page_size})
+        self._sysroot = sysroot
+        self._provided = functools.cache(lambda name: find_library(name, provided, target.elf_machine))
+        self._policies = WheelPolicies(libc=Libc.GLIBC, arch=Architecture(target.machine))
+        self._floor = self._policies.get_policy_by_name(
+            f"manylinux_{target.libc_version.replace('.', '_')}_{target.machine}"
+        )
+
+    def library(self, name: str) -> Library | Finding:
+        if elf := self._provided(name):
+            # What it needs in turn is the board's affair.
+            return Library(elf.exports, tuple(filter(self._provided, elf.needed)), complete=True)
+        if name in self._floor.whitelist or name.startswith("ld-linux"):
+            return _from_sysroot(self._sysroot, self.target, name)
+        cause = f"needs {name}, which is not bundled and not on every system."
+        return Finding("no", "library", cause, "Link it statically.")
+
+    def version_fault(self, library: str, version: str) -> Finding | None:
+        if elf := self._provided(library):
+            if version in elf.defined_versions or not elf.defined_versions:
+                return None
+            cause = f"needs {version}, which the provided {library} lacks."
+        elif self._policies.versioned_symbols_policy({library: {version}}) < self._floor:
+            cause = f"needs {version}, newer than {self._floor.name} allows."
+        else:
+            return None
+        return Finding("no", "symbol version", cause, "Avoid that call.")
+
+    def platform(self, binaries: Mapping[str, Elf]) -> str:
+        needed = {name for elf in binaries.values() for name in elf.needed}
+        if any(map(self._provided, needed - {elf.soname for elf in binaries.values()})):
+            return f"linux_{self.target.machine}"
+        versions: dict[str, set[str]] = defaultdict(set)
+        for elf in binaries.values():
+            for name, wanted in elf.needed_versions.items():
+                if isinstance(self.library(name), Library):
+                    versions[name] |= wanted
+        # Older policies allow fewer libraries.
+        libraries = needed & self._floor.whitelist
+        by_library = max(policy for policy in self._policies if libraries <= policy.whitelist)
+        return min(self._policies.versioned_symbols_policy(versions), by_library).name
+
+
+@functools.cache
+def _from_sysroot(sysroot: Path, target: Target, name: str) -> Library:
+    """Without the symbols that the sysroot hides from the linker."""
+    folders = [sysroot / folder / target.triple for folder in ("lib", "usr/lib")]
+    elf = find_library(name, folders, target.elf_machine, sysroot)
+    symbols = elf.symbols if elf else ()
+    return Library(frozenset(each.name for each in symbols if each.defined and each.default), complete=True)

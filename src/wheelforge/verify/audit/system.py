@@ -1,0 +1,66 @@
+"""What binaries are loaded on: one board, or all the systems that a target stands for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from wheelforge._util.elf import Elf, ElfError, machine_of, parse_elf
+from wheelforge._util.paths import resolve_inside
+from wheelforge.targets.target import Target
+from wheelforge.verify.audit.findings import Finding
+
+
+@dataclass(frozen=True)
+class Library:
+    """One that the system has."""
+
+    exports: frozenset[str] = frozenset()
+    needed: tuple[str, ...] = ()
+    complete: bool = False  # whether `exports` is all that it has
+
+    @classmethod
+    def of(cls, elf: Elf) -> Self:
+        return cls(elf.exports, elf.needed, complete=True)
+
+
+class System(ABC):
+    name: str
+    target: Target
+    glibc: str | None
+    page_sizes: tuple[int, ...]  # those that it may have
+    refuses_executable_stack: bool | None
+
+    @abstractmethod
+    def library(self, name: str) -> Library | Finding:
+        """The library that the loader finds by this name, or why there may be none."""
+
+    @abstractmethod
+    def version_fault(self, library: str, version: str) -> Finding | None:
+        """Why one of its libraries may lack a symbol version."""
+
+    def interpreter(self) -> Library | None:
+        """What Python offers its modules. None if it is taken to have all of Python's API."""
+        return None
+
+
+def find_library(name: str, folders: Sequence[Path], machine: str, root: Path | None = None) -> Elf | None:
+    """As the loader does, it passes over the files of other machines."""
+    for folder in folders:
+        top = root or _root_of(folder := folder.absolute())
+        file = resolve_inside(top, folder.relative_to(top) / name)
+        if file and file.is_file() and machine_of(data := file.read_bytes()) == machine:
+            try:
+                return parse_elf(data)
+            except ElfError:
+                return None
+    return None
+
+
+def _root_of(folder: Path) -> Path:
+    """The sysroot that a library folder seems to be part of, or else this machine's own root."""
+    for parent in folder.parents:
+        if parent.name != "usr" and (parent / "usr/lib").is_dir():
+            return parent
+    return Path(folder.anchor)

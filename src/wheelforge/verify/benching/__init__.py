@@ -1,0 +1,62 @@
+"""Time models on a board, over ssh."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from wheelforge.errors import UsageError
+from wheelforge.settings import Settings, load_settings
+from wheelforge.verify.benching.results import BenchResult, Figures, Row
+from wheelforge.verify.checking import Paths, as_list
+
+__all__ = ["BenchResult", "Figures", "Row", "bench"]
+
+_MAX_THREADS, _MAX_RUNS, _MAX_SECONDS = 1024, 1_000_000, 86_400
+
+
+def bench(
+    models: Paths,
+    wheels: Paths,
+    device: str,
+    *,
+    threads: Sequence[int] = (1,),
+    backends: Sequence[str] = (),
+    with_wheels: Paths = (),
+    runs: int = 50,
+    warmup: int = 5,
+    timeout: float = 300,
+    html: str | Path | None = None,
+    python: str | None = None,
+    tmp: str | None = None,
+    ssh_config: str | Path | None = None,
+    settings: Settings | None = None,
+    on_row: Callable[[Row], None] = lambda row: None,
+) -> BenchResult:
+    """Time each model with each wheel that reads it. `timeout` is the seconds that one row may take.
+
+    Raises UsageError, or WheelforgeError if the board cannot be reached or set up. Later failures are rows.
+    """
+    # Slow to import.
+    from wheelforge._util import templates
+    from wheelforge.verify.benching import page
+    from wheelforge.verify.benching.measuring import measure_all
+    from wheelforge.verify.benching.plan import Limits, make_plan
+    from wheelforge.verify.shell import connect
+
+    if not threads or not all(1 <= count <= _MAX_THREADS for count in threads):
+        raise UsageError(f"Give threads from 1 to {_MAX_THREADS}, such as 1,4.")
+    if not (1 <= runs <= _MAX_RUNS and 0 <= warmup <= _MAX_RUNS and 0 < timeout <= _MAX_SECONDS):
+        raise UsageError(f"Give 1 to {_MAX_RUNS:,} runs, no negative warm-up, and a timeout of up to a day.")
+    file = None if html is None else templates.page_path(html)
+    plan = make_plan(
+        as_list(models),
+        as_list(wheels),
+        as_list(with_wheels),
+        backends,
+        threads,
+        Limits(runs, warmup, timeout),
+    )
+    with connect(device, ssh_config) as shell:
+        result = measure_all(plan, shell, python, tmp, settings or load_settings(), on_row)
+    if file:
+        page.write_page(file, result)
+    return result

@@ -1,0 +1,108 @@
+"""Turn a request into the rows to measure, before any login."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from wheelforge.errors import UsageError
+from wheelforge.verify.checking.models import Model, read_all
+from wheelforge.verify.checking.subjects import Subject, read_subjects
+
+
+@dataclass(frozen=True)
+class Limits:
+    runs: int
+    warmup: int
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Backend:
+    text: str  # as it was given
+    name: str
+    options: dict[str, str]
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        """NAME,KEY=VALUE,KEY=VALUE. A value may have commas of its own."""
+        name, *pairs = re.split(r",(?=[\w-]+=)", text.strip())
+        return cls(
+            text.strip(), name, {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
+        )
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: Model
+    wheel: Subject
+    backend: Backend
+    threads: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    models: list[Model]
+    wheels: list[Subject]
+    extras: list[Subject]  # installed beside each wheel
+    trials: list[Trial]
+    limits: Limits
+
+    def name_of(self, wheel: Subject) -> str:
+        """Two builds may differ only in their folders."""
+        counts = Counter(each.path.name for each in (*self.wheels, *self.extras))
+        return wheel.path.name if counts[wheel.path.name] == 1 else str(wheel.path)
+
+
+def make_plan(
+    model_files: Sequence[str | Path],
+    wheel_files: Sequence[str | Path],
+    extra_files: Sequence[str | Path],
+    backend_texts: Sequence[str],
+    threads: Sequence[int],
+    limits: Limits,
+) -> Plan:
+    if not (models := read_all(model_files)):
+        raise UsageError("Give a model to time.")
+    wheels, extras = _read_wheels(wheel_files), _read_wheels(extra_files) if extra_files else []
+    backends = [Backend.of(text) for text in dict.fromkeys(backend_texts)]
+    for wheel in wheels:
+        if not wheel.runtime:
+            raise UsageError(f"{wheel.path} is not a runtime's wheel. Give what a runtime needs with --with.")
+        if not any(model.is_for(wheel) for model in models):
+            raise UsageError(f"{wheel.path} reads none of the models. Leave it out, or add one.")
+    for model in models:
+        if not any(map(model.is_for, wheels)):
+            raise UsageError(f"No wheel reads {model.info.file}. Add one with --wheel, or leave it out.")
+    for backend in backends:
+        if not any(_takes(wheel, backend) for wheel in wheels):
+            helps = {f"{w.runtime.name} takes {w.runtime.backends_help}" for w in wheels if w.runtime}
+            raise UsageError(f"No wheel has a backend such as {backend.name!r}: {'; '.join(sorted(helps))}.")
+    trials = [
+        Trial(model, wheel, backend, count)
+        for model in models
+        for wheel in wheels
+        if wheel.runtime and model.is_for(wheel)
+        for backend in [each for each in backends if _takes(wheel, each)]
+        or [Backend.of(wheel.runtime.default_backend)]
+        for count in dict.fromkeys(threads)
+    ]
+    return Plan(models, wheels, extras, trials, limits)
+
+
+def _takes(wheel: Subject, backend: Backend) -> bool:
+    return bool(wheel.runtime and wheel.runtime.backends.fullmatch(backend.name))
+
+
+def _read_wheels(files: Sequence[str | Path]) -> list[Subject]:
+    if not files:
+        raise UsageError("Give a runtime's wheel with --wheel.")
+    if other := next((file for file in files if Path(file).suffix.lower() != ".whl"), None):
+        raise UsageError(f"{other} is not a wheel. Give a .whl file.")
+    wheels = read_subjects(files)
+    for wheel in wheels:
+        for fault in wheel.faults:
+            raise UsageError(f"{wheel.path}: {fault.subject or 'It'} {fault.cause} {fault.remedy}")
+    return wheels

@@ -1,0 +1,92 @@
+"""A temporary folder on the board, and the runs in it. Nothing outlives the connection."""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wheelforge.errors import WheelforgeError
+from wheelforge.verify.checking import trials
+from wheelforge.verify.shell import Shell, finish
+
+_OTHER_FOLDER = "Name a folder there that has room and lets programs run, with --tmp."
+
+
+@dataclass(frozen=True)
+class Workspace:
+    shell: Shell
+    folder: str
+
+    def send(self, files: Mapping[str, Path]) -> None:
+        """`files` are files and folders, by their names on the board."""
+        command = self.shell.command(f"cd {shlex.quote(self.folder)} && tar xf -")
+        with tempfile.TemporaryFile() as output:
+            with subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=output, stderr=output, bufsize=0
+            ) as tar:
+                # BusyBox reads GNU's long names in more builds than it reads those of POSIX.
+                options: dict[str, Any] = {"format": tarfile.GNU_FORMAT, "dereference": True}
+                with (
+                    contextlib.suppress(BrokenPipeError),
+                    tarfile.open(None, "w|", tar.stdin, **options) as stream,
+                ):
+                    for name, file in files.items():
+                        stream.add(file, name, filter=_anyones)
+            output.seek(0)
+            said = self.shell.output(output.read(), tar.returncode).decode(errors="replace").strip()
+        if tar.returncode:
+            raise WheelforgeError(
+                f"Cannot copy to {self.shell.name}: {said.partition(chr(10))[0]}. {_OTHER_FOLDER}"
+            )
+
+    def run(self, python: str, request: Mapping[str, Any], timeout: float) -> trials.Report:
+        settings = " ".join(f"{name}={value}" for name, value in trials.ENVIRONMENT.items())
+        arguments = shlex.join([f"{self.folder}/{trials.SCRIPT}", json.dumps(request)])
+        # A second process kills the first when the input ends: at the timeout, or with the connection.
+        script = (
+            f"exec 3<&0; ulimit -c 0; {settings} {python} {arguments} </dev/null & run=$!; "
+            "{ read -r _; kill -9 $run; } <&3 >/dev/null 2>&1 & guard=$!; "
+            "wait $run 2>/dev/null; status=$?; kill $guard 2>/dev/null; exit $((status == 255 ? 1 : status))"
+        )
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+            child = subprocess.Popen(
+                self.shell.command(script), stdin=subprocess.PIPE, stdout=output, stderr=errors
+            )
+            try:
+                status = child.wait(timeout)
+            except subprocess.TimeoutExpired:
+                return {"error": f"it did not finish in {timeout:g} s. If it is only slow, raise --timeout"}
+            finally:
+                finish(child)
+            output.seek(0)
+            errors.seek(max(0, errors.seek(0, os.SEEK_END) - 4096))
+            return trials.read_report(self.shell.output(output.read(), status), errors.read(), status)
+
+
+def _anyones(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    """This machine's owners and dates mean nothing there, where the clock may not be set."""
+    member.uid = member.gid = member.mtime = 0
+    member.uname = member.gname = ""
+    member.mode |= 0o600
+    return member
+
+
+@contextlib.contextmanager
+def workspace(shell: Shell, parent: str | None) -> Iterator[Workspace]:
+    place = shlex.quote(parent.removeprefix("~/")) if parent else '"${TMPDIR:-/tmp}"'
+    script = (
+        f'cd -- {place} && folder=$(mktemp -d "$PWD/wheelforge.XXXXXX") || exit; '
+        """trap 'rm -rf "$folder"' EXIT; trap exit HUP INT TERM PIPE; printf '%s\\n' "$folder"; read -r _"""
+    )
+    with tempfile.NamedTemporaryFile() as errors, shell.hold(script, Path(errors.name)) as folder:
+        if not folder:
+            said = errors.read().decode(errors="replace").strip()
+            raise WheelforgeError(f"Cannot make a folder on {shell.name}: {said}. {_OTHER_FOLDER}")
+        yield Workspace(shell, os.fsdecode(folder))

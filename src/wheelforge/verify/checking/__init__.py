@@ -1,0 +1,72 @@
+"""Say whether anyone's wheels and libraries will work on a board."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from wheelforge.engine.context import Observer
+from wheelforge.settings import Settings, load_settings
+from wheelforge.targets.boards import Board, load_board
+from wheelforge.verify.audit.findings import Finding
+
+__all__ = ["CheckResult", "CheckedFile", "Finding", "check"]
+
+Verdict = Literal["yes", "no", "not known"]
+Paths = str | Path | Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class CheckedFile:
+    file: Path
+    verdict: Verdict
+    findings: list[Finding]  # the gravest first
+    ran: list[str]  # what worked under QEMU
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    board: str
+    verdict: Verdict  # the worst of the files'
+    files: list[CheckedFile]
+
+
+def check(
+    files: Paths,
+    board: str | Path | Board,
+    *,
+    models: Paths = (),
+    run: bool = False,
+    settings: Settings | None = None,
+    observer: Observer = lambda event: None,
+) -> CheckResult:
+    """`files` are wheels, archives, shared libraries and folders of them. Raises UsageError.
+
+    With `run`, their code is run on this machine, under QEMU, which is no sandbox.
+    """
+    # Slow to import.
+    from wheelforge.verify.checking.judge import Judge
+    from wheelforge.verify.checking.models import read_all
+    from wheelforge.verify.checking.subjects import read_subjects
+
+    profile, cases, subjects = load_board(board), read_all(as_list(models)), read_subjects(as_list(files))
+    judge = Judge(profile, subjects, cases, settings or load_settings(), observer)
+    checked = []
+    for subject in subjects:
+        findings, ran = judge.examine(subject), list[str]()
+        if run and verdict_of(findings) != "no":
+            findings, ran = judge.run(subject, findings)
+        findings.sort(key=lambda each: ("no", "not known", "warning").index(each.level))
+        checked.append(CheckedFile(subject.path, verdict_of(findings), findings, ran))
+    return CheckResult(
+        profile.name, verdict_of([each for file in checked for each in file.findings]), checked
+    )
+
+
+def verdict_of(findings: Sequence[Finding]) -> Verdict:
+    levels = {each.level for each in findings}
+    return "no" if "no" in levels else "not known" if "not known" in levels else "yes"
+
+
+def as_list(paths: Paths) -> list[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)

@@ -1,0 +1,216 @@
+"""Read what the user asks about: wheels, archives, libraries and folders of them."""
+
+import email.parser
+import functools
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from email.message import Message
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from packaging import utils
+from packaging.requirements import Requirement
+from packaging.tags import Tag
+from packaging.version import Version
+
+from wheelforge._util.elf import MAGIC
+from wheelforge._util.paths import user_path
+from wheelforge.errors import UsageError
+from wheelforge.runtimes.adapters import Runtime, runtime_of
+from wheelforge.verify.audit.contents import MAX_BYTES, Contents, DamagedError, read_package
+from wheelforge.verify.audit.findings import Finding
+
+_ARCHIVE = re.compile(r".+\.(tar|tgz|tar\.(gz|xz|bz2))", re.IGNORECASE)
+_LIBRARY = re.compile(r".+\.so(\.[\d.]+)?", re.IGNORECASE)
+_AGAIN = "Download the file itself again, by its raw or download link, and keep its name."
+_REBUILD = "Build it again with a wheel backend."
+# What a failed download leaves, by its first bytes.
+_LEFTOVERS = {
+    rb"\Z": "is empty.",
+    rb"(\xef\xbb\xbf)?\s*<": "is a web page, not the file that it is named for.",
+    rb"version https://git-lfs": "is a Git LFS pointer, not the file that it is named for.",
+}
+
+
+@dataclass
+class Subject:
+    path: Path
+    kind: Literal["wheel", "archive", "libraries"]
+    contents: Contents = field(default_factory=Contents)
+    faults: list[Finding] = field(default_factory=list)  # that reading it showed
+    # The rest are from a wheel's name.
+    distribution: str = ""
+    version: Version | None = None
+    tags: frozenset[Tag] = frozenset()
+
+    @functools.cached_property
+    def metadata(self) -> Message:
+        text = self.contents.metadata.get("METADATA", b"").decode("utf-8-sig", errors="replace")
+        return email.parser.HeaderParser().parsestr(text)
+
+    @functools.cached_property
+    def modules(self) -> list[str]:
+        """What it adds to the top of site-packages."""
+        found = (
+            re.fullmatch(r"(\w+)(/__init__\.py|\.py|(\.[\w-]+)?\.so)", name) for name in self.contents.names
+        )
+        return sorted({each[1] for each in found if each}) if self.kind == "wheel" else []
+
+    @property
+    def runtime(self) -> Runtime | None:
+        return runtime_of(self.modules)
+
+    @property
+    def label(self) -> str:
+        """The part of its version after the plus."""
+        if self.kind == "archive" and (found := re.search(r"\+([a-z0-9.]+)-linux-", self.path.name)):
+            return found[1]  # as `build` names it
+        return (self.version and self.version.local) or ""
+
+    def requirements(self, python: str | None, machine: str) -> Iterator[Requirement]:
+        system = {
+            "platform_machine": machine,
+            "sys_platform": "linux",
+            "platform_system": "Linux",
+            "extra": "",
+        }
+        system |= {"python_version": python, "python_full_version": f"{python}.0"} if python else {}
+        for line in self.metadata.get_all("Requires-Dist", []):
+            with suppress(ValueError, KeyError):  # old wheels have bad ones, which old pips take
+                if not (found := Requirement(line)).marker or found.marker.evaluate(system):
+                    found.name = utils.canonicalize_name(found.name)
+                    yield found
+
+    def mentions(self, text: str) -> bool:
+        """Whether a binary holds a C string that ends so."""
+        return any(data.find(text.encode() + b"\0") >= 0 for data in self.contents.data.values())
+
+
+def read_subjects(given: Sequence[str | Path]) -> list[Subject]:
+    if not given or "" in given:
+        raise UsageError("A file's path is empty. Give a wheel, a library or a folder of them.")
+    paths = dict.fromkeys(user_path(each) for each in given)
+    try:
+        subjects = [each for path in paths for each in (_folder(path) if path.is_dir() else [_file(path)])]
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read {error.filename or 'a file'}: {error.strerror or error}. Check the path."
+        ) from error
+    _share_libraries([each for each in subjects if each.kind == "libraries"])
+    return subjects
+
+
+def _folder(folder: Path) -> list[Subject]:
+    packages, libraries = [], Subject(folder, "libraries")
+    for file in sorted(folder.rglob("*")):
+        name = file.relative_to(folder).as_posix()
+        if not file.is_file() or "/." in f"/{name}":
+            continue
+        if file.suffix.lower() == ".whl" or _ARCHIVE.fullmatch(file.name):
+            packages.append(_file(file))
+        elif _LIBRARY.fullmatch(file.name) and not file.is_symlink():  # a link is another name for one here
+            _add_library(libraries, name, file)
+    # Source archives lie in the same folders as wheels do.
+    found = [
+        each
+        for each in [*packages, libraries]
+        if each.kind == "wheel" or each.contents.binaries or each.faults
+    ]
+    if not found:
+        raise UsageError(f"{folder} holds no wheel and no shared library. Give another folder.")
+    return found
+
+
+def _file(file: Path) -> Subject:
+    if file.exists() and not file.is_file():  # opening a pipe could wait for ever
+        raise UsageError(f"{file} is not a regular file. Save its contents to a file, and give that.")
+    is_wheel = file.suffix.lower() == ".whl"
+    if is_wheel or _ARCHIVE.fullmatch(file.name):
+        subject = Subject(file, "wheel" if is_wheel else "archive")
+        if is_wheel:
+            _read_name(subject)
+        _read_package(subject)
+        return subject
+    if not _start(file).startswith(MAGIC) and not _LIBRARY.fullmatch(file.name):
+        raise UsageError(
+            f"{file} is not a wheel, a tar archive or a shared library. Give a model with --model."
+        )
+    _add_library(subject := Subject(file, "libraries"), file.name, file)
+    if not subject.contents.binaries and not subject.faults:
+        subject.faults.append(Finding("no", "damaged", "is not a shared library for Linux.", _AGAIN))
+    return subject
+
+
+def _start(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(1024)
+
+
+def _leftover(file: Path) -> str | None:
+    start = _start(file)
+    return next((cause for pattern, cause in _LEFTOVERS.items() if re.match(pattern, start)), None)
+
+
+def _read_name(wheel: Subject) -> None:
+    try:
+        wheel.distribution, wheel.version, _, wheel.tags = utils.parse_wheel_filename(
+            f"{wheel.path.stem}.whl"
+        )
+    except ValueError:
+        cause = "is not named NAME-VERSION-PYTHON-ABI-PLATFORM.whl, so pip refuses it."
+        wheel.faults.append(Finding("no", "tag", cause, _AGAIN))
+
+
+def _read_package(subject: Subject) -> None:
+    try:
+        subject.contents = read_package(subject.path)
+    except DamagedError as error:
+        subject.faults.append(Finding("no", "damaged", _leftover(subject.path) or str(error), _AGAIN))
+        return
+    subject.faults += map(_damaged, subject.contents.damaged)
+    if subject.kind == "wheel" and (missing := {"METADATA", "WHEEL"} - subject.contents.metadata.keys()):
+        cause = f"has no .dist-info/{min(missing)}, so pip refuses it."
+        subject.faults.append(Finding("no", "damaged", cause, _REBUILD))
+    names = subject.contents.names
+    folders = map(PurePosixPath, set(map(posixpath.dirname, names)))
+    if both := {str(each) for folder in folders for each in (folder, *folder.parents)}.intersection(names):
+        subject.faults.append(Finding("no", "damaged", "is both a file and a folder.", _REBUILD, min(both)))
+
+
+def _add_library(subject: Subject, name: str, file: Path) -> None:
+    if (size := file.stat().st_size) > MAX_BYTES:
+        raise UsageError(
+            f"{file} is over the limit of {MAX_BYTES >> 30} GiB. Check that it is the right file."
+        )
+    with file.open("rb") as stream:
+        subject.contents.add(name, stream, size)
+    if name in subject.contents.damaged:
+        subject.faults.append(_damaged(name))
+    elif name not in subject.contents.binaries and (cause := _leftover(file)):
+        subject.faults.append(Finding("no", "damaged", cause, _AGAIN, name))
+
+
+def _damaged(name: str) -> Finding:
+    return Finding("no", "damaged", "is cut short or damaged.", "Copy or download it again.", name)
+
+
+def _share_libraries(subjects: list[Subject]) -> None:
+    """Libraries that are given together are taken to be installed together."""
+    offered = {
+        name: (elf, subject.contents.data[path])
+        for subject in subjects
+        for path, elf in subject.contents.binaries.items()
+        for name in (posixpath.basename(path), elf.soname)
+    }
+    for contents in (subject.contents for subject in subjects):
+        own = {
+            name for path, elf in contents.binaries.items() for name in (posixpath.basename(path), elf.soname)
+        }
+        for elf in (queue := list(contents.binaries.values())):
+            for name in offered.keys() & set(elf.needed) - own:
+                own.add(name)
+                contents.binaries[str(name)], contents.data[str(name)] = offered[name]
+                queue.append(offered[name][0])

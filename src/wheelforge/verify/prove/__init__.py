@@ -1,0 +1,178 @@
+"""Run the audited files under QEMU, as the oldest supported CPU, and hold them to reference outputs."""
+
+import json
+import shutil
+import signal
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelforge.engine.step import Job, Phase, Step
+from wheelforge.errors import CommandError, WheelforgeError
+from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
+from wheelforge.runtimes.existing import Existing
+from wheelforge.targets.emulator import Emulator
+from wheelforge.targets.toolchain import Toolchain
+from wheelforge.verify.audit import Audit
+from wheelforge.verify.operators import CheckModels
+from wheelforge.verify.prove.cases import Case
+from wheelforge.verify.results import NotRun, Proof, Run
+from wheelforge.verify.verification import Verification
+
+# A program's exit status when the model loaded, and then failed on its inputs.
+_INPUTS_REFUSED = 3
+# How a runtime says that it lacks a kernel, which it may find out only in a run. No inputs excuse that.
+_LACKING = "rebuild with this model"
+
+
+@dataclass(frozen=True, eq=False)
+class _Prove(Verification):
+    phase = Phase.PROVE
+    kind = "prove"
+
+    cases: tuple[Case, ...]
+    check: CheckModels | None
+    emulator: Emulator
+
+    def runnable(self, job: Job, not_run: list[NotRun]) -> list[Case]:
+        """The others are added to `not_run`."""
+        foreign, cases = self.check.foreign(job) if self.check else [], []
+        for case in self.cases:
+            if foreign and case.checked is not None and (names := foreign[case.checked]):
+                not_run.append(
+                    _skipped(case, f"it needs a delegate or your own code for {', '.join(map(repr, names))}")
+                )
+            else:
+                cases.append(case)
+        return cases
+
+
+def _skipped(case: Case, reason: str) -> NotRun:
+    return NotRun(model=case.name, reason=reason)
+
+
+def _fails_on_zeros(case: Case, error: str) -> NotRun:
+    if _LACKING in error.lower():
+        raise WheelforgeError(f"{case.name} needs an operator or a type that this source lacks: {error}")
+    cause = textwrap.shorten(error.rpartition(f"status {_INPUTS_REFUSED}")[2], 200)
+    return _skipped(
+        case, f"on inputs of zeros it fails with {cause!r}; put real ones in {case.file.stem}.npz"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class ProveWheel(_Prove):
+    """Installs the wheel over a target root, and has the recipe's script run each model."""
+
+    wheel: Audit
+    python: str
+    root: Tree
+    backend: Tree  # lends `packaging` to the target
+    script: Path
+    system: Step | None = None  # lends its C and C++ libraries, which are newer than the root's
+    existing: Existing | None = None
+
+    def run(self, job: Job) -> Proof:
+        # Slow to import.
+        from wheelforge.verify.prove.arrays import Arrays
+        from wheelforge.verify.prove.compare import Reference
+        from wheelforge.verify.prove.install import install
+
+        root, site = job.path(self.root), job.work / "site"
+        install(job.file(self.wheel), site)
+        not_run: list[NotRun] = []
+        references = [Reference.of(case) for case in self.runnable(job, not_run)]
+        request = {
+            "wheel": job.file(self.wheel).name,
+            "site": str(site),
+            "library": self.existing and self.existing.sonames[0],
+            "script": str(job.copy_in(self.script)),
+            "models": [
+                [
+                    str(each.case.copy_in(job, f"model-{n}")),
+                    each.save_inputs(job.work / f"inputs-{n}.npz"),
+                ]
+                for n, each in enumerate(references)
+            ],
+        }
+        (job.work / "request.json").write_text(json.dumps(request), encoding="utf-8")
+        search_path = (site, root / SITE_PACKAGES, job.path(self.backend) / SITE_PACKAGES)
+        self.emulator.run(
+            job,
+            [job.path(each) for each in (self.system, self.root, self.existing) if each],
+            [
+                root / f"usr/bin/python{self.python}",
+                "-S",
+                shutil.copy(Path(__file__).with_name("on_target.py"), job.work),
+            ],
+            {
+                "PYTHONHOME": str(root / "usr"),
+                "PYTHONPATH": ":".join(map(str, search_path)),
+                "PYTHONPYCACHEPREFIX": str(job.cache.bytecode),
+            },
+        )
+        report = json.loads((job.work / "report.json").read_bytes())
+        runs = []
+        for reference, ways in zip(references, report["models"], strict=True):
+            case = reference.case
+            if isinstance(ways, list):
+                not_run.append(_skipped(case, ways[0]))
+                continue
+            if isinstance(ways, str):
+                not_run.append(_fails_on_zeros(case, ways))
+                continue
+            wanted = () if self.existing else case.ways.get(self.emulator.target.arch, ())
+            if missed := [way for way in wanted if way not in ways]:
+                raise WheelforgeError(f"{missed[0]} took no part of {case.name}. Check the recipe's flags.")
+            runs += [reference.hold(way, Arrays.load(job.work / file).outputs) for way, file in ways.items()]
+        return Proof(cpu=self.emulator.target.cpu, system=report["system"], runs=runs, not_run=not_run)
+
+
+@dataclass(frozen=True, eq=False)
+class ProveArchive(_Prove):
+    """Builds the recipe's programs against the unpacked archive, and has each one run each model."""
+
+    compiles = True
+
+    archive: Audit
+    toolchain: Toolchain
+    programs: Path
+
+    def run(self, job: Job) -> Proof:
+        from wheelforge.inputs.unpack.archives import extract
+
+        prefix, folder = job.work / "prefix", job.work / "programs"
+        extract(job.file(self.archive), prefix, strip=1)
+        self.toolchain.prepare(
+            job, {}, {"CMAKE_PREFIX_PATH": prefix, "CMAKE_RUNTIME_OUTPUT_DIRECTORY": folder}
+        )
+        self.toolchain.build(job, self.programs)
+        if not (programs := sorted(folder.glob("*"))):
+            raise WheelforgeError(f"{self.programs} builds no program. Add one with add_executable.")
+        runs: list[Run] = []
+        not_run: list[NotRun] = []
+        for number, case in enumerate(self.runnable(job, not_run)):
+            if case.resized:
+                not_run.append(_skipped(case, "the archive's programs do not resize inputs"))
+                continue
+            try:
+                runs += self._run_programs(job, programs, case, case.copy_in(job, f"model-{number}"))
+            except CommandError as error:
+                if case.reference or error.status not in (_INPUTS_REFUSED, -signal.SIGFPE):
+                    raise
+                not_run.append(_fails_on_zeros(case, str(error)))
+        system = {self.toolchain.target.libc.name: self.toolchain.sysroot.release}
+        return Proof(cpu=self.emulator.target.cpu, system=system, runs=runs, not_run=not_run)
+
+    def _run_programs(self, job: Job, programs: list[Path], case: Case, model: Path) -> list[Run]:
+        from wheelforge.verify.prove.compare import Reference
+
+        reference, inputs, outputs = Reference.of(case), job.work / "inputs.bin", job.work / "outputs.bin"
+        inputs.write_bytes(reference.raw_inputs())
+        runs = []
+        for program in programs:
+            outputs.write_bytes(b"")
+            command = [program, model, inputs if case.reference else Path("/dev/zero"), outputs]
+            self.emulator.run(job, [job.path(self.toolchain.sysroot)], command, {})
+            runs.append(reference.hold_raw(program.name, outputs.read_bytes()))
+        return runs

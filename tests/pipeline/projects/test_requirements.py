@@ -1,0 +1,112 @@
+"""The resolver, against an index on loopback."""
+
+import io
+import zipfile
+
+import pytest
+
+import wheelforge
+from helpers import sha256
+from wheelforge.engine.context import Context
+from wheelforge.engine.execute import make
+from wheelforge.inputs.fetch import locate
+from wheelforge.pipeline.projects.requirements import Resolve, Resolved
+from wheelforge.pipeline.projects.requirements.machine import Machine
+from wheelforge.pipeline.projects.requirements.metadata import Distribution
+
+BOARD = Machine("3.11.2", "armv7l", "2.36")
+
+
+@pytest.fixture
+def add(server):
+    """add("name-1", "its requirement", ...) puts a wheel on the index."""
+    locate.pypi_files.cache_clear()
+
+    def add(stem, *requires, tag="py3-none-any", attributes=""):
+        name, version = stem.split("-")
+        lines = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {each}" for each in requires)]
+        with zipfile.ZipFile(stream := io.BytesIO(), "w") as wheel:
+            wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(lines))
+        file = f"{stem}-{tag}.whl"
+        server.files[f"/{file}"] = data = stream.getvalue()
+        link = f'<a href="/{file}#sha256={sha256(data)}" {attributes}>{file}</a>'
+        server.files[f"/{name}/"] = server.files.get(f"/{name}/", b"") + link.encode()
+
+    return add
+
+
+@pytest.fixture
+def resolve(server):
+    def resolve(*requirements, offline=False, **present):
+        context = Context.of(wheelforge.load_settings(pypi_index=server.url, offline=offline))
+        step = Resolve("test", requirements, BOARD, None, **present)
+        with context.cache.in_use():
+            make([step], context)
+        facts = context.cache.facts(step.key, Resolved)
+        return facts.problem or [*(pin.filename.removesuffix(".whl") for pin in facts.pins), *facts.present]
+
+    return resolve
+
+
+def test_the_newest_wheel_that_the_target_takes_is_chosen(add, resolve):
+    add("a-1")
+    add("a-2", tag="cp311-cp311-manylinux_2_31_armv7l")
+    add("a-2")
+    add("a-3", tag="cp311-cp311-manylinux_2_17_x86_64")
+    add("a-4", tag="cp311-cp311-manylinux_2_39_armv7l")
+    add("a-5", attributes='data-requires-python="&gt;=3.11.3"')
+    add("a-6", attributes='data-yanked=""')
+    add("a-7rc1")
+    assert resolve("a") == ["a-2-cp311-cp311-manylinux_2_31_armv7l"]
+    assert resolve("a==6") == ["a-6-py3-none-any"]
+
+
+def test_markers_are_the_targets_and_extras_are_followed(add, resolve):
+    add("a-1", "b; platform_machine == 'armv7l'", "x; platform_machine != 'armv7l'", "c; extra == 'more'")
+    add("b-1")
+    add("c-1")
+    assert resolve("a") == ["a-1-py3-none-any", "b-1-py3-none-any"]
+    assert resolve("A[more]") == ["a-1-py3-none-any", "b-1-py3-none-any", "c-1-py3-none-any"]
+
+
+def test_a_conflict_is_solved_with_an_older_version_or_named(add, resolve):
+    add("a-2", "b>=2")
+    add("a-1", "b")
+    add("b-1")
+    add("b-2")
+    assert resolve("a", "b<2") == ["a-1-py3-none-any", "b-1-py3-none-any"]
+    assert resolve("a>1", "b<2") == "no wheel for Python 3.11.2 on armv7l satisfies b<2 and b>=2"
+
+
+def test_what_the_index_cannot_give_is_named(add, resolve):
+    add("a-1", "b @ file:///b.whl")
+    assert "The requirement b is a URL" in resolve("a")
+    assert resolve("private") == "no wheel for Python 3.11.2 on armv7l satisfies private"
+
+
+def test_a_missing_build_requirement_is_asked_for_again(add, resolve):
+    with pytest.raises(wheelforge.StepError, match=r"satisfies late\. Check the project's build"):
+        resolve("late", vital=True)
+    add("late-1")
+    locate.pypi_files.cache_clear()
+    assert resolve("late", vital=True) == ["late-1-py3-none-any"]
+
+
+def test_what_is_installed_is_preferred_and_what_is_built_is_never_replaced(add, resolve):
+    add("a-2")
+    present = (Distribution("a", "1"),)
+    assert resolve("a", installed=present, offline=True) == ["a"]
+    assert resolve("a>1", installed=present) == ["a-2-py3-none-any"]
+    assert "no wheel" in resolve("a>1", built=present)
+
+
+def test_trouble_with_the_index_says_what_to_do(add, resolve, server):
+    add("a-1")
+    with pytest.raises(wheelforge.StepError, match=r"offline\. Run it once online"):
+        resolve("a", offline=True)
+    server.files["/private/"] = 403
+    with pytest.raises(wheelforge.StepError, match=r"no page for private \(Forbidden\)"):
+        resolve("private")
+    server.files["/a-1-py3-none-any.whl"] = b"<html>"
+    with pytest.raises(wheelforge.StepError, match="wrong hash"):
+        resolve("a")

@@ -1,8 +1,0 @@
-import pytest
-
-from wheelforge import host
-
-
-@pytest.mark.parametrize(("cores", "megabytes", "jobs"), [(8, 64000, 8), (64, 4500, 4), (4, 300, 1)])
-def test_jobs_fit_both_cores_and_memory(cores, megabytes, jobs):
-    assert host.job_count(1000, cores, megabytes) == jobs
