@@ -10,7 +10,6 @@ from .pipeline.api import build as build
 from .pipeline.api import build_image as build_image
 from .pipeline.api import cache_info as cache_info
 from .pipeline.api import cache_prune as cache_prune
-from .pipeline.api import inspect as inspect
 from .pipeline.api import plan as plan
 from .pipeline.deliver import Artifact as Artifact
 from .pipeline.export import CacheTransfer as CacheTransfer
@@ -28,6 +27,7 @@ from .release import Transfer as Transfer
 from .release import download as download
 from .release import publish as publish
 from .runtimes.inspection import Inspection as Inspection
+from .runtimes.inspection import inspect as inspect
 from .runtimes.listing import RecipeInfo as RecipeInfo
 from .runtimes.listing import list_recipes as list_recipes
 from .settings import Settings as Settings

@@ -20,7 +20,6 @@ from wheelforge.pipeline.projects import request_for
 from wheelforge.pipeline.record import no_proof_reason
 from wheelforge.pipeline.request import Options
 from wheelforge.pipeline.runners import Runner, choose_runner
-from wheelforge.runtimes.inspection import Inspection, read_any, sum_up
 from wheelforge.settings import Settings
 
 
@@ -158,17 +157,6 @@ def build_image(*, settings: Settings | None = None, observer: Observer = lambda
     runner = DockerRunner(context)
     with context.cache.in_use():
         return runner.image()
-
-
-def inspect(model: str | Path, *, html: str | Path | None = None) -> Inspection:
-    """Sum up a model, and write its page to `html` if given. Raises UsageError for what is not a model."""
-    recipe, info = read_any(model)
-    found = sum_up(recipe, info)
-    if html is not None:
-        from wheelforge.runtimes.inspection.page import write_page  # slow to import
-
-        write_page(html, found, info)
-    return found
 
 
 def cache_info(*, settings: Settings | None = None) -> CacheUsage:

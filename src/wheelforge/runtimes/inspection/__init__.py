@@ -47,6 +47,17 @@ class Inspection:
     foreign: list[str]  # custom operators that the build may lack
 
 
+def inspect(model: str | Path, *, html: str | Path | None = None) -> Inspection:
+    """Sum up a model, and write its page to `html` if given. Raises UsageError for what is not a model."""
+    recipe, info = read_any(model)
+    found = sum_up(recipe, info)
+    if html is not None:
+        from wheelforge.runtimes.inspection.page import write_page  # slow to import
+
+        write_page(html, found, info)
+    return found
+
+
 def read_any(given: str | Path) -> tuple[Recipe, ModelInfo]:
     """Read with the built-in recipe that claims the suffix, or else with the first that can."""
     path = model_path(given)
