@@ -8,7 +8,8 @@ import pytest
 import pinned
 from verify.audit.compiling import CALLS_OTHER, EXP, OTHER, library
 from wheelforge.inputs.unpack import Tree
-from wheelforge.targets.target import find_target
+from wheelforge.targets.libc import MUSL
+from wheelforge.targets.target import find_target, targets
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.verify.audit.analysis import Analysis, analyse
 
@@ -27,6 +28,19 @@ def test_the_tag_comes_from_the_symbols(arch, machine):
     new = audit({"a.so": library(EXP.replace("exp", "expf").replace("double", "float"), arch=arch)}, arch)
     assert (old.platform, old.faults) == (f"manylinux_2_17_{machine}", [])
     assert (new.platform, new.faults) == (f"manylinux_2_27_{machine}", [])
+
+
+def test_the_policy_is_that_of_the_targets_libc():
+    target = find_target("aarch64").model_copy(update={"libc": MUSL, "libc_version": "1.2"})
+    alone = analyse({"a.so": library(OTHER, "-nostdlib", "-Wl,--as-needed")}, target, Path(), in_python=True)
+    assert alone == Analysis("musllinux_1_2_aarch64", [])
+    (fault, *_) = analyse({"a.so": library(EXP)}, target, Path(), in_python=True).faults
+    assert "needs libm.so.6, which is not bundled" in fault
+
+
+def test_a_target_with_no_portable_tag_gets_the_plain_one():
+    module = {"a.so": library(OTHER, "-nostdlib", "-Wl,--as-needed", arch="armhf")}
+    assert analyse(module, targets()["armv6"], Path(), in_python=True) == Analysis("linux_armv6l", [])
 
 
 def test_a_newer_glibc_is_refused():

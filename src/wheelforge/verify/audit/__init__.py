@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from wheelforge._util.files import sha256_of
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import WheelforgeError
-from wheelforge.targets.target import Target, find_target
+from wheelforge.targets.target import Target
 from wheelforge.verify.results import Audited
 from wheelforge.verify.verification import Verification
 
 
 @dataclass(frozen=True, eq=False)
 class Audit(Verification):
-    """Its output is the file as it will be delivered."""
+    """Checks that a file loads on its target. The output is the file as it will be delivered."""
 
     phase = Phase.AUDIT
     kind = "audit"
@@ -35,18 +35,16 @@ class Audit(Verification):
         provided = [
             folder for root in self.provided for folder in self.target.library_folders(job.path(root))
         ]
-        # A manylinux tag promises the architecture's oldest CPU, so a tuned file has none.
-        portable = self.target if self.target.portable else find_target(self.target.arch)
+        is_wheel = file.suffix == ".whl"
         analysis = analyse(
-            binaries, portable, job.path(self.sysroot), in_python=file.suffix == ".whl", provided=provided
+            binaries, self.target, job.path(self.sysroot), in_python=is_wheel, provided=provided
         )
-        platform = analysis.platform if self.target.portable else f"linux_{self.target.machine}"
         if analysis.faults:
             raise WheelforgeError("\n  ".join(["it would not load on the target:", *analysis.faults]))
-        if file.suffix == ".whl":
-            result = retag(file, platform, self.local, job.out)
+        if is_wheel:
+            result = retag(file, analysis.platform, self.local, job.out)
         else:
             result = job.out / file.name
             shutil.copyfile(file, result)
         needs = {name: list(elf.needed) for name, elf in binaries.items()}
-        return Audited(file=result.name, sha256=sha256_of(result), platform=platform, needs=needs)
+        return Audited(file=result.name, sha256=sha256_of(result), platform=analysis.platform, needs=needs)

@@ -11,7 +11,8 @@ from auditwheel.libc import Libc
 from auditwheel.policy import WheelPolicies
 
 from wheelforge._util.elf import Elf
-from wheelforge.targets.target import Target
+from wheelforge.targets.libc import GLIBC, MUSL
+from wheelforge.targets.target import Target, targets
 from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.audit.loading import examine
 from wheelforge.verify.audit.system import Library, System, find_library
@@ -19,7 +20,7 @@ from wheelforge.verify.audit.system import Library, System, find_library
 
 @dataclass(frozen=True)
 class Analysis:
-    platform: str  # the oldest manylinux tag that the binaries meet, or linux_* if they use what is provided
+    platform: str  # the oldest portable tag that the binaries meet, or else linux_*
     faults: list[str]
 
 
@@ -33,9 +34,9 @@ def analyse(
 ) -> Analysis:
     """`binaries` are by path in their package. With `in_python`, an interpreter will load them.
 
-    `provided` are folders of libraries that the board is declared to have, and that manylinux does not limit.
+    `provided` are folders of libraries that the board is declared to have, and that no policy limits.
     """
-    system = _Manylinux(target, sysroot, provided)
+    system = _Policy(target, sysroot, provided)
     # What is built here must leave no doubt, so every finding is a fault.
     findings = examine(binaries, system, in_python=in_python)
     faults = [f"{each.subject} {each.cause} {each.remedy}" for each in findings]
@@ -44,24 +45,31 @@ def analyse(
     return Analysis(system.platform(binaries), faults)
 
 
-class _Manylinux(System):
+class _Policy(System):
+    """All the systems that a target stands for, by auditwheel's policy for its libc."""
+
     refuses_executable_stack = True
 
     def __init__(self, target: Target, sysroot: Path, provided: Sequence[Path]) -> None:
-        self.name, self.target, self.glibc = target.arch, target, target.libc_version
+        self.name, self.target = target.arch, target
+        self.glibc = target.libc_version if target.libc is GLIBC else None
         self.page_sizes = tuple({4096, target.page_size})
         self._sysroot = sysroot
         self._provided = functools.cache(lambda name: find_library(name, provided, target.elf_machine))
-        self._policies = WheelPolicies(libc=Libc.GLIBC, arch=Architecture(target.machine))
-        self._floor = self._policies.get_policy_by_name(
-            f"manylinux_{target.libc_version.replace('.', '_')}_{target.machine}"
+        policy = f"{target.libc.tag}_{target.libc_version.replace('.', '_')}"
+        machine = targets()[target.arch].machine  # a target with no tag of its own has its ABI's policy
+        self._policies = WheelPolicies(
+            libc=Libc(target.libc.name),
+            arch=Architecture(machine),
+            musl_policy=policy if target.libc is MUSL else None,  # or it would ask this machine's musl
         )
+        self._floor = self._policies.get_policy_by_name(f"{policy}_{machine}")
 
     def library(self, name: str) -> Library | Finding:
         if elf := self._provided(name):
             # What it needs in turn is the board's affair.
             return Library(elf.exports, tuple(filter(self._provided, elf.needed)), complete=True)
-        if name in self._floor.whitelist or name.startswith("ld-linux"):
+        if name in self._floor.whitelist or name.startswith(("ld-linux", "ld-musl")):
             return _from_sysroot(self._sysroot, self.target, name)
         cause = f"needs {name}, which is not bundled and not on every system."
         return Finding("no", "library", cause, "Link it statically.")
@@ -79,7 +87,9 @@ class _Manylinux(System):
 
     def platform(self, binaries: Mapping[str, Elf]) -> str:
         needed = {name for elf in binaries.values() for name in elf.needed}
-        if any(map(self._provided, needed - {elf.soname for elf in binaries.values()})):
+        bundled = {elf.soname for elf in binaries.values()}
+        # A portable tag promises the oldest CPU, and no library but the policy's.
+        if not self.target.portable or any(map(self._provided, needed - bundled)):
             return f"linux_{self.target.machine}"
         versions: dict[str, set[str]] = defaultdict(set)
         for elf in binaries.values():
@@ -94,8 +104,7 @@ class _Manylinux(System):
 
 @functools.cache
 def _from_sysroot(sysroot: Path, target: Target, name: str) -> Library:
-    """Without the symbols that the sysroot hides from the linker."""
-    folders = [sysroot / folder / target.triple for folder in ("lib", "usr/lib")]
-    elf = find_library(name, folders, target.elf_machine, sysroot)
+    """A sysroot's library, without the symbols that are hidden from the linker."""
+    elf = find_library(name, target.library_folders(sysroot), target.elf_machine, sysroot)
     symbols = elf.symbols if elf else ()
     return Library(frozenset(each.name for each in symbols if each.defined and each.default), complete=True)

@@ -34,10 +34,8 @@ def examine(
         for path, elf in binaries.items()
         for finding in (_file_faults(elf, system) if path in native else [_foreign(elf, system)])
     ]
-    loader, needed = (
-        _Loader(native, system, in_python, on_path),
-        {n for e in native.values() for n in e.needed},
-    )
+    loader = _Loader(native, system, in_python, on_path)
+    needed = {name for elf in native.values() for name in elf.needed}
     loaded: set[str] = set()
     # In a wheel, a library is loaded along with what needs it. Elsewhere, each must load alone.
     for path in sorted(native, key=lambda path: posixpath.basename(path) in needed):
@@ -49,8 +47,9 @@ def examine(
 
 
 def _foreign(elf: Elf, system: System) -> Finding:
-    found = machine_name(elf.machine) + " with soft float" * elf.soft_float
-    wanted = machine_name(system.target.elf_machine) + " with hard float" * elf.soft_float
+    found, wanted = machine_name(elf.machine), machine_name(system.target.elf_machine)
+    if elf.soft_float:
+        found, wanted = f"{found} with soft float", f"{wanted} with hard float"
     return Finding("no", "machine", f"is built for {found}, not {wanted}.", f"Build it for {system.name}.")
 
 
@@ -59,13 +58,10 @@ def _file_faults(elf: Elf, system: System) -> Iterator[Finding]:
     largest, pages = elf.page_size if by_layout else min(elf.page_size, elf.alignment), system.page_sizes
     if largest < max(pages):
         have = "has" if len(pages) == 1 else "may have"
-        yield Finding(
-            "no" if largest < min(pages) else "not known",
-            "page size",
-            (f"is aligned for {largest // 1024}K pages" if largest else "has segments that are not aligned")
-            + f", and {system.name} {have} {max(pages) // 1024}K pages.",
-            f"Link it with -z max-page-size={system.target.page_size}.",
-        )
+        own = f"is aligned for {largest // 1024}K pages" if largest else "has segments that are not aligned"
+        cause = f"{own}, and {system.name} {have} {max(pages) // 1024}K pages."
+        remedy = f"Link it with -z max-page-size={system.target.page_size}."
+        yield Finding("no" if largest < min(pages) else "not known", "page size", cause, remedy)
     if elf.executable_stack and not elf.program and system.refuses_executable_stack is not False:
         yield Finding(
             "no" if system.refuses_executable_stack else "not known",
@@ -75,12 +71,8 @@ def _file_faults(elf: Elf, system: System) -> Iterator[Finding]:
         )
     for folder in elf.run_paths:
         if not _ORIGIN.match(folder):
-            yield Finding(
-                "warning",
-                "run path",
-                f"looks for libraries in {folder!r}, outside the package.",
-                "Start its run path with $ORIGIN.",
-            )
+            cause = f"looks for libraries in {folder!r}, outside the package."
+            yield Finding("warning", "run path", cause, "Start its run path with $ORIGIN.")
 
 
 @dataclass
@@ -106,11 +98,9 @@ class _Loader:
         queue: list[tuple[str, list[str]]] = [(first, [])]
         for path, lent in queue:
             elf = self._binaries[path]
-            own = [
-                posixpath.normpath(f"{posixpath.dirname(path) or '.'}{each[found.end() :]}")
-                for each in elf.run_paths
-                if (found := _ORIGIN.match(each))
-            ]
+            here = posixpath.dirname(path) or "."
+            origins = filter(None, map(_ORIGIN.match, elf.run_paths))
+            own = [posixpath.normpath(here + each.string[each.end() :]) for each in origins]
             folders = own + lent if elf.lends_run_paths else own
             for name in elf.needed:
                 other = self._bundled(name, folders, scope)
@@ -130,14 +120,11 @@ class _Loader:
         size = sum(elf.static_tls for elf in scope.bundled.values())
         # The limit binds only what is opened with dlopen, as a user's own libraries may be.
         if size > _SPARE_TLS and (in_python or self._on_path) and not self._binaries[first].program:
+            cause = f"takes {size} bytes of the static TLS block, which has {_SPARE_TLS} to spare."
+            remedy = "Compile it with -ftls-model=global-dynamic, or load it first with LD_PRELOAD."
+            largest = max(scope.bundled, key=lambda path: scope.bundled[path].static_tls)
             scope.findings.append(
-                Finding(
-                    "no" if in_python else "warning",
-                    "static TLS",
-                    f"takes {size} bytes of the static TLS block, which has {_SPARE_TLS} to spare.",
-                    "Compile it with -ftls-model=global-dynamic, or load it first with LD_PRELOAD.",
-                    max(scope.bundled, key=lambda path: scope.bundled[path].static_tls),
-                )
+                Finding("no" if in_python else "warning", "static TLS", cause, remedy, largest)
             )
         return scope
 
@@ -145,21 +132,15 @@ class _Loader:
         for path in self._named.get(name, ()):
             # An archive's links give a library its other names. A wheel holds no links.
             named = posixpath.basename(path) == name or not self._in_python
-            if (
-                path in scope.bundled
-                or self._on_path
-                or (named and (posixpath.dirname(path) or ".") in folders)
-            ):
+            reached = named and (posixpath.dirname(path) or ".") in folders
+            if reached or self._on_path or path in scope.bundled:
                 return path
         return None
 
     def _out_of_reach(self, name: str) -> Finding:
-        return Finding(
-            "not known",
-            "load order",
-            f"needs {name}, which is not bundled on its run path, but as {self._named[name][0]}.",
-            "Unless the package loads that first, give it that name and add its folder to the run path.",
-        )
+        cause = f"needs {name}, which is not bundled on its run path, but as {self._named[name][0]}."
+        remedy = "Unless the package loads that first, give it that name and add its folder to the run path."
+        return Finding("not known", "load order", cause, remedy)
 
     def _from_package(self, elf: Elf, name: str, path: str) -> Iterator[Finding]:
         offered = self._binaries[path].defined_versions
@@ -174,7 +155,9 @@ class _Loader:
         if name in scope.system:
             versions = sorted(elf.needed_versions.get(name, ()), key=numbers, reverse=True)
             faults = filter(None, (self._system.version_fault(name, version) for version in versions))
-            yield from sorted(faults, key=lambda fault: fault.level != "no")[:1]  # the newest says it all
+            yield from sorted(faults, key=lambda fault: fault.level != "no")[
+                :1
+            ]  # the newest implies the rest
 
     def _add(self, name: str, libraries: dict[str, Library]) -> Iterator[Finding]:
         """Add one of the system's libraries, and those that it needs."""
@@ -191,7 +174,8 @@ class _Loader:
 
     def _undefined(self, scope: _Scope, in_python: bool) -> Iterator[Finding]:
         libraries = dict(scope.system)
-        if python := self._system.interpreter() if in_python else None:
+        python = self._system.interpreter() if in_python else None
+        if python:
             libraries["Python"] = python
             for name in python.needed:
                 list(self._add(name, libraries))  # Python itself is taken to work

@@ -1,5 +1,6 @@
 """Give a wheel its platform tag, and its version the words that say what kind of build it is."""
 
+import itertools
 import re
 import stat
 import time
@@ -21,16 +22,16 @@ class _DatedWheel(WheelFile):
 
 
 def retag(wheel: Path, platform: str, local: str | None, folder: Path) -> Path:
-    """A project may have put `local` in its version already."""
+    """Write the retagged wheel into `folder`. A project may have put `local` in its version already."""
     name, given, *build, python, abi, _ = wheel.name.split("-")
     version = given
     if local and not given.endswith(local):
         version += f".{local}" if "+" in given else f"+{local}"
     result = folder / f"{'-'.join([name, version, *build, python, abi, platform])}.whl"
+    tags = itertools.product(python.split("."), abi.split("."), platform.split("."))
+    tag_lines = "".join(f"Tag: {'-'.join(tag)}\n" for tag in tags).encode()
     with WheelFile(wheel) as old, _DatedWheel(result, "w") as new:
-        own = re.compile(
-            rf"^{re.escape(old.dist_info_path.removesuffix('.dist-info'))}(?=\.(dist-info|data)/)"
-        )
+        stem = re.escape(old.dist_info_path.removesuffix(".dist-info"))
         for member in sorted(
             old.infolist(), key=lambda each: (".dist-info/" in each.filename, each.filename)
         ):
@@ -38,9 +39,9 @@ def retag(wheel: Path, platform: str, local: str | None, folder: Path) -> Path:
                 continue
             data = old.read(member)
             if member.filename == f"{old.dist_info_path}/WHEEL":
-                data = re.sub(rb"(?m)(^Tag: .*\n)+", f"Tag: {python}-{abi}-{platform}\n".encode(), data)
+                data = re.sub(rb"(?m)(^Tag: .*\n)+", tag_lines, data)
             elif member.filename == f"{old.dist_info_path}/METADATA" and version != given:
                 data = re.sub(rb"(?m)^Version: .*", f"Version: {version}".encode(), data, count=1)
-            path = own.sub(f"{name}-{version}", member.filename)
+            path = re.sub(rf"^{stem}(?=\.(dist-info|data)/)", f"{name}-{version}", member.filename)
             new.writestr(path, data, executable=bool(member.external_attr >> 16 & stat.S_IXUSR))
     return result

@@ -14,7 +14,7 @@ from wheelforge.verify.audit.findings import Finding
 
 @dataclass(frozen=True)
 class Library:
-    """One that the system has."""
+    """A shared library that the system has."""
 
     exports: frozenset[str] = frozenset()
     needed: tuple[str, ...] = ()
@@ -46,11 +46,12 @@ class System(ABC):
 
 
 def find_library(name: str, folders: Sequence[Path], machine: str, root: Path | None = None) -> Elf | None:
-    """As the loader does, it passes over the files of other machines."""
+    """Find a library in `folders`. Like the loader, pass over the files of other machines."""
     for folder in folders:
-        top = root or _root_of(folder := folder.absolute())
-        file = resolve_inside(top, folder.relative_to(top) / name)
-        if file and file.is_file() and machine_of(data := file.read_bytes()) == machine:
+        top = root or _root_of(folder.absolute())
+        file = resolve_inside(top, folder.absolute().relative_to(top.absolute()) / name)
+        data = file.read_bytes() if file and file.is_file() else b""
+        if machine_of(data) == machine:
             try:
                 return parse_elf(data)
             except ElfError:
