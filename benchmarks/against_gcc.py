@@ -19,7 +19,7 @@ from wheelforge.engine.step import Phase
 from wheelforge.pipeline.drivers.cmake.bind import Bind
 from wheelforge.pipeline.drivers.cmake.core import Core
 from wheelforge.pipeline.planning import plan_goals
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 
 PYTHON = "3.11"
 RATIOS = {"onnxruntime": 4, "pyarmnn": 2}

@@ -17,7 +17,7 @@ from wheelforge.inputs.unpack import Tree
 from wheelforge.pipeline.drivers.cmake.bind import Bind
 from wheelforge.pipeline.drivers.cmake.core import Core
 from wheelforge.pipeline.planning import plan_goals
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.runtimes.sources import source_step
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.target import find_target

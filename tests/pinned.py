@@ -13,7 +13,7 @@ from wheelforge.engine.execute import make
 from wheelforge.engine.step import in_order
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.pipeline.planning import plan_goals
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.targets.emulator import Emulator, library_path
 from wheelforge.targets.target import find_target
 

@@ -6,7 +6,8 @@ import pytest
 import pinned
 import wheelforge
 from helpers import delivered
-from wheelforge.runtimes.recipe import FOLDER, builtin_recipes
+from wheelforge.runtimes.recipe import FOLDER
+from wheelforge.runtimes.recipe_files import builtin_recipes
 
 BUILDS = {recipe: (recipe, {}) for recipe in builtin_recipes()}
 BUILDS["flex"] = ("tflite", {"model": FOLDER / "tflite/proof/flex_erf_roll.tflite", "trim": True})

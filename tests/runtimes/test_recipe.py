@@ -4,7 +4,7 @@ import pytest
 
 from helpers import CHECKOUT, add_source, edit
 from wheelforge import UsageError
-from wheelforge.runtimes.recipe import builtin_recipes, load_recipe
+from wheelforge.runtimes.recipe_files import builtin_recipes, load_recipe
 
 
 def test_a_recipe_loads_by_name_folder_or_file(tiny):

@@ -3,10 +3,10 @@
 import email.parser
 import re
 import zipfile
-import zlib
 from email.message import Message
 from pathlib import Path
 
+from wheelforge._util.archive_guards import DAMAGE
 from wheelforge.errors import UsageError
 
 _MAX_BYTES = 16 << 20
@@ -19,7 +19,7 @@ def read(wheel: Path) -> bytes:
             names = [name for name in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
             if len(names) == 1 and archive.getinfo(names[0]).file_size <= _MAX_BYTES:
                 return archive.read(names[0])
-    except (zipfile.BadZipFile, zlib.error) as error:
+    except DAMAGE as error:
         raise UsageError(f"{wheel} is not a wheel: {error}. {_ADVICE}") from error
     raise UsageError(f"{wheel} must have one METADATA file, of at most 16 MiB. {_ADVICE}")
 

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, TypeVar
+from typing import NotRequired, TypedDict, TypeVar
 
 import filelock
 from pydantic import BaseModel
@@ -81,15 +81,13 @@ class Cache:
 
     def contents(self, key: str) -> Contents:
         """What the entry held when it was committed."""
-        seal = self._seal(key)
-        return Contents(**seal["contents"]) if seal else Contents.of(self.files(key))
+        return Contents(**json.loads((self.store / key / _SEAL).read_bytes())["contents"])
 
     def damage(self, key: str, *, quick: bool = False) -> str | None:
         """What is wrong with an entry. `quick` hashes its files only after a write, and allows new ones."""
         try:
             self.history(key)[key]
-            if not (seal := self._seal(key)):
-                return None if self.files(key).is_dir() else "its files are missing"
+            seal = json.loads((self.store / key / _SEAL).read_bytes())
             if seal["history"] != sha256_of(self._history_file(key)):
                 return "its history has changed"
             made, now = Contents(**seal["contents"]), stamp(self.files(key))
@@ -196,11 +194,6 @@ class Cache:
 
     def _scratch(self) -> list[Path]:
         return [self.work, self.partial, self.logs, self.bytecode]
-
-    def _seal(self, key: str) -> dict[str, Any] | None:
-        """Entries from older releases have none."""
-        file = self.store / key / _SEAL
-        return dict(json.loads(file.read_bytes())) if file.exists() else None
 
     @contextlib.contextmanager
     def _as_user(self, *, alone: bool) -> Iterator[None]:

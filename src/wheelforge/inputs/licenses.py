@@ -1,6 +1,7 @@
 """Gather the licence texts that an output must carry."""
 
 import shutil
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,13 +18,15 @@ class Licenses:
 
 
 def copy_licenses(job: Job, components: Iterable[Licenses], folder: Path) -> None:
+    """Each goes by its base name, or by its whole path where two of a component's have one base name."""
     for licenses in components:
+        counts = Counter(Path(name).name.lower() for name in licenses.files)
         for name in licenses.files:
             file = job.path(licenses.tree) / name
             if not file.is_file():
                 raise WheelforgeError(
                     f"{licenses.component} has no file {name}. Correct its `licenses` list."
                 )
-            copy = folder / licenses.component / file.name
+            copy = folder / licenses.component / (name if counts[file.name.lower()] > 1 else file.name)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)

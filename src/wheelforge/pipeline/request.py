@@ -19,7 +19,8 @@ from wheelforge.runtimes import variants
 from wheelforge.runtimes.existing import find_existing
 from wheelforge.runtimes.model_files import read_models
 from wheelforge.runtimes.needs import needs_of
-from wheelforge.runtimes.recipe import MainSource, Recipe, load_recipe, recipe_versions, variants_folder
+from wheelforge.runtimes.recipe import MainSource, Recipe
+from wheelforge.runtimes.recipe_files import load_recipe, recipe_versions, variants_folder
 from wheelforge.runtimes.sources import OwnSource
 from wheelforge.runtimes.tools import own_tools
 from wheelforge.settings import split_list

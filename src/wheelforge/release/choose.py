@@ -12,7 +12,8 @@ from wheelforge.errors import UsageError, WheelforgeError, other_versions, unkno
 from wheelforge.release.fit import Fit
 from wheelforge.release.index import Entry, words_after
 from wheelforge.runtimes import variants
-from wheelforge.runtimes.recipe import Recipe, builtin_recipes, load_recipe, variants_folder
+from wheelforge.runtimes.recipe import Recipe
+from wheelforge.runtimes.recipe_files import builtin_recipes, load_recipe, variants_folder
 from wheelforge.targets.boards import Board
 
 _MAX_LINES = 30

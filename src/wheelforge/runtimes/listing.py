@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wheelforge.runtimes.recipe import builtin_recipes, load_recipe, recipe_versions, variants_folder
+from wheelforge.runtimes.recipe_files import builtin_recipes, load_recipe, recipe_versions, variants_folder
 from wheelforge.runtimes.variants import ON, variants_of
 from wheelforge.targets.target import find_target
 
@@ -38,5 +38,6 @@ def list_recipes() -> list[RecipeInfo]:
 def _caveats(recipe: str) -> Iterator[tuple[str, str]]:
     for name, values in variants_of(variants_folder(recipe)).items():
         variant = load_recipe(recipe, chosen={name: values[-1] if values else ON})
-        if caveat := " ".join(filter(None, ["Not yet built." * (not variant.built), variant.caveat])):
+        caveat = variant.caveat if variant.built else f"Not yet built. {variant.caveat}".strip()
+        if caveat:
             yield name, caveat

@@ -12,7 +12,8 @@ from typing import cast
 from wheelforge._util.paths import user_path
 from wheelforge.errors import UsageError
 from wheelforge.models import ModelInfo
-from wheelforge.runtimes.recipe import Recipe, load_recipe
+from wheelforge.runtimes.recipe import Recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 
 # What a failed download leaves under a model's name, by its first bytes.
 _NOT_MODELS = {

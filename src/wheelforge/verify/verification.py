@@ -14,7 +14,16 @@ from wheelforge.inputs import catalog
 _PACKAGE = Path(__file__).parents[1]
 _UNUSED = ("cli", "release", "data")  # the import contract keeps the first two out of every step
 # The distributions that these steps import. A test holds the list to their imports.
-LIBRARIES = ("auditwheel", "installer", "numpy", "packaging", "pydantic", "pyelftools", "wheel")
+LIBRARIES: tuple[str, ...] = (
+    "auditwheel",
+    "installer",
+    "numpy",
+    "packaging",
+    "pydantic",
+    "pyelftools",
+    "wheel",
+)
+LIBRARIES += ("backports.tarfile", "py-rattler", "python-debian")  # through the unpacker
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,7 +62,7 @@ def test_a_new_file_harms_only_what_gets_delivered(cache):
     assert (cache.damage("tree-a", quick=True), cache.damage("tree-a")) == (None, ".DS_Store has changed")
 
 
-def test_a_download_from_an_older_release_is_kept_and_held_to_its_pin(cache, server):
+def test_a_download_is_kept_until_it_is_damaged(cache, server):
     server.files["/a"] = [b"data", b"data"]
     step = Download.of(Pin.model_validate({"from": f"{server.url}/a", "sha256": sha256(b"data")}))
 
@@ -71,7 +71,6 @@ def test_a_download_from_an_older_release_is_kept_and_held_to_its_pin(cache, ser
         return (cache.files(step.key) / "a").read_bytes(), len(server.files["/a"])
 
     fetch()
-    (cache.store / step.key / "seal.json").unlink()
     assert fetch() == (b"data", 1)
     overwrite(cache.files(step.key) / "a")
     assert fetch() == (b"data", 0)

@@ -8,7 +8,7 @@ import pytest
 
 import wheelforge
 from helpers import cli, sha256
-from wheelforge._util import limits
+from wheelforge._util import archive_guards
 from wheelforge.engine.cache import Cache
 from wheelforge.pipeline.export import cache_import
 
@@ -102,6 +102,6 @@ def test_an_export_that_is_cut_or_changed_anywhere_is_refused_or_right():
 
 
 def test_one_blob_counts_each_time_it_is_used(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 2 * len(DATA))
+    monkeypatch.setattr(archive_guards, "MAX_BYTES", 2 * len(DATA))
     with pytest.raises(wheelforge.UsageError, match="more than the limit"):
         cache_import(format_1(files=dict.fromkeys("abc", sha256(DATA))))

@@ -224,7 +224,8 @@ def test_an_export_compresses_the_excerpt_and_a_wrong_one_is_not_used(table):
     file.write_bytes(b"other bytes")
     with pytest.raises(UsageError, match="it is damaged"):
         carry("damaged")
-    (cache.store / key / "seal.json").unlink()  # so that the export vouches for those bytes
+    history = cache.history(key)
+    cache.commit(key, file.parent.rename(cache.work / "out"), history)  # so that the export vouches for them
     with pytest.raises(StepError, match="not in the cache, and this build is offline"):
         carry("wrong")
 

@@ -7,7 +7,7 @@ import pytest
 
 from helpers import tarball
 from wheelforge import WheelforgeError
-from wheelforge._util import limits
+from wheelforge._util import archive_guards
 from wheelforge.inputs.unpack.archives import extract
 
 
@@ -108,9 +108,9 @@ def test_a_member_past_the_limit_is_refused_from_its_header(tmp_path, options):
 @pytest.mark.parametrize(("limit", "enough"), [("MAX_BYTES", 3000), ("MAX_FILES", 3)])
 def test_the_limits_are_on_the_sum(tmp_path, monkeypatch, name, pack, limit, enough):
     (tmp_path / name).write_bytes(pack(dict.fromkeys("abc", bytes(1000))))
-    monkeypatch.setattr(limits, limit, enough)
+    monkeypatch.setattr(archive_guards, limit, enough)
     extract(tmp_path / name, tmp_path / "whole")
-    monkeypatch.setattr(limits, limit, enough - 1)
+    monkeypatch.setattr(archive_guards, limit, enough - 1)
     with pytest.raises(WheelforgeError, match="more than the limit"):
         extract(tmp_path / name, tmp_path / "root")
     assert not (tmp_path / "root/c").exists()

@@ -12,7 +12,7 @@ from onnx import numpy_helper
 import pinned
 from wheelforge.runtimes.model_files import read_models
 from wheelforge.runtimes.needs import needs_of
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.runtimes.sources import source_step
 
 pytestmark = pytest.mark.slow

@@ -15,7 +15,7 @@ import wheelforge
 from helpers import cli
 from onnx_models import from_text, save
 from wheelforge.models import Quantization
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 
 RELU = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
 

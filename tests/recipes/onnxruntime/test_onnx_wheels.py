@@ -15,7 +15,7 @@ import pinned
 import wheelforge
 from helpers import cli
 from wheelforge.inputs.unpack.archives import extract
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.targets.target import find_target
 from wheelforge.verify.prove.cases import Case
 from wheelforge.verify.prove.compare import Reference

@@ -15,7 +15,7 @@ import wheelforge
 from onnx_models import from_text, save
 from wheelforge.runtimes.model_files import read_models
 from wheelforge.runtimes.needs import needs_of
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.verify.prove.install import install
 
 RECIPE = load_recipe("onnxruntime")

@@ -16,7 +16,7 @@ import wheelforge
 from helpers import CHECKOUT, cli
 from wheelforge.inputs.unpack import Tree
 from wheelforge.inputs.unpack.archives import extract
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.runtimes.sources import source_step
 from wheelforge.targets.target import find_target
 

@@ -12,7 +12,7 @@ import pinned
 import wheelforge
 from helpers import cli, edit
 from wheelforge.inputs.unpack import Tree
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.runtimes.sources import source_step
 
 pytestmark = pytest.mark.toolchain

@@ -13,7 +13,7 @@ from onnx import numpy_helper
 import onnx_models
 import pinned
 from helpers import CHECKOUT
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("arch", ["aarch64", "armhf"])]
 

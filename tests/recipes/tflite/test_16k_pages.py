@@ -7,7 +7,7 @@ import pytest
 
 import pinned
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.targets.emulator import library_path
 from wheelforge.targets.target import find_target
 from wheelforge.verify.prove.install import install

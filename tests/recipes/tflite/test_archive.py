@@ -8,7 +8,7 @@ import pytest
 
 import pinned
 from wheelforge.inputs.unpack import Tree
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.targets.target import find_target
 from wheelforge.verify.prove.cases import Case
 from wheelforge.verify.prove.compare import Reference

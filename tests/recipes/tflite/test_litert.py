@@ -9,7 +9,7 @@ from packaging.version import Version
 import wheelforge
 from helpers import CHECKOUT, cli
 from pinned import host_python, installed, target_python
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 
 HERE, PROOF = Path(__file__).parent, CHECKOUT / "recipes/tflite/proof"
 NUMPY, FLATBUFFERS = "numpy==1.26.4", "flatbuffers==25.9.23"

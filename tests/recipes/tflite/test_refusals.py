@@ -16,7 +16,7 @@ from tflite_models import operator_on
 from wheelforge.engine.step import in_order
 from wheelforge.pipeline.planning import plan_goals
 from wheelforge.runtimes.needs import needs_of
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.verify.prove.install import install
 
 RECIPE, TODAY = CHECKOUT / "recipes/tflite", Path(__file__).with_name("today")

@@ -9,7 +9,7 @@ import pytest
 import pinned
 from wheelforge.inputs.unpack import Tree
 from wheelforge.pipeline.planning import plan_goals
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.targets.target import architectures, find_target
 from wheelforge.verify.prove.install import install
 

@@ -6,7 +6,7 @@ import pytest
 from tflite_models import one_operator
 from wheelforge import UsageError
 from wheelforge.runtimes.model_files import read_models
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 
 
 def found(*paths):

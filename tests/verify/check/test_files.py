@@ -8,8 +8,8 @@ import pytest
 
 from helpers import cli, tarball
 from verify.check.making import board, says, told, wheel
+from wheelforge._util.archive_guards import MAX_BYTES
 from wheelforge.errors import UsageError
-from wheelforge.verify.audit import contents
 
 
 def test_each_wrong_part_of_a_tag_is_named():
@@ -81,8 +81,8 @@ def test_a_file_cannot_be_a_folder_too():
 def test_sizes_are_limited_before_anything_is_unpacked():
     with zipfile.ZipFile(file := wheel(), "a") as archive:
         archive.writestr("big", b"")
-        archive.getinfo("big").file_size = contents.MAX_BYTES + 1
-    with pytest.raises(UsageError, match="limit of 4 GiB"):
+        archive.getinfo("big").file_size = MAX_BYTES + 1
+    with pytest.raises(UsageError, match="limit of 8 GiB"):
         told(file)
 
 

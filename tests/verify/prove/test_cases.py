@@ -10,7 +10,7 @@ import pytest
 from helpers import CHECKOUT
 from wheelforge import UsageError, WheelforgeError
 from wheelforge.runtimes.model_files import read_models
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.verify.prove.cases import users_cases
 from wheelforge.verify.prove.compare import Reference
 

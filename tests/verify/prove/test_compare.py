@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wheelforge import WheelforgeError
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.verify.prove.cases import Case
 from wheelforge.verify.prove.compare import Reference
 

@@ -6,7 +6,7 @@ from wheelforge import Inspection
 from wheelforge._util.printing import printable
 from wheelforge.models import Tensor
 from wheelforge.runtimes.inspection import text as words
-from wheelforge.runtimes.recipe import variants_folder
+from wheelforge.runtimes.recipe_files import variants_folder
 from wheelforge.runtimes.variants import variants_of
 
 _MAX_PADDING = 48  # one long name must not push all other rows off the screen

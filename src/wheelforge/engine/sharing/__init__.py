@@ -1,9 +1,9 @@
 """Move cache entries between machines: through a server, or in a file. This says which may go."""
 
-import itertools
 import mmap
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 
+from wheelforge._util.archive_guards import link_stays_inside
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.step import Phase, Step
 
@@ -23,18 +23,6 @@ def tie_to_this_machine(step: Step, cache: Cache) -> str | None:
     ties = [name for name, target in contents.links.items() if not link_stays_inside(name, target)]
     ties += [name for name in contents.files if _holds(files / name, store)]
     return f"{step.title} is not shared, since its {ties[0]} names a path of this machine." if ties else None
-
-
-def stays_inside(path: str) -> bool:
-    parsed = PureWindowsPath(path)  # which knows both separators
-    return not (parsed.anchor or ".." in parsed.parts or "\0" in path)
-
-
-def link_stays_inside(name: str, target: str) -> bool:
-    """It may go up only at its start, since after another link `..` could lead anywhere."""
-    parts = target.split("/")
-    ups = len(list(itertools.takewhile("..".__eq__, parts)))
-    return ups < len(PurePosixPath(name).parts) and stays_inside("/".join(parts[ups:]))
 
 
 def _holds(file: Path, text: bytes) -> bool:

@@ -2,21 +2,18 @@
 
 import contextlib
 import json
-import lzma
 import shutil
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
+from wheelforge._util.archive_guards import DAMAGE, Allowance, TooMuch, link_stays_inside, stays_inside
 from wheelforge._util.files import remove
-from wheelforge._util.limits import Allowance, TooMuch
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.contents import Contents
-from wheelforge.engine.sharing import link_stays_inside, stays_inside
 from wheelforge.errors import WheelforgeError
 
 FORMAT = 1
@@ -111,9 +108,8 @@ class EntryFile:
 
     def _lay_out(self, contents: Contents, root: Path) -> None:
         members = {name: self._zip.getinfo(f"sha256/{sha256}") for name, sha256 in contents.files.items()}
-        allowance, programs = Allowance(), set(contents.programs)
-        for name in [*contents.folders, *members, *contents.links]:
-            allowance.take(members[name].file_size if name in members else 0)
+        empty, programs = [0 for _ in (*contents.folders, *contents.links)], set(contents.programs)
+        Allowance().take(*empty, *(member.file_size for member in members.values()))
         # Every folder first and the links last, so that nothing is ever written through a link.
         parents = ((root / name).parent for name in [*members, *contents.links])
         for folder in {root, *parents, *(root / name for name in contents.folders)}:
@@ -131,9 +127,6 @@ def _damage_explained() -> Iterator[None]:
     try:
         yield
     except TooMuch as error:
-        raise BadEntries(str(error)) from error
-    except (
-        *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError),
-        *(KeyError, TypeError, ValueError, FileExistsError),
-    ) as error:
+        raise BadEntries(f"it {error}") from error
+    except (*DAMAGE, RuntimeError, KeyError, TypeError, ValueError, FileExistsError) as error:
         raise BadEntries("it is damaged, cut short, or not from wheelforge") from error

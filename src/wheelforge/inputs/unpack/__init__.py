@@ -1,6 +1,8 @@
 """Unpack downloads into trees: tools, target roots and sources."""
 
 import contextlib
+import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -13,6 +15,7 @@ from wheelforge.inputs.fetch import Download
 SITE_PACKAGES = "usr/lib/python3/dist-packages"
 # Each kind of package goes where Debian would put its files, so that all trees have one layout.
 _PREFIXES = {".deb": "", ".conda": "usr", ".bz2": "usr", ".whl": SITE_PACKAGES}
+_PATCHED = re.compile(rb"(?m)^\+\+\+ [^/\n]*/([^\t\r\n]+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +83,8 @@ class SourceTree(Step):
         try:
             job.run(command, {}, job.out)
         except WheelforgeError as error:
-            crlf = "different line endings" in str(error)
-            advice = (
-                "Check the source out with LF line endings." if crlf else "Make it again from this source."
-            )
+            files = [job.out / os.fsdecode(name) for name in _PATCHED.findall(patch.read_bytes())]
+            advice = "Make it again from this source."
+            if any(file.is_file() and b"\r\n" in file.read_bytes() for file in files):
+                advice = "Check the source out with LF line endings."
             raise WheelforgeError(f"{patch.name} does not apply: {error}\n{advice}") from error

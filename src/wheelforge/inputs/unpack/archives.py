@@ -1,14 +1,11 @@
 """Extract tar, zip, Debian and conda files, never outside the given folder."""
 
 import functools
-import gzip
-import lzma
 import os
 import shutil
 import stat
 import sys
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, cast
@@ -16,7 +13,7 @@ from typing import IO, TYPE_CHECKING, cast
 from debian.arfile import ArError, ArFile
 from rattler import package_streaming
 
-from wheelforge._util.limits import Allowance, TooMuch
+from wheelforge._util.archive_guards import DAMAGE, Allowance, TooMuch, stays_inside
 from wheelforge._util.paths import matcher
 from wheelforge.errors import WheelforgeError
 
@@ -27,12 +24,8 @@ else:  # Debian 12's Python has no extraction filters
 
 Rename = Callable[[str], str | None]
 _MAX_LINK_BYTES = 4096  # as in Linux
-_BROKEN = (
-    *(tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError, ArError),
-    StopIteration,  # a Debian package with no data
-    KeyError,  # a hard link to no member
-    UnicodeDecodeError,
-)
+# StopIteration is a Debian package with no data, and KeyError a hard link to no member.
+_BROKEN = (*DAMAGE, tarfile.TarError, ArError, StopIteration, KeyError, UnicodeDecodeError)
 
 
 def extract(
@@ -53,7 +46,7 @@ def extract(
     def rename(name: str) -> str | None:
         if folder not in name:  # quickly, since that is most of a shared archive
             return None
-        if name.startswith("/") or ".." in PurePosixPath(name).parts:
+        if not stays_inside(name):
             raise WheelforgeError(
                 f"cannot unpack {file.name}: {name!r} could lie outside the destination. Use another file."
             )
@@ -80,7 +73,7 @@ def extract(
     except RuntimeError as error:  # zipfile's, for encryption and for methods such as Deflate64
         raise WheelforgeError(f"cannot unpack {file.name}: {error}. Use a folder or a tar file.") from error
     except TooMuch as error:
-        raise WheelforgeError(f"cannot unpack {file.name}: {error}. Use a smaller file.") from error
+        raise WheelforgeError(f"cannot unpack {file.name}: it {error}. Use a smaller file.") from error
     except _BROKEN as error:
         reason = str(error) if isinstance(error, tarfile.FilterError) else "it is not a whole tar or zip file"
         raise WheelforgeError(f"cannot unpack {file.name}: {reason}. Use another file.") from error
@@ -126,9 +119,8 @@ def _extract_tar(stream: IO[bytes], root: Path, rename: Rename) -> None:
 def _extract_zip(file: Path, root: Path, rename: Rename) -> None:
     """zipfile itself drops modes, and makes a plain file of each link."""
     with zipfile.ZipFile(file) as archive:
-        allowance, links = Allowance(), []
-        for member in archive.infolist():
-            allowance.take(member.file_size)
+        Allowance().take(*(member.file_size for member in archive.infolist()))
+        links = []
         for member in archive.infolist():
             if stat.S_ISLNK(mode := member.external_attr >> 16):
                 links.append(member)

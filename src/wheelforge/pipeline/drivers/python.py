@@ -9,6 +9,8 @@ from wheelforge.inputs.licenses import Licenses
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.targets.toolchain import Toolchain
 
+SYSCONFIG = "sysconfig"  # the folder in a job for modules that make its Python pass for the target's
+
 
 @dataclass(frozen=True)
 class Python:
@@ -34,22 +36,22 @@ class Python:
         return (Licenses("numpy", self.numpy_headers, ("usr/share/doc/python3-numpy-dev/copyright",)),)
 
     def include_dirs(self, root: Path) -> list[Path]:
-        """Under `root`, where the headers are. Debian's pyconfig.h finds the real one through the second."""
+        """The header folders under `root`. Debian's pyconfig.h finds the real one through the second."""
         return [root / f"usr/include/python{self.version}", root / "usr/include"]
 
     def numpy_include_dir(self, job: Job) -> Path:
         return next(job.path(self.numpy_headers).rglob("numpy/arrayobject.h")).parents[1]
 
-    def build_wheel(self, job: Job, project: Path, environment: dict[str, str]) -> None:
-        """Run the PEP 517 project's backend, and leave the wheel in `job.out`."""
+    def wheel_command(self, job: Job) -> tuple[list[str | Path], dict[str, str]]:
+        """The command that runs a PEP 517 project's backend, and what it adds to the environment."""
         python = job.path(self.interpreter) / f"usr/bin/python{self.version}"
-        search_path = [environment.get("PYTHONPATH"), str(job.path(self.backend) / SITE_PACKAGES)]
-        environment = environment | {
-            "PYTHONPATH": ":".join(filter(None, search_path)),
+        return [python, "-m", "build", "--wheel", "--no-isolation", "--outdir", job.out], {
+            "PYTHONPATH": f"{job.work / SYSCONFIG}:{job.path(self.backend) / SITE_PACKAGES}",
             "SKBUILD_BUILD_DIR": str(job.work / "build"),
             "SKBUILD_CMAKE_PYTHON_HINTS": "false",  # they would point at the host's headers
             "SKBUILD_SEARCH_SITE_PACKAGES": "false",
         }
-        job.run(
-            [python, "-m", "build", "--wheel", "--no-isolation", "--outdir", job.out], environment, project
-        )
+
+    def build_wheel(self, job: Job, project: Path, environment: dict[str, str]) -> None:
+        command, own = self.wheel_command(job)
+        job.run(command, environment | own, project)

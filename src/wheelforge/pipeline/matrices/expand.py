@@ -10,7 +10,7 @@ from wheelforge.pipeline import api
 from wheelforge.pipeline.matrices.table import MatrixEntry, Table, read_table
 from wheelforge.pipeline.request import Options, names_in
 from wheelforge.runtimes import variants
-from wheelforge.runtimes.recipe import load_recipe, variants_folder
+from wheelforge.runtimes.recipe_files import load_recipe, variants_folder
 from wheelforge.settings import Settings, load_settings
 from wheelforge.targets.boards import load_board
 from wheelforge.targets.identifiers import identifier, matches

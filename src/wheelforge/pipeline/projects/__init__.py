@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from wheelforge.engine.context import Context
 from wheelforge.pipeline.request import Options, Request
-from wheelforge.runtimes.recipe import builtin_recipes
+from wheelforge.runtimes.recipe_files import builtin_recipes
 
 if TYPE_CHECKING:
     from wheelforge.pipeline.projects.request import ProjectRequest

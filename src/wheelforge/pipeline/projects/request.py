@@ -17,7 +17,7 @@ from wheelforge.pipeline.projects.project import read_project
 from wheelforge.pipeline.projects.wheel import WheelPlan
 from wheelforge.pipeline.request import Options, Request, destination
 from wheelforge.runtimes import variants
-from wheelforge.runtimes.recipe import builtin_recipes
+from wheelforge.runtimes.recipe_files import builtin_recipes
 from wheelforge.targets.identifiers import identifier
 from wheelforge.targets.target import Target, find_target, python_version
 

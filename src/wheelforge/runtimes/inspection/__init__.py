@@ -8,7 +8,8 @@ from pathlib import Path
 from wheelforge.errors import UsageError
 from wheelforge.models import ModelInfo, Signature, Tensor
 from wheelforge.runtimes.model_files import model_path, read_models
-from wheelforge.runtimes.recipe import Recipe, builtin_recipes, load_recipe, variants_folder
+from wheelforge.runtimes.recipe import Recipe
+from wheelforge.runtimes.recipe_files import builtin_recipes, load_recipe, variants_folder
 from wheelforge.runtimes.variants import variants_of
 
 

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,6 @@ from wheelforge.targets.toolchain.sysroot import Sysroot
 
 # 1980-01-01, the first date that a zip file can hold. Every output is dated so.
 EPOCH = 315532800
-_CONFIGURE = ("-DCMAKE_BUILD_TYPE=Release", "-Wno-dev", "-Wno-deprecated")
 _HEADER = re.compile(r"[^.]+|.+\.(h|hh|hpp|hxx|inc|inl|def)")
 
 
@@ -55,17 +55,15 @@ class Toolchain:
     @functools.cached_property
     def key(self) -> str:
         """Covers what it tells the tools, and so nothing of its target that only the proof uses."""
-        told = [self._variables(SKETCH, SKETCH.work), self.environment(SKETCH), _CONFIGURE]
+        told = [self._variables(SKETCH, SKETCH.work), self.environment(SKETCH), self._commands(SKETCH)]
         return keys.digest([self.tools, self.sysroot, self.licenses, outline(told)])
 
     @property
     def oldest_system(self) -> Target:
-        """What the outputs must load on. A shared libstdc++ must be as new as the sysroot's."""
-        return (
-            self.target
-            if self.static_libstdcxx or isinstance(self.sysroot, OwnSysroot)  # which is audited as it is
-            else self.target.model_copy(update={"libc_version": self.sysroot.release})
-        )
+        """The target that outputs must load on. A shared libstdc++ must be as new as the sysroot's."""
+        if self.static_libstdcxx or isinstance(self.sysroot, OwnSysroot):  # which is audited as it is
+            return self.target
+        return self.target.model_copy(update={"libc_version": self.sysroot.release})
 
     @property
     def licenses(self) -> tuple[Licenses, ...]:
@@ -94,7 +92,7 @@ class Toolchain:
         ]
 
     def program(self, job: Job, name: str) -> Path:
-        """LLVM's programs carry their major version in their names."""
+        """A pinned tool. LLVM's have their major version in their names."""
         folder = job.path(self.tools) / "usr/bin"
         return next(folder.glob(f"{name}-[0-9]*"), folder / name)
 
@@ -102,9 +100,7 @@ class Toolchain:
         tools = [job.path(self.tools), *sorted(job.work.glob("tools/*"))]
         return {
             "PATH": str(job.path(self.tools) / "usr/bin"),
-            "LD_LIBRARY_PATH": ":".join(
-                f"{tree}/usr/lib/{self.host}-linux-gnu" for tree in tools
-            ),  # Debian's
+            "LD_LIBRARY_PATH": ":".join(f"{tree}/usr/lib/{find_target(self.host).triple}" for tree in tools),
             "SOURCE_DATE_EPOCH": str(EPOCH),
             "PYTHONHASHSEED": "0",
             "PYTHONPYCACHEPREFIX": str(job.cache.bytecode),
@@ -129,18 +125,17 @@ class Toolchain:
 
     def prepare(
         self, job: Job, folders: Mapping[str, Path], variables: Mapping[str, cmake.Value], prefix: str = ""
-    ) -> Path:
-        """Write the CMake toolchain file, and return it. Each of `folders` appears at `job.work / name`."""
+    ) -> None:
+        """Write the CMake toolchain file. Each of `folders` appears at `job.work / name`."""
         sysroot, file = job.work / f"{prefix}sysroot", job.work / f"{prefix}toolchain.cmake"
         for name, folder in {sysroot.name: job.path(self.sysroot), **folders}.items():
             (job.work / name).parent.mkdir(exist_ok=True)
             (job.work / name).symlink_to(folder)
         job.copy_in(self.helpers, "toolchain")
         file.write_text(cmake.cache_script(self._variables(job, sysroot) | dict(variables)), encoding="utf-8")
-        return file
 
     def _variables(self, job: Job, sysroot: Path) -> dict[str, cmake.Value]:
-        flags = self.flags_in(job, sysroot)
+        flags = self.flags_in(job, sysroot)  # CMake hands these to the shell as they are
         settings: dict[str, cmake.Value] = {
             "CMAKE_SYSTEM_NAME": "Linux",
             "CMAKE_SYSTEM_PROCESSOR": self.target.machine,
@@ -151,10 +146,6 @@ class Toolchain:
             "Python_EXECUTABLE": self.program(job, "python3"),
             # Nothing is ever looked for on the host, nor downloaded.
             "CMAKE_FIND_ROOT_PATH": [job.cache.root, job.path(self.tools)],
-            **{
-                f"CMAKE_FIND_ROOT_PATH_MODE_{kind}": "ONLY"
-                for kind in ("PROGRAM", "LIBRARY", "INCLUDE", "PACKAGE")
-            },
             "FETCHCONTENT_FULLY_DISCONNECTED": True,
             "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # CMake 4 refuses many dependencies without it
             "CMAKE_POSITION_INDEPENDENT_CODE": True,
@@ -169,23 +160,31 @@ class Toolchain:
             settings[f"CMAKE_{language}_COMPILER"] = self.program(job, compiler)
             settings[f"CMAKE_{language}_COMPILER_TARGET"] = self.target.triple
             settings[f"CMAKE_{language}_COMPILER_LAUNCHER"] = self.program(job, "ccache")
-            settings[f"CMAKE_{language}_FLAGS_INIT"] = cmake.command_line(flags)
+            settings[f"CMAKE_{language}_FLAGS_INIT"] = shlex.join(flags)
+        for kind in ("PROGRAM", "LIBRARY", "INCLUDE", "PACKAGE"):
+            settings[f"CMAKE_FIND_ROOT_PATH_MODE_{kind}"] = "ONLY"
         for kind in ("EXE", "SHARED", "MODULE"):
-            settings[f"CMAKE_{kind}_LINKER_FLAGS_INIT"] = cmake.command_line(self.link_flags)
+            settings[f"CMAKE_{kind}_LINKER_FLAGS_INIT"] = shlex.join(self.link_flags)
         return settings
 
-    def build(self, job: Job, project: Path) -> Path:
-        """Configure and compile a CMake project after `prepare`. Returns the build folder."""
-        project, folder = job.copy_in(project), job.work / "build"
-        self.cmake(job, "-S", project, "-B", folder, *_CONFIGURE)
-        command: list[str | Path] = [self.program(job, "ninja"), f"-j{job.jobs}"]
-        environment = self.environment(job)
-        planned = filter(None, map(ninja.parse, job.run([*command, "-n"], environment, folder)))
-        job.run(command, environment, folder, cost=sum(cost for _, _, cost in planned))
-        return folder
+    def build(self, job: Job, project: Path) -> None:
+        """Configure and compile a CMake project, after `prepare`."""
+        folder, environment = job.work / "build", self.environment(job)
+        configure, compile_all, _ = self._commands(job)
+        job.run([*configure, "-S", job.copy_in(project)], environment)
+        planned = filter(None, map(ninja.parse, job.run([*compile_all, "-n"], environment, folder)))
+        job.run(compile_all, environment, folder, cost=sum(cost for _, _, cost in planned))
 
-    def cmake(self, job: Job, *arguments: str | Path) -> None:
-        job.run([self.program(job, "cmake"), *arguments], self.environment(job))
+    def install(self, job: Job) -> None:
+        job.run(self._commands(job)[-1], self.environment(job))
+
+    def _commands(self, job: Job) -> list[list[str | Path]]:
+        program, folder = self.program(job, "cmake"), job.work / "build"
+        return [
+            [program, "-B", folder, "-DCMAKE_BUILD_TYPE=Release", "-Wno-dev", "-Wno-deprecated"],
+            [self.program(job, "ninja"), f"-j{job.jobs}"],
+            [program, "--install", folder, "--prefix", job.out, "--strip"],
+        ]
 
 
 def _header_names(job: Job) -> str:

@@ -1,7 +1,6 @@
 """Write CMake code in which every value stays text."""
 
-import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 Value = str | bool | int | Path | Sequence[str | Path]
@@ -19,8 +18,3 @@ def quote(value: Value) -> str:
 def cache_script(variables: Mapping[str, Value]) -> str:
     """Cache entries, since an old project's `option()` overrides a plain variable."""
     return "".join(f'set({name} {quote(value)} CACHE STRING "" FORCE)\n' for name, value in variables.items())
-
-
-def command_line(flags: Iterable[str]) -> str:
-    """CMake hands flag variables to the shell as they are."""
-    return shlex.join(flags)

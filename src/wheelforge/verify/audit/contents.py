@@ -1,37 +1,24 @@
 """Read the binaries in a wheel or an archive, which may be anyone's. Nothing is written under its names."""
 
-import gzip
-import lzma
 import mmap
 import re
 import shutil
 import tarfile
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from wheelforge._util.archive_guards import DAMAGE, Allowance, TooMuch, stays_inside
 from wheelforge._util.elf import MAGIC, Data, Elf, ElfError, parse_elf
 from wheelforge.errors import UsageError, WheelforgeError
 
-MAX_BYTES, MAX_FILES = 4 << 30, 200_000  # unpacked
 # Once the binaries pass the first size, those over the second are mapped. Each of them holds a descriptor.
 _IN_MEMORY, _WORTH_MAPPING = 128 << 20, 8 << 20
 _CHUNK = 1 << 20
 _METADATA = re.compile(r"[^/]+\.dist-info/(METADATA|WHEEL)")
-_UNREADABLE = (
-    zipfile.BadZipFile,
-    tarfile.TarError,
-    gzip.BadGzipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    RuntimeError,
-    ValueError,
-)
 
 
 class DamagedError(WheelforgeError):
@@ -39,7 +26,7 @@ class DamagedError(WheelforgeError):
 
 
 @dataclass
-class Contents:
+class Package:
     names: list[str] = field(default_factory=list)  # of all the files, as installed
     binaries: dict[str, Elf] = field(default_factory=dict)
     data: dict[str, Data] = field(default_factory=dict)  # of each binary
@@ -53,11 +40,8 @@ class Contents:
         if start.startswith(MAGIC):
             self._bytes += size
             large = self._bytes > _IN_MEMORY and size > _WORTH_MAPPING
-            data = (
-                _mapped(start, stream)
-                if large
-                else b"".join([start, *iter(lambda: stream.read(_CHUNK), b"")])
-            )
+            rest = iter(lambda: stream.read(_CHUNK), b"")
+            data = _mapped(start, stream) if large else b"".join([start, *rest])
             try:
                 if (elf := parse_elf(data)).loadable:
                     self.binaries[name], self.data[name] = elf, data
@@ -74,15 +58,17 @@ def binaries_in(file: Path) -> dict[str, Elf]:
     return contents.binaries
 
 
-def read_package(file: Path) -> Contents:
-    """Raises DamagedError, or UsageError past the limits."""
-    contents = Contents()
+def read_package(file: Path) -> Package:
+    """Read a wheel or an archive. Raises DamagedError, or UsageError past the limits."""
+    contents = Package()
     try:
         for name, stream, size in _wheel_files(file) if file.suffix.lower() == ".whl" else _tar_files(file):
             contents.add(name, stream, size)
             while stream.read(_CHUNK):  # a checksum is tested at the end
                 pass
-    except _UNREADABLE as error:
+    except TooMuch as error:
+        raise UsageError(f"{file} {error}. Check that it is the right file.") from error
+    except (*DAMAGE, RuntimeError, ValueError) as error:
         raise DamagedError("is cut short or damaged.") from error
     return contents
 
@@ -96,7 +82,7 @@ def _wheel_files(file: Path) -> Iterator[tuple[str, IO[bytes], int]]:
     with zipfile.ZipFile(file) as wheel:
         members = [each for each in wheel.infolist() if not each.is_dir()]
         # zipfile gives no more of a file than its stated size.
-        _hold_to_limits(file, len(members), sum(each.file_size for each in members))
+        Allowance().take(*(each.file_size for each in members))
         for member in members:
             with wheel.open(member) as stream:
                 yield _inside(installed_name(member.filename)), stream, member.file_size
@@ -104,26 +90,18 @@ def _wheel_files(file: Path) -> Iterator[tuple[str, IO[bytes], int]]:
 
 def _tar_files(file: Path) -> Iterator[tuple[str, IO[bytes], int]]:
     with tarfile.open(file) as archive:
-        size = 0
-        for count, member in enumerate(archive, 1):
-            _hold_to_limits(file, count, size := size + member.size)
+        allowance = Allowance()
+        for member in archive:
+            allowance.take(member.size)
             name = _inside(member.name)
             if member.isfile() and (stream := archive.extractfile(member)):
                 yield name, stream, member.size
 
 
-def _hold_to_limits(file: Path, files: int, size: int) -> None:
-    if files > MAX_FILES or size > MAX_BYTES:
-        raise UsageError(
-            f"{file} unpacks to more than the limit of {MAX_BYTES >> 30} GiB or {MAX_FILES:,} files. "
-            "Check that it is the right file."
-        )
-
-
 def _inside(name: str) -> str:
-    if (path := PurePosixPath(name)).is_absolute() or ".." in path.parts:
+    if not stays_inside(name):
         raise DamagedError(f"holds {name!r}, which would be written outside its folder.")
-    return str(path)
+    return str(PurePosixPath(name))
 
 
 def _mapped(start: bytes, stream: IO[bytes]) -> mmap.mmap:

@@ -16,11 +16,12 @@ from packaging.requirements import Requirement
 from packaging.tags import Tag
 from packaging.version import Version
 
+from wheelforge._util.archive_guards import MAX_BYTES
 from wheelforge._util.elf import MAGIC
 from wheelforge._util.paths import user_path
 from wheelforge.errors import UsageError
 from wheelforge.runtimes.adapters import Runtime, runtime_of
-from wheelforge.verify.audit.contents import MAX_BYTES, Contents, DamagedError, read_package
+from wheelforge.verify.audit.contents import DamagedError, Package, read_package
 from wheelforge.verify.audit.findings import Finding
 
 _ARCHIVE = re.compile(r".+\.(tar|tgz|tar\.(gz|xz|bz2))", re.IGNORECASE)
@@ -39,7 +40,7 @@ _LEFTOVERS = {
 class Subject:
     path: Path
     kind: Literal["wheel", "archive", "libraries"]
-    contents: Contents = field(default_factory=Contents)
+    contents: Package = field(default_factory=Package)
     faults: list[Finding] = field(default_factory=list)  # that reading it showed
     # The rest are from a wheel's name.
     distribution: str = ""

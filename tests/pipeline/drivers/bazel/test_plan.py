@@ -10,7 +10,7 @@ from wheelforge.engine.step import in_order
 from wheelforge.pipeline.drivers.bazel import release
 from wheelforge.pipeline.planning import plan_goals
 from wheelforge.pipeline.request import Request
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 
 
 def bazel_steps(recipe, **request):

@@ -8,7 +8,7 @@ import pytest
 import pinned
 import wheelforge
 from wheelforge.inputs.unpack.archives import extract
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.runtimes.sources import source_step
 from wheelforge.verify.prove.install import install
 

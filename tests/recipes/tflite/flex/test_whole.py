@@ -9,7 +9,7 @@ import pytest
 
 import pinned
 from helpers import CHECKOUT
-from wheelforge.runtimes.recipe import load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.runtimes.sources import source_step
 
 pytestmark = [pytest.mark.tflite, pytest.mark.slow]

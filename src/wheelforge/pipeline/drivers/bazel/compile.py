@@ -44,6 +44,10 @@ class Compile(Step):
     targets: tuple[str, ...]
     outputs: tuple[str, ...]
 
+    def instructions(self, job: Job) -> object:
+        pair = self.toolchain, self.host_toolchain
+        return _OPTIONS, toolchains.options(*pair), toolchains.definitions(job, *pair)
+
     def run(self, job: Job) -> None:
         def follow(line: str) -> None:
             if match := _PROGRESS.match(line):
@@ -53,9 +57,10 @@ class Compile(Step):
         workspace, repositories = job.work / "workspace", job.work / "repositories"
         self.workspace.create(job, workspace, workspace)
         release.check_workspace(self.bazel, workspace)
+        self.lay_out(job, repositories, workspace)
         options = [
             *self.options,
-            *self.lay_out(job, repositories, workspace),
+            *toolchains.options(self.toolchain, self.host_toolchain),
             *(f"--override_repository={each.name}={each}" for each in sorted(repositories.iterdir())),
             *_OPTIONS,
             f"--jobs={job.jobs}",
@@ -77,11 +82,11 @@ class Compile(Step):
             (job.out / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(built, job.out / name)
 
-    def lay_out(self, job: Job, folder: Path, workspace: Path) -> list[str]:
-        """Put each repository in `folder`, and return the options that they need."""
+    def lay_out(self, job: Job, folder: Path, workspace: Path) -> None:
+        """Put each repository in `folder`."""
         for name, layout in self.repositories.items():
             layout.create(job, folder / name, workspace)
-        return toolchains.write_toolchains(job, folder / toolchains.NAME, self.toolchain, self.host_toolchain)
+        toolchains.write_toolchains(job, folder / toolchains.NAME, self.toolchain, self.host_toolchain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +98,6 @@ class CompileExtension(Compile):
     core: Compile  # leaves its objects in the disk cache
     python: Python
 
-    def lay_out(self, job: Job, folder: Path, workspace: Path) -> list[str]:
+    def lay_out(self, job: Job, folder: Path, workspace: Path) -> None:
         toolchains.write_python_headers(job, folder / toolchains.PYTHON_NAME, self.python)
-        return super().lay_out(job, folder, workspace)
+        super().lay_out(job, folder, workspace)

@@ -27,14 +27,18 @@ _ROOT = f"external/{NAME}"
 _PUBLIC = call("package", default_visibility=["//visibility:public"])
 
 
-def write_toolchains(job: Job, root: Path, target: Toolchain, host: Toolchain) -> list[str]:
-    """Make the repository `NAME`, and return the options that have Bazel use it."""
+def write_toolchains(job: Job, root: Path, target: Toolchain, host: Toolchain) -> None:
+    """Make the repository `NAME`."""
     root.mkdir(parents=True)
     for name, tree in {_folder(tree): tree for tree in (host.tools, host.sysroot, target.sysroot)}.items():
         (root / name).symlink_to(job.path(tree))
-    programs = f"/proc/self/cwd/{_ROOT}/{_folder(host.tools)}/usr/bin"
-    _write(
-        root,
+    _write(root, *definitions(job, target, host))
+
+
+def definitions(job: Job, target: Toolchain, host: Toolchain) -> list[str]:
+    """The statements of its BUILD file."""
+    python = f"{_programs(host)}/python3"
+    return [
         call("load", "@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config"),
         call("load", "@bazel_tools//tools/python:toolchain.bzl", "py_runtime_pair"),
         _PUBLIC,
@@ -43,7 +47,7 @@ def write_toolchains(job: Job, root: Path, target: Toolchain, host: Toolchain) -
         call("constraint_setting", name="role"),
         *_cc_toolchain(job, "target", target),
         *_cc_toolchain(job, "host", host),
-        call("py_runtime", name="python3", interpreter_path=f"{programs}/python3", python_version="PY3"),
+        call("py_runtime", name="python3", interpreter_path=python, python_version="PY3"),
         call("py_runtime_pair", name="pythons", py3_runtime=":python3"),
         call(
             "toolchain",
@@ -51,8 +55,12 @@ def write_toolchains(job: Job, root: Path, target: Toolchain, host: Toolchain) -
             toolchain=":pythons",
             toolchain_type="@bazel_tools//tools/python:toolchain_type",
         ),
-    )
-    environment = (f"PATH={programs}:/usr/bin:/bin", "PYTHONDONTWRITEBYTECODE=1", "PYTHONHASHSEED=0")
+    ]
+
+
+def options(target: Toolchain, host: Toolchain) -> list[str]:
+    """Those that have Bazel use the repository."""
+    environment = (f"PATH={_programs(host)}:/usr/bin:/bin", "PYTHONDONTWRITEBYTECODE=1", "PYTHONHASHSEED=0")
     return [
         "--incompatible_enable_cc_toolchain_resolution",
         *(f"--extra_toolchains=@{NAME}//:{name}_toolchain" for name in ("target", "host", "python")),
@@ -107,7 +115,7 @@ def _cc_toolchain(job: Job, role: str, toolchain: Toolchain) -> list[str]:
             toolchain_identifier=role,
             host_system_name=toolchain.host,
             target_system_name=target.triple,
-            target_libc="glibc",
+            target_libc=target.libc.name,
             abi_version="clang",
             abi_libc_version=target.libc_version,
             builtin_sysroot=f"{_ROOT}/{sysroot}",
@@ -138,6 +146,10 @@ def _cc_toolchain(job: Job, role: str, toolchain: Toolchain) -> list[str]:
             target_compatible_with=constraints,
         ),
     ]
+
+
+def _programs(host: Toolchain) -> str:
+    return f"/proc/self/cwd/{_ROOT}/{_folder(host.tools)}/usr/bin"
 
 
 def _folder(tree: Tree | OwnSysroot) -> str:

@@ -30,23 +30,27 @@ class Core(Step):
     tools: dict[str, Step] = field(default_factory=dict)
     kept: Needs | None = None
 
-    def run(self, job: Job) -> None:
+    def instructions(self, job: Job) -> dict[str, Value]:
+        """What it adds to the toolchain file."""
         variables: dict[str, Value] = {"WHEELFORGE_VERSION": self.version, **self.defines}
         if self.host_toolchain:
-            variables["WHEELFORGE_HOST_TOOLCHAIN_FILE"] = self.host_toolchain.prepare(job, {}, {}, "host-")
+            variables["WHEELFORGE_HOST_TOOLCHAIN_FILE"] = job.work / "host-toolchain.cmake"
         if self.kept is not None:
-            variables["WHEELFORGE_KEPT"] = kept = job.work / "kept.json"
-            kept.write_text(json.dumps(self.kept), encoding="utf-8")
+            variables["WHEELFORGE_KEPT"] = job.work / "kept.json"
         for name in self.tools:
             variables[f"WHEELFORGE_TOOL_{name.upper()}"] = job.work / f"tools/{name}/usr/bin/{name}"
+        return variables
+
+    def run(self, job: Job) -> None:
+        if self.host_toolchain:
+            self.host_toolchain.prepare(job, {}, {}, "host-")
+        if self.kept is not None:
+            (job.work / "kept.json").write_text(json.dumps(self.kept), encoding="utf-8")
         for folder in self.include:
             job.copy_in(folder)
-        self.toolchain.prepare(
-            job,
-            {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()}
-            | {f"tools/{name}": job.path(tree) for name, tree in self.tools.items()},
-            variables,
-        )
-        build = self.toolchain.build(job, self.project)
-        self.toolchain.cmake(job, "--install", build, "--prefix", job.out, "--strip")
+        folders = {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()}
+        folders |= {f"tools/{name}": job.path(tree) for name, tree in self.tools.items()}
+        self.toolchain.prepare(job, folders, self.instructions(job))
+        self.toolchain.build(job, self.project)
+        self.toolchain.install(job)
         copy_licenses(job, self.licenses, job.out / "share/licenses")

@@ -9,7 +9,7 @@ from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.pipeline import archive
 from wheelforge.pipeline.drivers.python import Python
-from wheelforge.pipeline.drivers.setuptools.cross import cross_environment
+from wheelforge.pipeline.drivers.setuptools.cross import build_variables, cross_environment
 from wheelforge.runtimes.existing import Existing
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.verify.results import Audited
@@ -57,6 +57,9 @@ class FromSdist(Step):
     libraries: Step  # the core, or the user's own
     toolchain: Toolchain
     python: Python
+
+    def instructions(self, job: Job) -> object:
+        return build_variables(job, self.toolchain, self.python), self.python.wheel_command(job)
 
     def run(self, job: Job) -> None:
         from wheelforge.inputs.unpack.archives import extract

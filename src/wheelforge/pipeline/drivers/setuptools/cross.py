@@ -4,28 +4,36 @@ import shlex
 from pathlib import Path
 
 from wheelforge.engine.step import Job
-from wheelforge.pipeline.drivers.python import Python
+from wheelforge.pipeline.drivers.python import SYSCONFIG, Python
 from wheelforge.targets.toolchain import Toolchain
 
 _MODULE = "_sysconfigdata_wheelforge"
 
 
 def cross_environment(job: Job, toolchain: Toolchain, python: Python) -> dict[str, str]:
-    """After `toolchain.prepare`, with the target's Python headers at `job.work / "python"`.
+    """Write the module that gives Python the target's build variables, and return an environment for it."""
+    (job.work / SYSCONFIG).mkdir()
+    code = f"build_time_vars = {build_variables(job, toolchain, python)!a}\n"
+    (job.work / SYSCONFIG / f"{_MODULE}.py").write_text(code, encoding="ascii")
+    return toolchain.environment(job) | {
+        "_PYTHON_SYSCONFIGDATA_NAME": _MODULE,
+        "_PYTHON_HOST_PLATFORM": f"linux-{toolchain.target.machine}",
+    }
 
-    The interpreter is given the target's build variables in the place of its own.
-    """
+
+def build_variables(job: Job, toolchain: Toolchain, python: Python) -> dict[str, str | int]:
+    """For after `toolchain.prepare`, with the target's Python headers at `job.work / "python"`."""
     target, sysroot = toolchain.target, job.work / "sysroot"
     includes = python.include_dirs(job.work / "python")
     flags = [f"--target={target.triple}", f"--sysroot={sysroot}", *toolchain.flags_in(job, sysroot)]
-    link = [*flags, "-shared", *toolchain.link_flags, *["-s"] * (not toolchain.debug)]
+    link = [*flags, "-shared", *toolchain.link_flags, *([] if toolchain.debug else ["-s"])]
 
     def command(*words: str | Path) -> str:
         return shlex.join(map(str, words))
 
     ccache, cc, cxx = (toolchain.program(job, name) for name in ("ccache", "clang", "clang++"))
     abi = f"cpython-{python.version.replace('.', '')}-{target.triple}"
-    variables = {
+    return {
         "CC": command(ccache, cc, *flags),
         "CXX": command(cxx, *flags),
         "LDSHARED": command(cc, *link),
@@ -43,11 +51,4 @@ def cross_environment(job: Job, toolchain: Toolchain, python: Python) -> dict[st
         "Py_DEBUG": 0,
         "Py_ENABLE_SHARED": 0,
         "Py_GIL_DISABLED": 0,
-    }
-    (folder := job.work / "sysconfig").mkdir()
-    (folder / f"{_MODULE}.py").write_text(f"build_time_vars = {variables!a}\n", encoding="ascii")
-    return toolchain.environment(job) | {
-        "PYTHONPATH": str(folder),
-        "_PYTHON_SYSCONFIGDATA_NAME": _MODULE,
-        "_PYTHON_HOST_PLATFORM": f"linux-{target.machine}",
     }

@@ -11,6 +11,7 @@ from wheelforge._util.documents import Document
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import WheelforgeError
 from wheelforge.inputs.unpack import SITE_PACKAGES
+from wheelforge.pipeline.drivers.setuptools.cross import build_variables
 from wheelforge.pipeline.projects.building.cross import Cross
 from wheelforge.pipeline.projects.workspace import ProjectShell, copy_project, fill_in
 
@@ -23,6 +24,9 @@ class _Hook(Step):
     cross: Cross
     shell: ProjectShell
     config_settings: dict[str, list[str]]
+
+    def instructions(self, job: Job) -> object:
+        return build_variables(job, self.cross.toolchain, self.cross.python)
 
     def call(self, job: Job, hook: str) -> Any:
         # Under recipe/, where the toolchain looks for headers that would mislead ccache.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.engine.step import Job, Step
-from wheelforge.pipeline.drivers.python import Python
+from wheelforge.pipeline.drivers.python import SYSCONFIG, Python
 from wheelforge.pipeline.drivers.setuptools.cross import cross_environment
 from wheelforge.pipeline.projects.requirements import Site
 from wheelforge.pipeline.projects.workspace import Venv, quote, write_script
@@ -44,7 +44,7 @@ class Cross:
         return f".cpython-{self.python.version.replace('.', '')}-{self.toolchain.target.triple}.so"
 
     def prepare(self, job: Job) -> tuple[Venv, dict[str, str]]:
-        """Returns the environment too. All is under `job.work`, so the bytes are the same from any cache."""
+        """Make the venv and its environment. All is under `job.work`, so any cache gives the same bytes."""
         venv = Venv(job.work / "venv", self.python.version)
         include = self._copy_headers(job)
         folders = {"core": job.path(self.core)} if self.core else {}
@@ -61,7 +61,7 @@ class Cross:
         )
         environment = cross_environment(job, self.toolchain, self.python)
         # From the venv, since a project may set PYTHONPATH or start Python with -I.
-        self._fill(job, venv, Path(environment.pop("PYTHONPATH")), include)
+        self._fill(job, venv, job.work / SYSCONFIG, include)
         environment |= {
             "PATH": str(venv.bin),
             # Many projects name /usr/include, and mean the target's.

@@ -1,0 +1,47 @@
+"""What every archive is held to, whether it is unpacked or only read."""
+
+import gzip
+import itertools
+import lzma
+import tarfile
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import PurePosixPath, PureWindowsPath
+
+MAX_BYTES = 8 << 30
+MAX_FILES = 500_000
+# What the standard library raises for a file that is damaged or cut short.
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
+
+
+class TooMuch(Exception):
+    """The message goes on from the archive's name, or from "it"."""
+
+
+@dataclass
+class Allowance:
+    """Counts members by the sizes that they declare, so that one too large is refused unread."""
+
+    bytes: int = 0
+    files: int = 0
+
+    def take(self, *sizes: int) -> None:
+        self.bytes += sum(max(size, 0) for size in sizes)
+        self.files += len(sizes)
+        if self.bytes > MAX_BYTES:
+            raise TooMuch(f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+        if self.files > MAX_FILES:
+            raise TooMuch(f"holds more than the limit of {MAX_FILES:,} files")
+
+
+def stays_inside(path: str) -> bool:
+    parsed = PureWindowsPath(path)  # which knows both separators
+    return not (parsed.anchor or ".." in parsed.parts or "\0" in path)
+
+
+def link_stays_inside(name: str, target: str) -> bool:
+    """It may go up only at its start, since after another link `..` could lead anywhere."""
+    parts = target.split("/")
+    ups = len(list(itertools.takewhile("..".__eq__, parts)))
+    return ups < len(PurePosixPath(name).parts) and stays_inside("/".join(parts[ups:]))
