@@ -17,7 +17,7 @@ MATRIX = "matrix"  # the one table in the file that is not a setting
 
 
 def split_list(value: Any) -> Any:
-    """Lists may be typed as one string, with commas or spaces between the items."""
+    """Split a list that was typed as one string, with commas or spaces between the items."""
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
@@ -66,7 +66,7 @@ _Url = Annotated[str, AfterValidator(_url)]
 
 
 class Settings(Document):
-    """docs/build.md describes each one."""
+    """All the settings. docs/build.md describes each one."""
 
     cache: Annotated[_Folder, AfterValidator(Path.resolve)] = Field(
         default_factory=lambda: platformdirs.user_cache_path("wheelforge"), validate_default=True

@@ -16,7 +16,7 @@ DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError
 
 
 class TooMuch(Exception):
-    """The message goes on from the archive's name, or from "it"."""
+    """An archive is past a limit. The message is a clause, to follow its name."""
 
 
 @dataclass
@@ -41,7 +41,7 @@ def stays_inside(path: str) -> bool:
 
 
 def link_stays_inside(name: str, target: str) -> bool:
-    """It may go up only at its start, since after another link `..` could lead anywhere."""
+    """Whether a link stays in the archive. `..` may only come first: after a link it could lead anywhere."""
     parts = target.split("/")
     ups = len(list(itertools.takewhile("..".__eq__, parts)))
     return ups < len(PurePosixPath(name).parts) and stays_inside("/".join(parts[ups:]))

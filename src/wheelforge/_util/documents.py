@@ -58,7 +58,7 @@ def read_toml(file: Path) -> dict[str, Any]:
 
 
 def check_format(table: Any, known: int, origin: object, *, required: bool = True) -> None:
-    """Before all else, since a later format may have keys that this release does not know."""
+    """Refuse a newer format. Call this first, since that may have keys that we do not know."""
     found = {field_name(key): table[key] for key in table}.get("format") if isinstance(table, dict) else None
     if isinstance(found, int) and found > known:
         raise UsageError(f"{origin} has format {found}, newer than this wheelforge. Upgrade wheelforge.")

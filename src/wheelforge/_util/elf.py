@@ -95,7 +95,7 @@ def parse_elf(data: Data) -> Elf:
 
 
 def machine_of(start: Data) -> str | None:
-    """From a file's first 20 bytes. None if it is not ELF."""
+    """The machine that a file's first 20 bytes name, or None if it is not ELF."""
     if start[:4] != MAGIC or len(start) < 20:
         return None
     number = int.from_bytes(start[18:20], "big" if start[5] == 2 else "little")
@@ -151,7 +151,7 @@ class _Reader:
         )
 
     def _layout(self, fields: str) -> str:
-        """`W` stands for a word of the file's own size."""
+        """A struct for the file's byte order. `W` stands for a word of the file's own size."""
         return self._order + fields.replace("W", "Q" if self._wide else "I")
 
     def _at(self, offset: int, fields: str) -> tuple[int, ...]:
@@ -203,7 +203,7 @@ class _Reader:
                 yield self._string(library), index, self._string(name), bool(flags & _VER_FLG_WEAK)
 
     def _symbol_count(self) -> int:
-        """Of the loader's tables, only those of hashes tell."""
+        """The number of dynamic symbols, which only the hash tables tell."""
         if place := self._place("DT_HASH"):
             return self._at(place + 4, "I")[0]
         if not (place := self._place("DT_GNU_HASH")):
@@ -236,7 +236,7 @@ class _Reader:
                 )
 
     def _maps_with(self, page: int) -> bool:
-        """Two segments on one page would each take the other's permissions."""
+        """Whether it loads with this page size: no two segments may share a page."""
         return all((each.address - each.offset) % page == 0 for each in self._loads) and all(
             (low.address + low.memory_size - 1) // page < high.address // page
             or min(low.alignment, high.alignment) >= page  # the linker meant it so
@@ -244,7 +244,7 @@ class _Reader:
         )
 
     def _static_tls(self, machine: str) -> int:
-        """DF_STATIC_TLS would tell, but GNU ld does not set it on ARM."""
+        """The bytes of static TLS that it takes. GNU ld does not set DF_STATIC_TLS on ARM."""
         if not (size := sum(each.memory_size for each in self._of("PT_TLS"))):
             return 0
         table, fields, bits = ("DT_RELA", "8xQ8x", 32) if self._wide else ("DT_REL", "4xI", 8)

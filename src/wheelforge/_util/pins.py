@@ -55,7 +55,7 @@ class Pin(Document):
 
 
 def split_url(text: str, schemes: Sequence[str] = ("http", "https")) -> SplitResult:
-    """Raises ValueError, which leaves the URL out: a password in a bad one cannot be told from the rest."""
+    """Split a URL, or raise a ValueError that leaves it out, since it may hold a password."""
     with contextlib.suppress(ValueError):
         parts = urlsplit(text.strip())
         _ = parts.port

@@ -13,7 +13,7 @@ from wheelforge._util.files import sha256_of
 
 @dataclass(frozen=True)
 class Contents:
-    """All by their paths in the folder."""
+    """A folder's files, folders and links, by their paths in it."""
 
     folders: list[str]
     files: dict[str, str]  # the sha256 of each
@@ -40,7 +40,7 @@ class Contents:
 
 
 def stamp(folder: Path) -> str:
-    """Quick to make, and changed by every write: no program can set a file's ctime back."""
+    """A quick digest of a folder that any write changes: no program can set a ctime back."""
     facts = [
         (name, status.st_size, status.st_ctime_ns)
         for name, status in _walk(str(folder))

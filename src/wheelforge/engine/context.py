@@ -41,7 +41,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Context:
-    """Whoever makes one holds `cache.in_use()` while steps run or their outputs are read."""
+    """One command's settings, cache and observer. Hold `cache.in_use()` while steps run or are read."""
 
     settings: Settings
     cache: Cache

@@ -14,7 +14,7 @@ _GLIBC = {"x86_64": "2.28", "aarch64": "2.41"}
 
 
 def architecture() -> str:
-    """Whose pinned tools fit this machine or its containers. A machine with none plans as a PC would."""
+    """The architecture of the tools for this machine or its containers. Unknown ones count as a PC."""
     return "aarch64" if platform.machine().lower() in ("aarch64", "arm64") else "x86_64"
 
 
@@ -37,7 +37,7 @@ def require_supported_host() -> None:
 
 
 def require_plain_path(cache: Path, builder: str) -> None:
-    """CMake, Ninja and search paths give other punctuation a meaning, with no way to escape it."""
+    """Refuse a cache path with punctuation that CMake, Ninja or a search path cannot escape."""
     refused = r"""[\x00-\x1f"$%*,:;<=>?[\\\]^`{|}]"""
     if builder == "bazel":
         refused += "|[^!-~]"  # spaces, and all that is not ASCII

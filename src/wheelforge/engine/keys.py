@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 
 def digest(value: object) -> str:
-    """A value with a `key` stands for itself by that. A path counts by its name alone."""
+    """Hash plain data. A value that has a `key` counts by that, and a path by its name alone."""
     return hashlib.sha256(json.dumps(value, default=_plain).encode()).hexdigest()[:24]
 
 

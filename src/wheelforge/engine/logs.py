@@ -30,7 +30,7 @@ _MAX_LINES = 8
 
 
 def failure(program: str, status: int, lines: Sequence[str]) -> CommandError:
-    """Tools pass on what happened to their children only in their output, which is read here, once."""
+    """The error for a failed command. Only its output tells what happened to its children."""
     output = "".join(lines)
     return CommandError(
         explain(program, status, lines),

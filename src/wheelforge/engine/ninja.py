@@ -8,7 +8,7 @@ _COSTS = ((r"/Unity/|\.pch$", 80), (r"^Building CXX", 8), (r"^Building C ", 4), 
 
 
 def parse(line: str) -> tuple[int, int, int] | None:
-    """From a line that reports a finished file: files done, files in all, and this file's cost."""
+    """The files done, the files in all, and this file's cost, if the line reports a finished file."""
     if not (match := _LINE.match(line)):
         return None
     return (

@@ -75,7 +75,7 @@ class Processes:
 
 @contextlib.contextmanager
 def _guard() -> Iterator[Callable[[int], object]]:
-    """Give it a process group, which it ends if SIGKILL takes us first.
+    """Start a watchdog, which ends the process group that it is given if SIGKILL takes us first.
 
     Compilers that lived on would write into the next run's scratch folder.
     """
@@ -100,14 +100,14 @@ def _guard() -> Iterator[Callable[[int], object]]:
 
 
 def _end_leftovers(child: subprocess.Popen[str], drained: threading.Event) -> None:
-    """What it started in the background, as in `server & pytest`, would hold its output open for ever."""
+    """End what a finished child left running, as in `server & pytest`, which holds its output open."""
     child.wait()
     if not drained.wait(_GRACE_SECONDS):
         _end([child])
 
 
 def _end(children: list[subprocess.Popen[str]]) -> None:
-    """SIGTERM comes first because Ninja must pass it on: its compilers are in groups of their own."""
+    """End the children. SIGTERM comes first, for Ninja to pass on to its compilers' groups."""
     if sys.platform == "win32":  # no groups there, and git is the only child
         for child in children:
             child.kill()

@@ -40,7 +40,7 @@ class Schedule:
         self._unfinished.remove(step.key)
 
     def fail(self, step: Step) -> list[Step]:
-        """Returns the steps that can now never start."""
+        """Mark a step as failed, and return the steps that can now never start."""
         del self.running[step]
         lost = [step]
         for failed in lost:

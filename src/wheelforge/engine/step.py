@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 class Progress(Protocol):
     def __call__(self, done: int, total: int, share: float = 0, /) -> None:
-        """`share` is the part of the time that has passed, where the step can tell."""
+        """Report progress. `share` is the part of the time that has passed, where the step can tell."""
 
 
 class Phase(StrEnum):
@@ -69,7 +69,7 @@ class Step(ABC):
 
     @functools.cached_property
     def key(self) -> str:
-        """Covers what decides the output, and no code: see `revision`."""
+        """A hash of the fields, their files, the instructions and the revision, and of no code."""
         revisions = [vars(each)["revision"] for each in type(self).__mro__ if "revision" in vars(each)]
         covered = [revisions, keys.fields_of(self), self._hashes, outline(self.instructions(SKETCH))]
         return f"{self.kind}-{keys.digest(covered)}"

@@ -48,6 +48,6 @@ def tree(name: str) -> TreePins:
 
 
 def versions(kind: str, arch: str) -> list[str]:
-    """Those for which a tree named KIND-VERSION-ARCH is pinned, oldest first."""
+    """The versions for which a tree named KIND-VERSION-ARCH is pinned, oldest first."""
     found = (re.fullmatch(rf"{kind}-([\d.]+)-{arch}", name) for name in _lock())
     return sorted((match[1] for match in found if match), key=Version)

@@ -20,7 +20,7 @@ _TIMEOUT_SECONDS = 60
 
 @dataclass(frozen=True, eq=False)
 class GitArchive(OwnFiles):
-    """Its digest is the commit."""
+    """One commit of a repository, as a tar file. Its digest is the commit."""
 
     kind = "clone"
 
@@ -89,5 +89,5 @@ def _git() -> str:
 
 
 def _environment() -> dict[str, str]:
-    """The user's own, so that git finds their credentials. Windows has no HOME."""
+    """The user's own environment, so that git finds their credentials. Windows has no HOME."""
     return {"HOME": os.environ.get("USERPROFILE", ""), **os.environ, "GIT_TERMINAL_PROMPT": "0"}

@@ -18,7 +18,7 @@ class Licenses:
 
 
 def copy_licenses(job: Job, components: Iterable[Licenses], folder: Path) -> None:
-    """Each goes by its base name, or by its whole path where two of a component's have one base name."""
+    """Copy each file under its base name, or its whole path if its component has two of that name."""
     for licenses in components:
         counts = Counter(Path(name).name.lower() for name in licenses.files)
         for name in licenses.files:

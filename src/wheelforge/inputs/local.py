@@ -27,7 +27,7 @@ class OwnFiles(Step):
     digest: str
 
     def describe(self) -> dict[str, str]:
-        """For the record."""
+        """How the build record names these files."""
         return {"source": self.label, "sha256": self.digest}
 
 
@@ -48,7 +48,7 @@ class PickedFiles(OwnFiles):
 
     @staticmethod
     def describe_files(files: Mapping[str, Path]) -> tuple[str, dict[str, str]]:
-        """The digest and the paths."""
+        """The `digest` and `paths` fields for these files."""
         paths = {name: os.path.realpath(file) for name, file in sorted(files.items())}
         return _digest(paths), paths
 

@@ -56,7 +56,7 @@ def find_origin(source: str | Path, *, offline: bool) -> Origin:
 
 
 def version_in(folders: Iterable[Path], patterns: Mapping[str, re.Pattern[str]]) -> str | None:
-    """From the first of the files that has its pattern, whose groups are the numbers."""
+    """The version in the first file that has its pattern, whose groups are the numbers."""
     for folder, (name, pattern) in itertools.product(folders, patterns.items()):
         if (folder / name).is_file() and (match := pattern.search((folder / name).read_text("latin-1"))):
             with contextlib.suppress(InvalidVersion):

@@ -24,7 +24,7 @@ class Archive(Step):
 
 
 def pack(folder: Path, file: Path) -> None:
-    """The bytes depend on the contents alone. The one top folder is named like `file`."""
+    """Write a reproducible .tar.gz of `folder`, whose one top folder is named like `file`."""
     with (
         gzip.GzipFile(file, "wb", compresslevel=6, mtime=EPOCH) as stream,
         tarfile.open(fileobj=stream, mode="w") as archive,

@@ -13,7 +13,7 @@ _GIVE_SOURCE = "Give that release's source with --source."
 
 
 def architectures(existing: Existing, asked: Sequence[str], variants: Mapping[str, str]) -> list[str]:
-    """Refuses what the libraries have settled otherwise."""
+    """The libraries' architecture. Refuses any other, and any variant."""
     if wrong := [arch for arch in asked if find_target(arch).name != existing.arch]:
         raise UsageError(
             f"{_name(existing)} is built for {existing.arch}, not {wrong[0]}. "

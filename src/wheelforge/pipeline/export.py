@@ -113,7 +113,7 @@ def _host(spelling: str) -> str:
 
 @contextlib.contextmanager
 def _replacing(file: Path) -> Iterator[IO[bytes]]:
-    """An earlier export stays until the new one is whole."""
+    """Open a stream for the export. An earlier one stays until the new one is whole."""
     if file.exists() and not file.is_file():
         raise UsageError(f"{file} is not a file. Give --to a name such as {DEFAULT_FILE}.")
     kind: type[WheelforgeError] = UsageError

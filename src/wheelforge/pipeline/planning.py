@@ -21,6 +21,7 @@ from wheelforge.targets.destination import Destination
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.target import Target, find_target, python_version
 from wheelforge.targets.toolchain import Toolchain
+from wheelforge.targets.toolchain.own_sysroot import OwnSysroot
 from wheelforge.verify.audit import Audit
 from wheelforge.verify.operators import CheckModels
 from wheelforge.verify.prove import ProveArchive, ProveWheel
@@ -57,7 +58,7 @@ class Goal:
 
     @property
     def steps(self) -> list[Step]:
-        """Those that must be in the cache for the file to be delivered."""
+        """The steps that must be in the cache for the file to be delivered."""
         return [self.audit, self.proof] if self.proof else [self.audit]
 
 
@@ -89,7 +90,7 @@ def plan_goals(
     host: str,
     choices: Choices = PLAIN,
     models: Sequence[ModelInfo] = (),
-    system: Destination = PORTABLE,
+    destination: Destination = PORTABLE,
 ) -> tuple[list[Goal], list[str]]:
     """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
     targets = list(dict.fromkeys(find_target(arch) for arch in arches or recipe.architectures[:1]))
@@ -108,14 +109,14 @@ def plan_goals(
             offered = ", ".join(recipe.architectures)
             what = " with ".join([recipe.name, *choices.variants])
             raise UsageError(f"{what} does not build for {target.arch}. Choose from: {offered}.")
-        toolchain = system.toolchain(target, host, static_libstdcxx=recipe.libstdcxx == "static")
+        toolchain = destination.toolchain(target, host, static_libstdcxx=recipe.libstdcxx == "static")
         possible = pythons_with_headers(
             asked or defaults, toolchain, recipe.pythons_on(target), bool(asked), notes
         )
         if needed := recipe.needed_on_board.get(target.arch):
             notes.append(f"Not bundled, and needed on the {target.arch} system: {', '.join(needed)}.")
         built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
-        steps = _Goals(recipe, choices, system, toolchain, built, cases, check)
+        steps = _Goals(recipe, choices, toolchain, built, cases, check)
         goals += [steps.archive(built.core)] if built.core else []
         goals += [steps.wheel(python) for python in possible]
     if wheels := [goal for goal in goals if goal.python and goal.built.sdist]:
@@ -129,7 +130,7 @@ def plan_goals(
 def pythons_with_headers(
     versions: Sequence[str], toolchain: Toolchain, offered: Sequence[str], asked: bool, notes: list[str]
 ) -> list[Python]:
-    """The others are refused if they were `asked` for by name, and otherwise added to `notes`."""
+    """The Pythons that have headers. Others are refused if `asked` for by name, or else noted."""
     possible = []
     for version in versions:
         if version in toolchain.target.pythons():
@@ -142,33 +143,27 @@ def pythons_with_headers(
     return possible
 
 
-def audit_of(
-    label: str,
-    subject: Step,
-    toolchain: Toolchain,
-    system: Destination,
-    existing: Step | None = None,
-    local: str | None = None,
-) -> Audit:
-    provided = tuple(filter(None, [existing, system.sysroot]))
-    return Audit(label, subject, toolchain.oldest_system, toolchain.sysroot, provided, local)
+def audit_of(label: str, subject: Step, toolchain: Toolchain, local: str | None, *existing: Step) -> Audit:
+    """The audit of a file. The user's own sysroot and `existing` libraries count as being on the board."""
+    own = [toolchain.sysroot] if isinstance(toolchain.sysroot, OwnSysroot) else []
+    return Audit(label, subject, toolchain.oldest_system, toolchain.sysroot, (*existing, *own), local)
 
 
 def proof_roots(
-    toolchain: Toolchain, python: str, system: Destination, *, existing: bool = False
+    toolchain: Toolchain, python: str, *, existing: bool = False
 ) -> tuple[Tree, Step | None] | None:
     """The root with that Python, if there is one, and newer C and C++ libraries to run it on, if any.
 
     Those are the user's sysroot's, or for `existing` libraries of unknown age, the newest stable ones.
     """
-    target, own = toolchain.target, system.sysroot
+    target, own = toolchain.target, toolchain.sysroot
     root = target.python_root(python)
     if not root:
         return None
     needed = Version(target.libc.release(root))
-    if own and Version(own.release) >= needed:
+    if isinstance(own, OwnSysroot) and Version(own.release) >= needed:
         return root, own
-    offered = target.libraries(since=target.stable_system) if existing or own else []
+    offered = target.libraries(since=target.stable_system) if existing or isinstance(own, OwnSysroot) else []
     return root, next((each for each in offered if Version(target.libc.release(each)) >= needed), None)
 
 
@@ -186,7 +181,6 @@ class _Goals:
 
     recipe: Recipe
     choices: Choices
-    system: Destination
     toolchain: Toolchain
     built: Built
     cases: tuple[Case, ...]
@@ -206,7 +200,7 @@ class _Goals:
         label = f"{self.recipe.name} {arch} {python.version}"
         audit = self._audit(label, self.built.wheels[python.version])
         existing = self.choices.existing is not None
-        if not (roots := proof_roots(self.toolchain, python.version, self.system, existing=existing)):
+        if not (roots := proof_roots(self.toolchain, python.version, existing=existing)):
             return Goal(self.toolchain, self.built, python.version, audit, None)
         proof = ProveWheel(
             label,
@@ -224,14 +218,8 @@ class _Goals:
         return Goal(self.toolchain, self.built, python.version, audit, proof)
 
     def _audit(self, label: str, subject: Step) -> Audit:
-        return audit_of(
-            label,
-            subject,
-            self.toolchain,
-            self.system,
-            self.choices.existing,
-            Version(self.recipe.version).local,
-        )
+        existing = filter(None, [self.choices.existing])
+        return audit_of(label, subject, self.toolchain, Version(self.recipe.version).local, *existing)
 
     @property
     def _emulator(self) -> Emulator:

@@ -47,7 +47,7 @@ class Request:
     def __init__(self, name: str | Path, context: Context, **options: Unpack[Options]) -> None:
         self._name = name
         self._cache, settings = context.cache, context.settings
-        self._system, self._arches, self._pythons = destination(options)
+        self._destination, self._arches, self._pythons = destination_of(options)
         self._builder = options.get("builder")
         if self._builder is not None and self._builder.lower() not in DRIVERS:
             raise UsageError(unknown("builder", self._builder, DRIVERS))
@@ -56,7 +56,7 @@ class Request:
         plain = load_recipe(name)
         self._models = read_models(plain, paths) if paths else []
         self._variants, self._notes = self._choose_variants(plain.name, options)
-        self._system.check_variants(self._variants)
+        self._destination.check_variants(self._variants)
         self._existing = find_existing(plain.existing) if plain.existing else None
         self._tools = own_tools(plain.existing, settings) if plain.existing and self._existing else {}
         version = options.get("version")
@@ -121,7 +121,7 @@ class Request:
         if not recipe.built:
             what = " with ".join([f"{recipe.name} {Version(recipe.version).public}", *self._variants])
             notes.append(f"{what} is pinned but not yet built, so it may fail.")
-        notes += filter(None, [recipe.caveat, *self._system.notes])
+        notes += filter(None, [recipe.caveat, *self._destination.notes])
         if self._builder:
             recipe = recipe.model_copy(update={"builder": self._builder.lower()})
         if self._existing:
@@ -137,9 +137,9 @@ class Request:
         label = variants.label(choices.variants)
         label += [] if choices.kept is None else [keys.digest(choices.kept)[:8]]
         label += ["existing", self._existing.digest[:8]] if self._existing else []
-        recipe = recipe.labelled([*label, *self._system.label])
+        recipe = recipe.labelled([*label, *self._destination.label])
         goals, left_out = plan_goals(
-            recipe, self._arches, self._pythons, host, choices, self._models, self._system
+            recipe, self._arches, self._pythons, host, choices, self._models, self._destination
         )
         return Planned(
             recipe.name,
@@ -148,7 +148,7 @@ class Request:
             goals,
             self._notes + notes + left_out,
             self._variants,
-            self._system.board,
+            self._destination.board,
             label=recipe.label,
             megabytes_per_job=recipe.megabytes_per_job,
             all_or_nothing=recipe.all_or_nothing,
@@ -166,7 +166,7 @@ class Request:
         )
 
     def _with_own_source(self, origin: Origin) -> tuple[Recipe, list[str]]:
-        """The dependencies and patches are those of the newest pinned release that is not newer."""
+        """The recipe for the user's source, from the newest pinned release that is not newer."""
         recipe, version, notes = self.recipe, self._version_of(origin), []
         if version is None:
             version = recipe.version
@@ -204,18 +204,18 @@ def _newest_for_bazel(name: str | Path) -> str | None:
     return next((each for each in reversed(recipe_versions(name)) if load_recipe(name, each).bazel), None)
 
 
-def destination(options: Options) -> tuple[Destination, list[str], list[str]]:
-    """The system, the architectures and the Pythons that a recipe or a project is built for."""
+def destination_of(options: Options) -> tuple[Destination, list[str], list[str]]:
+    """The destination, the architectures and the Pythons that a recipe or a project is built for."""
     if wrong := options.keys() - Options.__optional_keys__:
         raise TypeError(unknown("argument", min(wrong), sorted(Options.__optional_keys__)))
     board, sysroot = options.get("board"), options.get("sysroot")
-    system = Destination(
+    destination = Destination(
         None if board is None else load_board(board),
         None if sysroot is None else OwnSysroot.of(sysroot),
         options.get("debug_symbols", False),
     )
-    arches = system.architectures(names_in("architecture", options.get("arch", ())))
-    return system, arches, system.pythons(names_in("Python version", options.get("python", ())))
+    arches = destination.architectures(names_in("architecture", options.get("arch", ())))
+    return destination, arches, destination.pythons(names_in("Python version", options.get("python", ())))
 
 
 def names_in(what: str, value: str | Sequence[str]) -> list[str]:

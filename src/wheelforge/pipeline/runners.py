@@ -16,7 +16,7 @@ class Runner(Protocol):
     architecture: str  # that the tools will run on
 
     def run(self, goals: Sequence[Step], megabytes_per_job: int) -> list[StepError]:
-        """Returns the failures."""
+        """Have the cache hold `goals`, and return the failures."""
 
 
 class LocalRunner:

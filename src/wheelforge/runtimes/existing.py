@@ -20,7 +20,7 @@ _SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+))\.so\.\
 
 @dataclass(frozen=True, eq=False)
 class Existing(PickedFiles):
-    """Its output is a root, with usr/lib and usr/include."""
+    """Copies the user's libraries and headers into a root, with usr/lib and usr/include."""
 
     variable: str  # that named the libraries
     version: str
@@ -32,7 +32,7 @@ class Existing(PickedFiles):
 
 
 def find_existing(table: ExistingTable) -> Existing | None:
-    """None if the recipe's variables are not set."""
+    """The libraries that the recipe's variables name, or None if those are not set."""
     folders, includes = _folders(table.libraries_from), _folders(table.headers_from)
     if not (folders or includes):
         return None
@@ -74,14 +74,14 @@ def _folders(variable: str) -> list[Path]:
 
 
 def _matches(folders: Sequence[Path], patterns: Sequence[str]) -> Iterator[tuple[str, Path]]:
-    """By name in their folder. Those of the first folder come last, and so win."""
+    """The files that match, by name in their folder. The first folder's come last, and so win."""
     for folder in reversed(folders):
         for file in sorted(file for pattern in patterns for file in folder.glob(pattern) if file.is_file()):
             yield file.relative_to(folder).as_posix(), file
 
 
 def _with_needs(libraries: dict[str, Path], folders: Sequence[Path], arch: str) -> dict[str, Path]:
-    """By SONAME: the libraries, and all that they need from `folders`."""
+    """The libraries, and all that they need from `folders`, by SONAME."""
     found, queue = dict[str, Path](), list(libraries.values())
     seen: set[Path] = set()
     for file in queue:

@@ -85,7 +85,7 @@ class Source(_Selection, Pin):
 
 
 class GitSource(_Selection):
-    """For a commit whose archive has no known hash."""
+    """A source taken from git, for a commit whose archive has no known hash."""
 
     git: Annotated[str, StringConstraints(pattern=r"^(https?|file)://\S+$")]
     commit: _Commit
@@ -182,7 +182,7 @@ class Recipe(Document):
     @field_validator("sources", mode="before")
     @classmethod
     def _with_shared_pins(cls, tables: Any) -> Any:
-        """A table that names no place adds its `keep` and `patches` to the shared source of its name.
+        """Lay each table that names no place over the shared source of its name.
 
         One that is `within` a shared source has that one's pin.
         """
@@ -223,7 +223,7 @@ class Recipe(Document):
         return self
 
     def labelled(self, words: Sequence[str]) -> Self:
-        """With its own label and `words` in the local part of its version, and likewise for its core."""
+        """A copy with its label and `words` in the local part of its version, and of its core's."""
         version = Version(self.version)
         local = ".".join(filter(None, [self.label, version.local, *words]))
         text = str(Version(f"{version.public}+{local}")) if local else self.version

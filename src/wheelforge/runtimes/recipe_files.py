@@ -103,7 +103,7 @@ def variants_folder(name: str | Path) -> Path:
 
 
 def _release(name: str | Path, spelling: str) -> str:
-    """A release also goes by its version with its label, and by its main source's version."""
+    """The release that `spelling` names: by its version, with its label, or by its main source's."""
     wanted, known = spelling.strip().lower().removeprefix("v"), recipe_versions(name)
     for recipe in () if wanted in known else (load_recipe(name, each) for each in known):
         main = recipe.main_source and recipe.all_sources()[recipe.main_source.name]

@@ -16,7 +16,7 @@ from wheelforge.settings import Settings
 
 @dataclass(frozen=True, eq=False)
 class OwnTool(OwnFiles):
-    """A link, since a program finds its own data from where it lies."""
+    """Links to the user's program, which finds its own data from where it lies."""
 
     path: str
 

@@ -24,7 +24,7 @@ SWITCH = {
 
 
 class VariantOptions(TypedDict, total=False):
-    """`option` names variants. Each other argument is short for the variant of its name."""
+    """The arguments that choose variants. All but `option` are short for the variant of their name."""
 
     option: Mapping[str, str | bool]
     trim: bool
@@ -82,7 +82,7 @@ def layers(folder: Path, chosen: Mapping[str, str]) -> list[tuple[Path, dict[str
 
 
 def _over_base(folder: Path, file: Path, *above: Path) -> dict[str, Any]:
-    """Values that have much in common name the file that holds it."""
+    """A variant's table, laid over that of the `base` file that it names, if any."""
     if file.resolve() in above:
         raise UsageError(f"{file} is its own base. Remove a `base` line.")
     layer = read_toml(file)
@@ -92,7 +92,7 @@ def _over_base(folder: Path, file: Path, *above: Path) -> dict[str, Any]:
 
 
 def lay_over(table: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
-    """Tables merge, lists grow, and all else is replaced.
+    """Lay one table over another: tables merge, lists grow, and all else is replaced.
 
     So are the lists of what is supported, and a source that comes from another place.
     """

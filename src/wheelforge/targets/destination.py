@@ -19,7 +19,7 @@ class Destination:
     debug: bool = False
 
     def architectures(self, asked: Sequence[str]) -> list[str]:
-        """Those to build for. Refuses what would not run there."""
+        """The architectures to build for. Refuses any that the board or the sysroot rules out."""
         fixed = {f"--board {self.board.name}": self.board.target.arch} if self.board else {}
         fixed |= {"--sysroot": self.sysroot.target.arch} if self.sysroot else {}
         if not fixed:

@@ -12,7 +12,7 @@ def identifier(python: str, target: Target) -> str:
 
 
 def matches(name: str, selectors: Sequence[str]) -> bool:
-    """Each selector is shell patterns, which may have braces, with spaces between them."""
+    """Whether a selector matches. Each is shell patterns, which may have braces, between spaces."""
     import bracex  # most commands select nothing
 
     try:

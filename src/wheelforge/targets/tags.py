@@ -9,7 +9,7 @@ from wheelforge.targets.boards import Board
 
 
 def accepted_tags(board: Board) -> list[tags.Tag]:
-    """Best first. Only those that are sure: an unknown Python or libc adds none. An unknown pip is new."""
+    """The tags that pip is sure to take, best first. An unknown Python or libc adds none."""
     platforms = list(accepted_platforms(board))
     if not board.python:
         return [tags.Tag("py3", "none", platform) for platform in (*platforms, "any")]
@@ -32,7 +32,7 @@ def accepted_platforms(board: Board) -> Iterator[str]:
 
 
 def markers(python: str, machine: str) -> dict[str, str]:
-    """Every marker, so that none is this machine's. `python` has its micro version."""
+    """The value of every marker, so that none is this machine's. `python` has its micro version."""
     return {
         "implementation_name": "cpython",
         "implementation_version": python,

@@ -9,7 +9,7 @@ from wheelforge.engine.step import Phase, Step
 
 
 def is_compiled(step: Step) -> bool:
-    """These are worth moving. Every machine unpacks for itself, and audits and proves what it delivers."""
+    """Whether a step's output is shared. Each machine unpacks, audits and proves for itself."""
     return step.phase in (Phase.CORE, Phase.BIND) and not step.on_host
 
 

@@ -24,7 +24,7 @@ _Key = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,40}-[0-9a-f
 
 
 class BadEntries(WheelforgeError):
-    """The message is a clause, to follow the file's name."""
+    """A file of entries cannot be used. The message is a clause, to follow its name."""
 
 
 class _Past(BaseModel):
@@ -75,7 +75,7 @@ def write(stream: IO[bytes], cache: Cache, keys: Iterable[str]) -> None:
 
 
 class EntryFile:
-    """Believes nothing in the file until it has checked it."""
+    """Reads a file of entries, and checks all that it says."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         with _damage_explained():
@@ -90,7 +90,7 @@ class EntryFile:
         self.keys = list(self._entries)
 
     def add_to(self, cache: Cache, key: str) -> None:
-        """The entry arrives whole or not at all. The caller holds its lock."""
+        """Add one entry to the cache, whole or not at all. The caller holds its lock."""
         work = cache.work / f"receive-{key}"
         try:
             remove(work)

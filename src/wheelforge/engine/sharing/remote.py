@@ -25,11 +25,11 @@ class RemoteCache:
         self._server.close()
 
     def pull(self, goals: Sequence[Step]) -> None:
-        """From the goals down, so that a step that arrives spares all those before it."""
+        """Download what the cache lacks, goals first, so that a step that arrives spares its needs."""
         pending(goals, self._cache, self._outcome.notes, self._obtain)
 
     def push(self, goals: Sequence[Step]) -> None:
-        """Only what led to a file that passed, so that one machine's bad build cannot fail all the others."""
+        """Upload what led to a file that passed, so that one bad build cannot fail other machines."""
         needed = {need.key for goal in goals for need in goal.needs}
         passed = [goal for goal in goals if goal.key not in needed and self._cache.has(goal.key)]
         for step in filter(is_compiled, in_order(passed)):

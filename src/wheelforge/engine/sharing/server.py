@@ -43,11 +43,11 @@ _ActionResult: Any = message_factory.GetMessages(
 
 
 class ServerError(WheelforgeError):
-    """The message is a clause, with no password in it."""
+    """The server failed. The message is a clause, with no password in it."""
 
 
 class TooLarge(ServerError):
-    """Of one blob. Others may still go through."""
+    """One blob is too large for the server. Others may still go through."""
 
 
 class Blob(NamedTuple):
@@ -82,7 +82,7 @@ class Server:
         raise BadEntries("its pointer cannot be read")
 
     def get(self, blob: Blob, stream: IO[bytes]) -> bool:
-        """False if the server has dropped it."""
+        """Write a blob to `stream`. Returns False if the server has dropped it."""
         digest = hashlib.sha256()
         with self._ask("GET", f"cas/{blob.sha256}") as response:
             if response.status_code == HTTPStatus.NOT_FOUND:
@@ -97,7 +97,7 @@ class Server:
         return True
 
     def put(self, key: str, stream: IO[bytes]) -> None:
-        """The pointer goes last, so that no reader meets half an upload."""
+        """Upload a step's blob, and then its pointer, so that no reader meets half an upload."""
         stream.seek(0)
         digest = hashlib.file_digest(cast(io.BufferedIOBase, stream), "sha256").hexdigest()
         if (size := stream.tell()) > MAX_BYTES:

@@ -48,7 +48,7 @@ def download(
 
 
 def save_first(urls: list[str], sha256: str, file: Path, progress: Progress, problems: list[str]) -> bool:
-    """Whether one of `urls` served the file. Each that did not is added to `problems`."""
+    """Save the file from the first URL that has it, and say if any did. Failures go into `problems`."""
     for url in sorted(urls, key=lambda url: urlsplit(url).netloc in _silent):
         try:
             _save_pinned(url, sha256, file, progress)
@@ -61,7 +61,7 @@ def save_first(urls: list[str], sha256: str, file: Path, progress: Progress, pro
 
 
 def save(url: str, file: Path, progress: Progress) -> str:
-    """Returns the sha256 of what was saved."""
+    """Download a URL afresh, and return the file's sha256."""
     file.unlink(missing_ok=True)
     _finish(url, file, progress)
     return sha256_of(file)

@@ -22,7 +22,7 @@ _XZ_HEADER_BYTES = 12
 
 
 def download_excerpt(pin: Pin, file: Path, settings: Settings, progress: Progress) -> None:
-    """An interrupted run leaves the whole archive beside `file`, for the next one. No other does."""
+    """Get a pin's excerpt. Only an interrupted run leaves the whole archive beside `file`."""
     assert pin.excerpt
     whole, problems = file.with_name(f"{file.name}.whole"), list[str]()
     mirrored = locate.mirror_urls(pin.stored.locations[0], settings)

@@ -71,7 +71,7 @@ def mirror_urls(location: str, settings: Settings) -> list[str]:
 
 
 def urls(location: str, settings: Settings) -> list[str]:
-    """Those of the published mirrors, then the location's own."""
+    """The URLs of a location: on the published mirrors, then its own."""
     mirrored = mirror_urls(location, settings)
     try:
         return mirrored + _own_urls(location, settings)

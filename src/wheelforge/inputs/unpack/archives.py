@@ -37,7 +37,7 @@ def extract(
     keep: tuple[str, ...] = (),
     folder: str = "",
 ) -> None:
-    """Drop `strip` folders from each name and add `prefix`. Given `keep` patterns, take only matches.
+    """Extract the `keep` patterns, or all, with `strip` folders dropped and `prefix` added.
 
     Given a `folder`, which is named as after `strip`, its contents stand for the whole archive.
     """
@@ -80,7 +80,7 @@ def extract(
 
 
 def _top_folders(file: Path) -> int:
-    """1 if everything is in one folder, and otherwise 0."""
+    """The number of folders to strip: 1 if everything is in one folder, and otherwise 0."""
     if file.suffix.lower() == ".zip":
         with zipfile.ZipFile(file) as zipped:
             names = zipped.namelist()
@@ -92,7 +92,7 @@ def _top_folders(file: Path) -> int:
 
 
 def _members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
-    """Those that are not kept count too, since passing over them takes as long."""
+    """The members, held to the limits. Those not kept count too: skipping them takes as long."""
     allowance = Allowance()
     for member in archive:
         allowance.take(member.size)
@@ -117,7 +117,7 @@ def _extract_tar(stream: IO[bytes], root: Path, rename: Rename) -> None:
 
 
 def _extract_zip(file: Path, root: Path, rename: Rename) -> None:
-    """zipfile itself drops modes, and makes a plain file of each link."""
+    """Extract a zip file with its modes and links, which zipfile itself drops."""
     with zipfile.ZipFile(file) as archive:
         Allowance().take(*(member.file_size for member in archive.infolist()))
         links = []

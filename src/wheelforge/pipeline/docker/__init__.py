@@ -121,5 +121,5 @@ class DockerRunner:
 
     @staticmethod
     def _inside(folder: Path, on_windows: str) -> Path:
-        """The same path as outside where that can be, so that ccache's entries serve both runners."""
+        """A folder's path in the container: the same, where it can be, so that ccache serves both runners."""
         return Path(on_windows) if sys.platform == "win32" else folder

@@ -82,7 +82,7 @@ def build(
 
 
 def _files() -> dict[str, Path]:
-    """By their paths in the build context."""
+    """The files that go into the image, by their paths in the build context."""
     folders = {
         "wheelforge": _ENGINE,
         **{f"wheelforge/data/{name}": DATA / name for name in ("recipes", "toolchains", "docker")},

@@ -15,7 +15,7 @@ SDIST_SUFFIXES = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
 
 
 def request_for(name: str | Path, context: Context, **options: Unpack[Options]) -> "Request | ProjectRequest":
-    """`name` is a recipe, or the path of a project."""
+    """The request for a recipe, or for the project at a path."""
     if not _is_project(name):
         return Request(name, context, **options)
     from wheelforge.pipeline.projects.request import ProjectRequest  # slow to import

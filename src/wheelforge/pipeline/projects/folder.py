@@ -62,7 +62,7 @@ class ProjectFolder(PickedFiles):
 def _walk(
     folder: Path, prefix: str, without: set[Path], above: tuple[Path, ...]
 ) -> Iterator[tuple[str, Path]]:
-    """Links are followed, since a project in a larger repository links to the files that it shares."""
+    """The project's files. Links are followed, as to what a larger repository shares."""
     for path in folder.iterdir():
         name = prefix + path.name
         if _LITTER.fullmatch(path.name) or _OUTPUTS.fullmatch(name):
@@ -76,7 +76,7 @@ def _walk(
 
 
 def _archival(folder: Path) -> str:
-    """Only for a project that takes its version from git, or every commit would be a new build."""
+    """The .git_archival.txt of a project that takes its version from git. Others get none."""
     texts = [file.read_bytes() for name in MARKS if (file := folder / name).is_file()]
     wanted = any(re.search(rb"setuptools[-_]scm", text) for text in texts)
     if not wanted or (folder / "PKG-INFO").exists() or not shutil.which("git"):
@@ -86,7 +86,7 @@ def _archival(folder: Path) -> str:
 
 
 def _untracked(folder: Path, names: Iterable[str]) -> tuple[str, ...]:
-    """A link to a folder stands for all that is in it."""
+    """The names that git does not track. A tracked link to a folder stands for all in it."""
     tracked = set(_git(folder, "ls-files", "-z", "--recurse-submodules").split("\0"))
     return tuple(name for name in names if tracked.isdisjoint([name, *map(str, PurePosixPath(name).parents)]))
 

@@ -77,7 +77,7 @@ class Cibuildwheel:
         return keys + [name for name in others if not _ELSEWHERE.fullmatch(name)]
 
     def _tables(self) -> Iterator[Mapping[str, Any]]:
-        """Weakest first."""
+        """The tables that apply to this build, weakest first."""
         linux, overrides = self.table.get("linux", {}), self.table.get("overrides", [])
         if not isinstance(linux, dict):
             raise _bad("linux", "write it as [tool.cibuildwheel.linux]")
@@ -140,5 +140,5 @@ def _split(name: str, text: str) -> list[str]:
 
 
 def _bad(name: str, advice: str) -> UsageError:
-    """It never quotes the value, which may be a secret."""
+    """The error for a bad option. It never quotes the value, which may be a secret."""
     return UsageError(f"cibuildwheel's option `{name}` cannot be read: {advice}.")

@@ -35,7 +35,7 @@ class Link(Document):
 
 
 class _Table(BaseModel):
-    """Of a standard that others extend, so unknown keys pass."""
+    """A table of a standard that others extend, so unknown keys pass."""
 
 
 class _BuildSystem(_Table):
@@ -140,6 +140,6 @@ def _backend(table: _BuildSystem, given: Path) -> str:
 
 
 def _plain(name: str) -> str:
-    """It becomes part of the scratch folder's path, which every tool must take."""
+    """A name in plain letters, since it becomes part of a path that every tool must take."""
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     return "-".join(re.findall(r"[a-z0-9]+", letters.lower()))[:80] or "project"

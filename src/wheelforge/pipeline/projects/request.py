@@ -15,7 +15,7 @@ from wheelforge.pipeline.projects.building.cross import ProjectToolchain
 from wheelforge.pipeline.projects.options import Cibuildwheel
 from wheelforge.pipeline.projects.project import read_project
 from wheelforge.pipeline.projects.wheel import WheelPlan
-from wheelforge.pipeline.request import Options, Request, destination
+from wheelforge.pipeline.request import Options, Request, destination_of
 from wheelforge.runtimes import variants
 from wheelforge.runtimes.recipe_files import builtin_recipes
 from wheelforge.targets.identifiers import identifier
@@ -30,7 +30,7 @@ class ProjectRequest:
     probe = None
 
     def __init__(self, path: Path, context: Context, **options: Unpack[Options]) -> None:
-        self._system, arches, pythons = destination(options)
+        self._destination, arches, pythons = destination_of(options)
         if refused := [name for name, value in options.items() if value and name not in _FOR_PROJECTS]:
             raise UsageError(
                 f"--{refused[0]} is for recipes, and {path} is a Python project. Leave it out. "
@@ -44,7 +44,7 @@ class ProjectRequest:
         self._variants: dict[str, str] = {}  # of the recipe that it links against
 
     def plan(self, host: str) -> Planned:
-        project, notes = self._project, self._system.notes
+        project, notes = self._project, self._destination.notes
         wheels = [wheel for target in self._targets for wheel in self._wheels(target, host, notes)]
         goals = _one_of_each(wheels, notes)
         if not goals:
@@ -57,11 +57,13 @@ class ProjectRequest:
         name = built.name if built else project.name
         version = built.version if built else project.version or "(version not yet known)"
         notes = list(dict.fromkeys(notes))
-        return Planned(name, version, project.backend, goals, notes, self._variants, self._system.board)
+        return Planned(name, version, project.backend, goals, notes, self._variants, self._destination.board)
 
     def _wheels(self, target: Target, host: str, notes: list[str]) -> Iterator[WheelPlan]:
         # The system's libstdc++, since extensions that share state, as pybind11's do, must share a runtime.
-        toolchain = ProjectToolchain(**vars(self._system.toolchain(target, host, static_libstdcxx=False)))
+        toolchain = ProjectToolchain(
+            **vars(self._destination.toolchain(target, host, static_libstdcxx=False))
+        )
         names_its_own = self._options_for(DEFAULT_PYTHONS[0], target).text("build") not in ("", "*")
         wanted = self._asked or (target.pythons() if names_its_own else DEFAULT_PYTHONS)
         selected = [each for each in wanted if self._selects(each, target, notes, say=not names_its_own)]
@@ -71,14 +73,13 @@ class ProjectRequest:
             self._variants = linked.variants
             notes += linked.notes
         # So that one kind of build never overwrites another, or passes for it.
-        label = ".".join([*variants.label(self._variants), *self._system.label])
+        label = ".".join([*variants.label(self._variants), *self._destination.label])
         for python in pythons:
             theirs = (goal for goal in (linked.goals if linked else ()) if goal.python == python.version)
             yield WheelPlan(
                 self._project,
                 self._options_for(python.version, target),
                 self._context,
-                self._system,
                 toolchain,
                 python,
                 linked=next(theirs, None),
@@ -124,7 +125,7 @@ class ProjectRequest:
 
 
 def _one_of_each(wheels: list[WheelPlan], notes: list[str]) -> list[Goal]:
-    """For the stable ABI several Pythons give one name, and the oldest's wheel serves them all."""
+    """One goal for each file name. With the stable ABI, the oldest Python's wheel serves all."""
     goals: dict[object, Goal] = {}
     for wheel in sorted(wheels, key=lambda each: (each.arch, *map(int, each.python.version.split(".")))):
         if wheel.built and not wheel.machine.runs(needed := wheel.built.requires_python):

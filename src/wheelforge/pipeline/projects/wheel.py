@@ -26,7 +26,6 @@ from wheelforge.pipeline.projects.requirements.metadata import Distribution
 from wheelforge.pipeline.projects.testing import NotProved, ProveProject, Tests
 from wheelforge.pipeline.projects.workspace import ProjectShell
 from wheelforge.pipeline.projects.workspace.emulated import TargetPython
-from wheelforge.targets.destination import Destination
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.verify.audit import Audit
@@ -35,14 +34,13 @@ _HOST_GLIBC = "2.28"  # of the wheels that the build machine gets
 
 
 class WheelPlan:
-    """Steps after the first answer that the cache lacks are a sketch, and the goal `awaits` that answer."""
+    """Plans one wheel. If it needs an answer that the cache lacks, its goal `awaits` that step."""
 
     def __init__(
         self,
         project: Project,
         options: Cibuildwheel,
         context: Context,
-        system: Destination,
         toolchain: Toolchain,
         python: Python,
         *,
@@ -59,12 +57,12 @@ class WheelPlan:
         self.machine = Machine(_release(python.interpreter, "python"), toolchain.target.machine, _HOST_GLIBC)
         self.notes: list[str] = []
 
-        root, newer = proof_roots(toolchain, python.version, system) or (None, None)
+        root, newer = proof_roots(toolchain, python.version) or (None, None)
         # The sysroot comes last, with the C++ runtime that some roots lack.
         libraries = tuple(filter(None, [newer, root, toolchain.sysroot]))
         on_target = TargetPython(python.version, root, libraries, self._emulator) if root else None
         build = self._build(on_target)
-        audit = audit_of(self.label, build, toolchain, system, local=local)
+        audit = audit_of(self.label, build, toolchain, local)
         self.built = self._distribution(audit)
         self.file = next(self._cache.files(audit.key).iterdir()).name if self.built else None
         proof = self._prove(audit, on_target) if on_target else None
@@ -86,7 +84,7 @@ class WheelPlan:
         return Build(self.label, ask.source, cross, shell, ask.config_settings, (*self._read.values(),))
 
     def _build_site(self, requires: Sequence[str]) -> Site:
-        """The project's own markers are about the target, and the wheels are for the build machine."""
+        """The build requirements: their markers are about the target, and their wheels for this machine."""
         host = replace(self.machine, machine=self._toolchain.host)
         label = f"build requirements {self.python.version}"
         return self._site(Resolve(label, self.machine.select(requires), host, self._index, vital=True))
@@ -156,14 +154,14 @@ class WheelPlan:
         return Site(resolve.label, tuple(map(Download.of, pins)))
 
     def _facts(self, step: Step, kind: type[FactsT]) -> FactsT:
-        """Empty ones, until the step has run."""
+        """A step's facts, or empty ones until it has run."""
         return self._cache.facts(step.key, kind) if self._is_sound(step) else kind()
 
     def _distribution(self, wheel: Step) -> Distribution | None:
         return Distribution.of(*self._cache.files(wheel.key).iterdir()) if self._is_sound(wheel) else None
 
     def _is_sound(self, step: Step) -> bool:
-        """If not, the goal awaits it, unless it is part of the sketch."""
+        """Whether the cache has the step. The goal awaits the first one that it lacks."""
         self._read[step.key] = step
         if not self._awaits and (not self._cache.has(step.key) or self._cache.damage(step.key)):
             self._awaits = step
@@ -171,7 +169,7 @@ class WheelPlan:
 
 
 def _release(tree: Tree, package: str) -> str:
-    """Its version upstream, under the name that Debian or conda-forge gives it."""
+    """A package's upstream version, under the name that Debian or conda-forge gives it."""
     names = re.compile(rf"(python3-)?{package}(3\.\d+)?")
     (version,) = (version for name, version in tree.versions.items() if names.fullmatch(name))
     return str(re.findall(r"\d+(?:\.\d+)+", version)[0])

@@ -31,7 +31,7 @@ def _architecture(value: str) -> str:
 
 
 def _release(pattern: str, example: str) -> BeforeValidator:
-    """Keeps the pattern's first group."""
+    """A validator for a version, which keeps the pattern's first group."""
 
     def check(value: Any) -> str:
         # Unquoted, 3.10 would be read as 3.1.
@@ -66,7 +66,7 @@ class Delegate(Document):
 
 
 class Board(Document):
-    """A fact that is not known is None."""
+    """A board's profile. A fact that is not known is None."""
 
     format: int = FORMAT
     name: str
@@ -124,7 +124,7 @@ class Board(Document):
 
     @property
     def qemu_cpu(self) -> str | None:
-        """For `-cpu`: the core, or the nearest that QEMU has and that can do no more."""
+        """QEMU's name for the core, or for the nearest that it has and that can do no more."""
         return self.cpu and cores()[self.cpu].model.get(self.arch)
 
     @property

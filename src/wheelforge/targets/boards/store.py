@@ -31,7 +31,7 @@ def list_boards() -> list[Board]:
 
 
 def load_board(board: str | Path | Board) -> Board:
-    """`board` is a built-in name or a profile's path. Raises UsageError."""
+    """Read a profile, given a built-in name or a path. Raises UsageError."""
     if isinstance(board, Board):
         return board
     if isinstance(board, str) and (table := _built_in().get(board.strip().lower())):
@@ -55,7 +55,7 @@ def _read_profile(file: Path) -> Board:
 
 
 def profile_text(board: Board) -> str:
-    """As a profile file holds it. What is not known is left out."""
+    """The text of a profile file. What is not known is left out."""
     import tomli_w  # only a probe needs it
 
     facts = board.model_dump(mode="json", exclude_defaults=True)

@@ -49,12 +49,12 @@ class Toolchain:
 
     @classmethod
     def native(cls, host: str) -> Self:
-        """For programs that the build itself runs."""
+        """The toolchain for programs that the build itself runs."""
         return cls.of(find_target(host), host)
 
     @functools.cached_property
     def key(self) -> str:
-        """Covers what it tells the tools, and so nothing of its target that only the proof uses."""
+        """A hash of its trees, generated file, environment and commands."""
         told = [self._variables(SKETCH, SKETCH.work), self.environment(SKETCH), self._commands(SKETCH)]
         return keys.digest([self.tools, self.sysroot, self.licenses, outline(told)])
 
@@ -188,7 +188,7 @@ class Toolchain:
 
 
 def _header_names(job: Job) -> str:
-    """ccache does not notice a new header that hides an old one, so each set of names has its own cache."""
+    """A digest of all headers' names. ccache would not notice a new header that hides an old one."""
     names = []
     for top in [*sorted(job.work.glob("sources/*")), job.work / "recipe", job.work / "core"]:
         for folder, _, files in os.walk(top):

@@ -16,5 +16,5 @@ def quote(value: Value) -> str:
 
 
 def cache_script(variables: Mapping[str, Value]) -> str:
-    """Cache entries, since an old project's `option()` overrides a plain variable."""
+    """Set variables as cache entries, since an old project's `option()` overrides a plain one."""
     return "".join(f'set({name} {quote(value)} CACHE STRING "" FORCE)\n' for name, value in variables.items())

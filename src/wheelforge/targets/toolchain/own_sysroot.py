@@ -62,7 +62,7 @@ class OwnSysroot(PickedFiles):
 
 
 def _find_root(given: str | Path) -> Path:
-    """An SDK holds the target's root beside one for the build machine."""
+    """The target's root, which an SDK holds beside one for the build machine."""
     folder = user_path(given).resolve()
     if not (given and folder.is_dir()):
         raise UsageError(f"--sysroot {str(given)!r} is no folder. Give an SDK's folder or a copied root.")

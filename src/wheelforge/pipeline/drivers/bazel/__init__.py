@@ -82,7 +82,7 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
 
 
 def _with_bazels_sources(recipe: Recipe, config: Config) -> Recipe:
-    """They gain Bazel's patches, and lose `keep`, since Bazel loads BUILD files from all over a tree."""
+    """The recipe with Bazel's patches, and with whole sources: BUILD files are all over a tree."""
     sources = recipe.all_sources()
     for repository in config.repositories:
         if name := repository.source:

@@ -10,7 +10,7 @@ from wheelforge.engine.step import Job
 
 @contextlib.contextmanager
 def cache_options(job: Job) -> Iterator[list[str]]:
-    """Bazel logs its options, so a password goes into the job's .netrc, which lasts only for the block."""
+    """Give the options for Bazel's caches. It logs them, so a password goes into a passing .netrc."""
     options = [f"--disk_cache={job.settings.bazel_disk_cache or job.cache.bazel}"]
     netrc = job.work / ".netrc"
     try:

@@ -29,7 +29,7 @@ _OPTIONS = (
 
 @dataclass(frozen=True, eq=False)
 class Compile(Step):
-    """Its output is `outputs`, at their paths in bazel-bin."""
+    """Builds `targets`, and keeps `outputs` at their paths in bazel-bin."""
 
     phase = Phase.CORE
     kind = "bazel"
@@ -91,7 +91,7 @@ class Compile(Step):
 
 @dataclass(frozen=True, eq=False)
 class CompileExtension(Compile):
-    """Also offers one Python's headers."""
+    """Like `Compile`, with one Python's headers as a repository."""
 
     phase = Phase.BIND
 

@@ -15,7 +15,7 @@ _Options = tuple[Annotated[str, StringConstraints(pattern="^-")], ...]
 
 
 class Repository(Document):
-    """Layers, from the bottom up. Each may be left out."""
+    """A repository's layers, from the bottom up. Each may be left out."""
 
     source: str | None = None
     patches: tuple[RecipeFile, ...] = ()

@@ -24,7 +24,7 @@ class Layout:
         return cls(tree, repository.folder, repository.borrow, repository.write)
 
     def create(self, job: Job, root: Path, workspace: Path) -> None:
-        """Borrowed files come from `workspace`."""
+        """Lay the repository out in `root`. Borrowed files come from `workspace`."""
         root.mkdir(parents=True)
         if self.tree:
             _link_entries(job.path(self.tree), root)
@@ -42,7 +42,7 @@ class Layout:
 
 
 def put(root: Path, name: Path, content: bytes) -> None:
-    """Linked folders on the way become real ones, so that nothing is written into the cache's tree."""
+    """Write a file. Linked folders on the way become real ones, to leave the cache's tree alone."""
     for parent in reversed(name.parents[:-1]):
         folder = root / parent
         if folder.is_symlink():

@@ -17,7 +17,7 @@ _TEN_YEARS = 10 * 365 * 86400
 
 
 def fits(pinned: str, wanted: str) -> bool:
-    """Bazel stays compatible within a major version."""
+    """Whether a pinned Bazel will do. It stays compatible within a major version."""
     return Version(pinned).major == Version(wanted).major and Version(pinned) >= Version(wanted)
 
 
@@ -33,7 +33,7 @@ def choose(wanted: str, host: str) -> Tree:
 
 
 def check_workspace(bazel: Tree, workspace: Path) -> None:
-    """Planning has only the recipe's word, since the source is not yet fetched then."""
+    """Hold the pinned Bazel to the source's .bazelversion, which planning could not yet read."""
     file, pinned = workspace / ".bazelversion", bazel.versions["bazel"]
     wanted = re.match(r"\s*(\d+(\.\d+)*)", file.read_text("utf-8", "replace")) if file.exists() else None
     if wanted and not fits(pinned, wanted[1]):
@@ -44,7 +44,7 @@ def check_workspace(bazel: Tree, workspace: Path) -> None:
 
 
 def install(job: Job, bazel: Tree) -> list[str | Path]:
-    """Returns the program and its startup options.
+    """Install a copy of Bazel, and return the program with its startup options.
 
     Bazel calls its installation corrupt unless every file is dated over nine years ahead. The package's
     dates fall short as it ages, and a copied cache may lose them, so each run dates a copy of its own.

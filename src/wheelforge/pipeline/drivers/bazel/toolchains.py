@@ -36,7 +36,7 @@ def write_toolchains(job: Job, root: Path, target: Toolchain, host: Toolchain) -
 
 
 def definitions(job: Job, target: Toolchain, host: Toolchain) -> list[str]:
-    """The statements of its BUILD file."""
+    """The statements of the repository's BUILD file."""
     python = f"{_programs(host)}/python3"
     return [
         call("load", "@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config"),
@@ -59,7 +59,7 @@ def definitions(job: Job, target: Toolchain, host: Toolchain) -> list[str]:
 
 
 def options(target: Toolchain, host: Toolchain) -> list[str]:
-    """Those that have Bazel use the repository."""
+    """The options that have Bazel use the repository."""
     environment = (f"PATH={_programs(host)}:/usr/bin:/bin", "PYTHONDONTWRITEBYTECODE=1", "PYTHONHASHSEED=0")
     return [
         "--incompatible_enable_cc_toolchain_resolution",
@@ -153,7 +153,7 @@ def _programs(host: Toolchain) -> str:
 
 
 def _folder(tree: Tree | OwnSysroot) -> str:
-    """Named for its pins: a new pin changes every command, so Bazel need not hash a gigabyte of tools."""
+    """A tree's folder, named for its pins, so that Bazel need not hash a gigabyte of tools."""
     hashes = [package.pin.sha256 for package in tree.packages] if isinstance(tree, Tree) else tree.digest
     return f"{tree.label}-{keys.digest(hashes)}"
 

@@ -94,12 +94,12 @@ class _Projects:
         )
 
     def part(self, name: str) -> Core:
-        """It hears nothing of the variants, so that they share it."""
+        """The step of one part. Its version has no label, so that all variants share it."""
         label = f"{self.recipe.name} {self.toolchain.target.arch} {name}"
         return self.core(self.recipe.parts[name], label, Version(self.recipe.version).public, None)
 
     def sources(self, names: Sequence[str]) -> Sources:
-        """A part counts as a source."""
+        """The trees and licences of the named sources and parts."""
         parts, arch = self.recipe.parts, self.toolchain.target.arch
         sources = Sources.of(self.recipe, [name for name in names if name not in parts], self.toolchain)
         trees, licenses = sources.trees, sources.licenses

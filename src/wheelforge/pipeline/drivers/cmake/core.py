@@ -13,7 +13,7 @@ from wheelforge.targets.toolchain.cmake import Value
 
 @dataclass(frozen=True, eq=False)
 class Core(Step):
-    """Its output is what the recipe's CMake project installs."""
+    """Builds one of a recipe's CMake projects, and keeps what that installs."""
 
     phase = Phase.CORE
     kind = "core"

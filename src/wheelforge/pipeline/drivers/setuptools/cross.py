@@ -22,7 +22,7 @@ def cross_environment(job: Job, toolchain: Toolchain, python: Python) -> dict[st
 
 
 def build_variables(job: Job, toolchain: Toolchain, python: Python) -> dict[str, str | int]:
-    """For after `toolchain.prepare`, with the target's Python headers at `job.work / "python"`."""
+    """sysconfig's variables for the target, whose Python headers are at `job.work / "python"`."""
     target, sysroot = toolchain.target, job.work / "sysroot"
     includes = python.include_dirs(job.work / "python")
     flags = [f"--target={target.triple}", f"--sysroot={sysroot}", *toolchain.flags_in(job, sysroot)]

@@ -80,7 +80,7 @@ class Build(_Hook):
             wheel.rename(job.out / wheel.name)
 
     def _check(self, wheel: Path) -> None:
-        """What the audit, which reads the binaries, cannot tell from them."""
+        """Refuse a pure wheel, or modules with another suffix. The audit can tell neither."""
         from wheelforge.verify.audit.contents import binaries_in  # slow to import
 
         # An optional extension that fails to compile leaves the platform's tag.

@@ -26,7 +26,7 @@ _INTO_SYSROOT = r"#s/^(-I|-isystem|-L)?(.usr.(local.)?(include|lib))/\1=\2/"
 class ProjectToolchain(Toolchain):
     @property
     def link_flags(self) -> list[str]:
-        """Many extensions count on Python to have loaded these. Each is linked only if it is used."""
+        """With the libraries that extensions count on Python to load. Each is linked only if used."""
         return [*super().link_flags, "-lm", "-lpthread", "-ldl"]
 
 
@@ -77,7 +77,7 @@ class Cross:
         return venv, environment
 
     def _copy_headers(self, job: Job) -> Path:
-        """Into one folder, as build scripts expect: Debian keeps the real pyconfig.h apart."""
+        """Copy Python's headers into one folder: Debian keeps the real pyconfig.h apart."""
         source, shared = self.python.include_dirs(job.path(self.python.headers))
         include = self.python.include_dirs(job.work / "python")[0]
         shutil.copytree(source, include, ignore_dangling_symlinks=True)
@@ -86,7 +86,7 @@ class Cross:
         return include
 
     def _write_emulator(self, job: Job, venv: Venv) -> Path:
-        """For `try_run`. CMake starts Python through it too, which is the build machine's."""
+        """Write the emulator for `try_run`. It passes on Python, which is the build machine's."""
         qemu = quote(*qemu_command(job, self.emulator, [self.toolchain.sysroot]))
         code = f'case "$1" in {quote(venv.bin)}/*) exec "$@";; esac\nexec {qemu} "$@"'
         return write_script(job.work / "emulator", code)
@@ -110,7 +110,7 @@ class Cross:
             self._give_numpy_sizes(job, config)
 
     def _give_numpy_sizes(self, job: Job, config: Path) -> None:
-        """The project's choice of NumPy runs here, so its headers have this machine's sizes of C's types."""
+        """Put the target's sizes of C's types into the headers of a NumPy that is for this machine."""
         targets = (self.python.numpy_include_dir(job) / _NUMPY_CONFIG).read_text("utf-8")
         sizes = dict(_NUMPY_SIZE.findall(targets))
         text = _NUMPY_SIZE.sub(

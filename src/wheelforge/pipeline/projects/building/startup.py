@@ -35,7 +35,7 @@ def as_target(machine: str, include: str, target_python: str | None) -> None:
 
 
 def _hand_over_on_import(target_python: str, suffix: str) -> None:
-    """A script that imports what was just built, as stub generators do, starts again under QEMU."""
+    """Restart under QEMU any script that imports what was just built, as stub generators do."""
 
     class LastFinder:
         @staticmethod
@@ -58,7 +58,7 @@ def _as_32_bit() -> None:
         return 4 if layout in ("P", "l", "L", "n", "N") else calcsize(layout)
 
     def target_sizeof(kind: Any) -> int:
-        """Just pointers: here c_long is the same class as c_int64."""
+        """Narrow only pointers: here c_long is the same class as c_int64."""
         return 4 if kind in (ctypes.c_void_p, ctypes.c_char_p) else sizeof(kind)
 
     vars(struct)["calcsize"], vars(ctypes)["sizeof"] = target_calcsize, target_sizeof

@@ -31,14 +31,14 @@ class Machine:
             return True
 
     def tags(self) -> list[tags.Tag]:
-        """Best first."""
+        """The tags of the wheels that it takes, best first."""
         libc = {spellings(targets())[self.machine].libc.name: self.libc_version}
         return accepted_tags(
             Board.model_validate({"name": "", "arch": self.machine, "python": self.python} | libc)
         )
 
     def select(self, requirements: Iterable[str], extras: Iterable[str] = ()) -> tuple[str, ...]:
-        """Those whose markers hold here, without the markers."""
+        """The requirements whose markers hold here, without the markers."""
         environments = [markers(self.python, self.machine) | {"extra": extra} for extra in ("", *extras)]
         selected = set()
         for requirement in map(_parse, requirements):

@@ -92,7 +92,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, _Key]):
         return map(Requirement, self._step.machine.select(requires, candidate.extras))
 
     def _offers(self, name: str, wanted: SpecifierSet) -> Iterator[tuple[str, Pin | Distribution]]:
-        """Best first."""
+        """The versions that fit, each with its source, best first."""
         for present in (*self._step.built, *self._step.installed):
             if present.name == name and _fits(present.version, wanted):
                 yield present.version, present

@@ -21,7 +21,7 @@ _UTILITIES = """
 
 
 def copy_project(source: Path, folder: Path) -> Path:
-    """All of one new date, since Python would trust old bytecode for a file of the same date and size."""
+    """Copy a project with new dates, or Python would trust old bytecode for a file of the same size."""
     shutil.copytree(source, folder, symlinks=True)
     now = time.time()
     for file in folder.rglob("*"):
@@ -37,7 +37,7 @@ def copy_project(source: Path, folder: Path) -> Path:
 
 
 def fill_in(template: str, **values: Path) -> str:
-    """cibuildwheel's placeholders. `#{name}` stands for `{name}`, and other braces are left alone."""
+    """Fill in cibuildwheel's placeholders. `#{name}` stands for `{name}`; other braces stay."""
     pattern = rf"(#?)(\{{({'|'.join(values)})\}})"
     return re.sub(pattern, lambda found: found[2] if found[1] else str(values[found[3]]), template)
 
@@ -63,7 +63,7 @@ class ProjectShell:
     def run(
         self, job: Job, name: str, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path
     ) -> None:
-        """Messages call it `name`."""
+        """Run `command` from a script, which messages call `name`."""
         code = "\n".join(["set -ae", *self.assignments, f"exec {quote(*command)}"])
         job.run([write_script(job.work / name, code)], {**self.passed, **env}, cwd)
 
@@ -86,7 +86,7 @@ class Venv:
         return self.folder / f"lib/python{self.version}/site-packages"
 
     def create(self, home: Path, startup: str) -> None:
-        """The caller makes `python`, which runs the one line of `startup` whenever it starts."""
+        """Lay out all but `python`, which will run the one line of `startup` whenever it starts."""
         self.site.mkdir(parents=True)
         self.bin.mkdir()
         configuration = f"home = {home}\ninclude-system-site-packages = false\n"
