@@ -1,5 +1,6 @@
 import random
 import threading
+import time
 from dataclasses import dataclass, field
 
 import pytest
@@ -44,6 +45,15 @@ def test_a_core_compiles_while_other_files_unpack():
     core = step("core", Phase.CORE, step("tools", Phase.FETCH), action=meeting.wait)
     root = step("root", Phase.FETCH, action=meeting.wait)
     assert run(step("proof", Phase.PROVE, core, root)) == ([], {"tools", "core", "root", "proof"})
+
+
+def test_overlapping_phases_add_up_to_no_more_than_the_whole():
+    context, started = Context.of(), time.monotonic()
+    steps = [step(phase.value, phase, action=lambda: time.sleep(0.3)) for phase in (Phase.FETCH, Phase.CORE)]
+    with context.cache.in_use():
+        execute(steps, context)
+    seconds = context.outcome.seconds
+    assert 0.29 <= seconds["core"] <= seconds["core"] + seconds["fetch"] <= time.monotonic() - started + 0.01
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

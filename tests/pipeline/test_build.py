@@ -201,6 +201,26 @@ def test_a_source_is_fetched_patched_and_credited(ready, server, newline):
         assert "tiny-1.0-linux-aarch64/share/licenses/extra/COPYING" in archive.getnames()
 
 
+def test_two_licence_files_of_one_name_are_both_kept(ready, server):
+    source = tarball({"top/COPYING": b"Ours.", "top/zlib/COPYING": b"Theirs.", "top/doc/NOTICE": b"Note."})
+    server.files = {"/extra.tar.gz": source}
+    add_source(ready, f"{server.url}/extra.tar.gz", source)
+    edit(ready / "recipe.toml", '["COPYING"]', '["COPYING", "zlib/COPYING", "doc/NOTICE"]')
+    wheelforge.build(ready, python="3.11")
+    with zipfile.ZipFile(f"dist/{WHEEL}") as wheel:
+        found = {
+            name.partition("/extra/")[2]: wheel.read(name) for name in wheel.namelist() if "/extra/" in name
+        }
+    assert found == {"COPYING": b"Ours.", "zlib-COPYING": b"Theirs.", "NOTICE": b"Note."}
+
+
+def test_a_build_opens_the_cache_once(ready, monkeypatch):
+    opened, original = [], Cache.__init__
+    monkeypatch.setattr(Cache, "__init__", lambda self, path: opened.append(path) or original(self, path))
+    wheelforge.build(ready, python="3.11")
+    assert opened == [Path("cache").resolve()]
+
+
 def test_a_patch_that_does_not_apply_names_itself_and_the_file(ready, server):
     server.files = {"/extra.tar.gz": SOURCE}
     (ready / "stale.patch").write_text(PATCH.replace("EXTRA 1", "OTHER 1"))

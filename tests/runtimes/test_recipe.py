@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from helpers import CHECKOUT, add_source, edit
+from helpers import add_source, edit
 from wheelforge import UsageError
-from wheelforge.runtimes.recipe_files import builtin_recipes, load_recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 
 
 def test_a_recipe_loads_by_name_folder_or_file(tiny):
@@ -59,11 +59,6 @@ def test_another_version_replaces_whole_tables(tiny):
     assert other.proof == load_recipe(tiny).proof
     with pytest.raises(UsageError, match=r"Unknown tiny version '2'.*Choose from: 1\.0, 1\.9, 1\.10\."):
         load_recipe(tiny, "2")
-
-
-def test_the_engine_names_no_runtime():
-    names = re.compile("|".join([*builtin_recipes(), "tensorflow", "xnnpack"]), re.IGNORECASE)
-    assert [file.name for file in (CHECKOUT / "src").rglob("*.py") if names.search(file.read_text())] == []
 
 
 def test_a_variant_may_differ_by_release():

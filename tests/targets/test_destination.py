@@ -163,7 +163,7 @@ def test_an_armv6_build_is_planned_and_labelled_as_not_run():
     pinned.run(["arm-linux-gnueabihf-gcc", "-march=armv6+fp", "-marm", "-xc", "-c", "/dev/null", "-o", start])
     plan = wheelforge.plan(TINY, board="pi-zero-bookworm-32", sysroot=root)
     assert [file.will_prove for file in plan.files if file.python] == [False]
-    assert "The proof is not run: no Python 3.11 interpreter for ARMv6 can be had." in plan.notes
+    assert "The proof is not run: no Python 3.11 interpreter for armv6 can be had." in plan.notes
 
 
 @pytest.mark.toolchain

@@ -31,7 +31,7 @@ Observer = Callable[[Event], None]
 class Outcome:
     """What a command reports beside its results."""
 
-    seconds: dict[str, float] = field(default_factory=dict)  # for which each phase had a step running
+    seconds: dict[str, float] = field(default_factory=dict)  # of wall time, shared out among phases
     jobs: int | None = None
     notes: list[str] = field(default_factory=list)  # on trouble that did not stop it
 

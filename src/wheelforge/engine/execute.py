@@ -106,8 +106,11 @@ class _Executor:
     def _next_to_end(self) -> tuple[Step, BaseException | None]:
         started = time.monotonic()
         future = wait(self._running, return_when=FIRST_COMPLETED).done.pop()
-        for phase in {step.phase for step in self._running.values()}:
-            self._seconds[phase] += time.monotonic() - started
+        phases = {step.phase for step in self._running.values()}
+        # Phases overlap, so each moment counts for just one: a fetch only while nothing else runs.
+        counted = min(phases - {Phase.FETCH} or phases, key=list(Phase).index)
+        for phase in phases:
+            self._seconds[phase] += time.monotonic() - started if phase is counted else 0
         return self._running.pop(future), future.exception()
 
     @contextlib.contextmanager

@@ -27,6 +27,8 @@ def copy_licenses(job: Job, components: Iterable[Licenses], folder: Path) -> Non
                 raise WheelforgeError(
                     f"{licenses.component} has no file {name}. Correct its `licenses` list."
                 )
-            copy = folder / licenses.component / (name if counts[file.name.lower()] > 1 else file.name)
+            # Not in a folder of its own, which a wheel's `third-party/*/*` would pass over.
+            whole = "-".join(Path(name).parts)
+            copy = folder / licenses.component / (whole if counts[file.name.lower()] > 1 else file.name)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
