@@ -135,6 +135,19 @@ def test_a_bad_request_names_the_cause(stocked, request_, message):
         get(**{"place": stocked} | request_)
 
 
+def test_a_misspelled_keyword_is_refused(stocked):
+    with pytest.raises(TypeError, match="'flx'"):
+        get(place=stocked, board="pi4-bookworm", flx=True)
+
+
+def test_another_release_of_a_stack_than_the_board_has_is_told(stocked):
+    def notes(own):
+        return get(place=stocked, board=BARE_A76.model_copy(update={"tidl": own}), tidl="10_01_00_02").notes
+
+    assert notes("11") == ["This build is for TIDL 10_01_00_02, and mine has TIDL 11."]
+    assert notes("10") == []
+
+
 def test_a_profile_with_no_glibc_is_told_to_give_it(stocked):
     with pytest.raises(NoMatchError, match="Add `glibc` to its profile"):
         get(place=stocked, board=BARE_A76.model_copy(update={"glibc": None}))

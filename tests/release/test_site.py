@@ -85,7 +85,7 @@ def test_publishing_again_adds_and_changes_nothing():
     first = wheel()
     publish("dist", to="site")
     before = snapshot("site")
-    wheel(steps="a later build of the same bytes, with other times")
+    wheel(steps=[{"step": "core", "of": "demo", "key": "later", "seconds": 2}])  # the same bytes again
     assert publish("dist", to="site").unchanged == [first.name]
     assert snapshot("site") == before
     second = wheel("1.1", folder="later")
@@ -203,7 +203,7 @@ def test_publishers_wait_their_turn_and_lose_nothing():
 def test_a_killed_publisher_is_made_good_by_the_next():
     wheel(), wheel("1.1")
     publish("dist", to="whole")
-    dying = "import os; from wheelforge.releases import publish\n"
+    dying = "import os; from wheelforge.release import publish\n"
     dying += "publish('dist', to='site', observer=lambda t: t.what == 'publish' and os.kill(os.getpid(), 9))"
     assert subprocess.run([sys.executable, "-c", dying]).returncode == -9
     assert {name.partition("/")[0] for name in snapshot("site")} == {"files"}

@@ -11,6 +11,13 @@ def printable(text: object) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in whole)
 
 
+def indented(lines: Sequence[str], most: int) -> str:
+    """At most `most` of the lines, each after a line break, and a count of the rest."""
+    if len(lines) > most:
+        lines = [*lines[:most], f"and {len(lines) - most:,} more"]
+    return "".join(f"\n  {line}" for line in lines)
+
+
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

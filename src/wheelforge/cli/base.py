@@ -1,4 +1,4 @@
-"""What all commands share: the groups, --json, progress and exit statuses."""
+"""What all commands share: the groups, --json, --verbose, progress and exit statuses."""
 
 import atexit
 import dataclasses
@@ -18,7 +18,7 @@ from wheelforge._util.printing import printable
 from wheelforge.cli import reports
 
 if TYPE_CHECKING:
-    from wheelforge.engine.context import Observer
+    from wheelforge.cli.progress import Display
 
 JSON_FORMAT = 1
 _INTERRUPTED = 130
@@ -32,40 +32,46 @@ def print_json(**fields: Any) -> None:
 
 
 def echo(message: str, *, err: bool = False) -> None:
-    """Names of files and operators are in it, and must not drive the terminal."""
+    """Print with control characters spelled out, since names from files must not drive the terminal."""
     click.echo("\n".join(map(printable, message.expandtabs().split("\n"))), err=err)
 
 
-def report(as_json: bool, result: Any, describe: Callable[[Any], str]) -> None:
+def report(as_json: bool, result: Any, describe: Callable[[Any], str], key: str = "", **more: Any) -> None:
+    """Print a result for people, or as JSON: its fields and `more`, or the whole of it under `key`."""
     if as_json:
-        print_json(**vars(result))
+        print_json(**({key: result} if key else vars(result)), **more)
     else:
         echo(describe(result))
 
 
 def pairs(context: click.Context, parameter: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
-    """A key alone turns a switch on."""
+    """Read KEY=VALUE words. A key alone turns a switch on."""
     return {key: value if equals else "on" for key, equals, value in (word.partition("=") for word in words)}
 
 
-def running() -> AbstractContextManager["Observer"]:
+def running() -> AbstractContextManager["Display"]:
     """Show progress, and have other signals stop the children as Ctrl-C does, unless nohup ignores them."""
-    from wheelforge.cli.progress import progress_display  # slow to import
+    from wheelforge.cli.progress import showing  # slow to import
 
     for number in signal.Signals:
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
-    return progress_display()
+    return showing()
 
 
 class _Command(click.Command):
-    """Takes --json, and turns every expected failure into a message and an exit status."""
+    """Takes --json and --verbose, and turns every expected failure into a message and an exit status."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Report as JSON."))
+        self.params.append(click.Option(["--verbose", "-v"], is_flag=True, help="Show debug lines too."))
 
     def invoke(self, context: click.Context) -> None:
+        if context.params.pop("verbose"):
+            from wheelforge.cli.progress import show_debug_lines  # slow to import
+
+            show_debug_lines()
         try:
             super().invoke(context)
         except KeyboardInterrupt:
@@ -74,13 +80,11 @@ class _Command(click.Command):
         except BrokenPipeError:
             raise  # click ends quietly
         except (wheelforge.WheelforgeError, OSError) as error:
+            result = error.result if isinstance(error, wheelforge.BuildError) else None
             if context.params["as_json"]:
-                print_json(
-                    **(vars(error.result) if isinstance(error, wheelforge.BuildError) else {}),
-                    error=str(error),
-                )
-            elif isinstance(error, wheelforge.BuildError) and error.result.artifacts:
-                echo(reports.builds.summary(error.result))
+                print_json(**(vars(result) if result else {}), error=str(error))
+            elif result and result.artifacts:
+                echo(reports.builds.summary(result))
             echo(f"error: {error}", err=True)
             sys.exit(getattr(error, "exit_status", 1))
 

@@ -1,7 +1,6 @@
 """Put finished files and their records into the output folder."""
 
 import contextlib
-import json
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,8 +11,8 @@ from typing import Any, Literal
 from wheelforge._util.files import replacing, sha256_of
 from wheelforge.engine.cache import Cache
 from wheelforge.errors import UsageError, WheelforgeError
-from wheelforge.pipeline import record
 from wheelforge.pipeline.planning import Goal, Planned
+from wheelforge.pipeline.record import SUFFIX, make_record
 from wheelforge.verify.results import Audited
 
 
@@ -52,24 +51,16 @@ def discard_if_damaged(goal: Goal, cache: Cache) -> None:
 
 
 def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
-    facts = record.make_record(planned, goal, cache.history(goal.steps[-1].key))
-    path, record_path = out / facts["file"], out / (facts["file"] + record.SUFFIX)
+    record = make_record(planned, goal, cache)
+    path, record_path = out / record.file, out / (record.file + SUFFIX)
     # Both are written before either is renamed, so that a full disk leaves no record without its file.
     with _writing_to(out), replacing(path) as new_file, replacing(record_path) as new_record:
         shutil.copyfile(cache.files(goal.audit.key) / path.name, new_file)
-        new_record.write_bytes(json.dumps(facts, indent=1).encode() + b"\n")
-    details = dict(facts["proof"])
-    status = details.pop("status")
-    return Artifact(
-        path,
-        record_path,
-        facts["sha256"],
-        facts["arch"],
-        goal.python,
-        facts["audit"]["platform"],
-        status,
-        details,
-    )
+        new_record.write_bytes(record.to_json())
+    proof: Literal["passed", "not run"] = "passed" if record.proof.runs else "not run"
+    details = record.proof.model_dump(exclude={"status"}, exclude_unset=True)
+    platform = record.audit.platform
+    return Artifact(path, record_path, record.sha256, goal.arch, goal.python, platform, proof, details)
 
 
 @contextlib.contextmanager

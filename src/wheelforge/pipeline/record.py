@@ -1,76 +1,174 @@
 """The build record that goes beside each delivered file. docs/outputs.md describes it."""
 
-from typing import Any
+import json
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from wheelforge._util.files import sha256_of
-from wheelforge._util.pins import Pin, without_secrets
+from wheelforge._util.pins import Excerpt, Pin, without_secrets
+from wheelforge.engine.cache import Cache
 from wheelforge.engine.step import in_order
 from wheelforge.inputs.fetch import Download
 from wheelforge.inputs.local import OwnFiles
 from wheelforge.inputs.unpack import SourceTree, Tree
 from wheelforge.pipeline.planning import Goal, Planned
+from wheelforge.verify.results import Audited, Proof, Run
 
 FORMAT = 1
 SUFFIX = ".record.json"
 
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 
-def make_record(planned: Planned, goal: Goal, history: dict[str, Any]) -> dict[str, Any]:
-    """It names no path of this machine, since records get published."""
-    steps = in_order(goal.steps)
-    audit = history[goal.audit.key]["facts"]
-    if goal.proof:
-        proof = {"status": "passed", **history[goal.proof.key]["facts"]}
-        if not proof["runs"]:
-            proof = {"reason": "none of the models could be run"} | proof | {"status": "not run"}
-    else:
-        proof = {"status": "not run", "reason": no_proof_reason(goal)}
-    toolchain, board = goal.toolchain, planned.board
-    models = [case for case in getattr(goal.proof, "cases", ()) if case.checked is not None]
-    files = {name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()}
-    theirs = {file.name for case in models for file in (case.file, case.reference, *case.data_files) if file}
+
+class Stored(BaseModel):
+    """A JSON object. It keeps the keys that a later release adds, so that this one can write them back."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, extra="allow")
+
+
+class BuiltFor(Stored):
+    name: str
+    cpu: str | None = None
+    features: tuple[str, ...] | None = None
+
+
+class RecordedAudit(Stored):
+    platform: str
+    needs: dict[str, list[str]] = {}
+
+
+class RecordedProof(Proof):
+    status: str  # "passed" or "not run"
+    runs: list[Run] = Field(default_factory=list)
+
+
+class RecordedFlags(Stored):
+    """What the builder was told is under one more key, which is its name."""
+
+    target: str = ""
+    compile: list[str] = []
+    link: list[str] = []
+
+
+class RecordedDownload(Stored):
+    locations: tuple[str, ...] = Field(alias="from", min_length=1)
+    sha256: Sha256
+    excerpt: Excerpt | None = None
+
+
+class RecordedInputs(Stored):
+    recipe: dict[str, str] = {}
+    models: list[dict[str, str]] = []
+    own: list[dict[str, str]] = []
+    downloads: list[RecordedDownload] = []
+
+
+class RecordedStep(Stored):
+    step: str
+    of: str
+    key: str
+    seconds: float
+
+
+class Described(Stored):
+    """What a record says of a file, and a published index repeats."""
+
+    file: str
+    sha256: Sha256
+    kind: str = "archive"  # or "wheel" or "sdist"; the oldest records do not say
+    recipe: str
+    version: str
+    label: str = ""  # the recipe's own, with which the local version starts
+    variants: dict[str, str] = {}
+    arch: str | None = None
+    python: str | None = None
+    board: BuiltFor | None = None
+    needed_on_board: tuple[str, ...] = ()
+
+
+class Record(Described):
+    """It gets published, so it holds no path of the build machine and no password."""
+
+    format: int
+    audit: RecordedAudit
+    proof: RecordedProof = Field(default_factory=lambda: RecordedProof(status="not run"))
+    flags: RecordedFlags = Field(default_factory=RecordedFlags)
+    tools: dict[str, dict[str, str]] = {}
+    sources: dict[str, str] = {}
+    commits: dict[str, str] = {}
+    inputs: RecordedInputs = Field(default_factory=RecordedInputs)
+    steps: list[RecordedStep] = []
+
+    def to_json(self) -> bytes:
+        table = {"format": self.format} | self.model_dump(by_alias=True, exclude_unset=True)  # format first
+        return json.dumps(table, indent=1).encode() + b"\n"
+
+
+def make_record(planned: Planned, goal: Goal, cache: Cache) -> Record:
+    steps, board, toolchain = in_order(goal.steps), planned.board, goal.toolchain
+    last = goal.steps[-1].key
+    audit = cache.facts(goal.audit.key, Audited, seen_by=last)
+    sources = [step for step in steps if isinstance(step, SourceTree)]
     flags = {
         "target": goal.target.triple,
         "compile": toolchain.compile_flags,
         "link": toolchain.link_flags,
         planned.builder: goal.built.options,
     }
-    return {
-        "format": FORMAT,
-        "file": audit["file"],
-        "sha256": audit["sha256"],
-        "recipe": planned.name,
-        "version": planned.version,
-        "label": planned.label,
-        "variants": planned.variants,
-        "kind": goal.kind,
-        "arch": goal.arch,
-        "python": goal.python,
-        "board": board and {"name": board.name, "cpu": board.cpu, "features": board.features},
-        "audit": {"platform": audit["platform"], "needs": audit["needs"]},
-        "needed_on_board": planned.needed_on_board.get(goal.target.arch, ()),
-        "proof": proof,
-        "flags": {} if goal.kind == "sdist" else flags,
-        "tools": {step.label: step.versions for step in steps if isinstance(step, Tree)},
-        "sources": {step.label: step.version for step in steps if isinstance(step, SourceTree)},
-        "commits": {
-            step.label: step.commit for step in steps if isinstance(step, SourceTree) and step.commit
-        },
-        "inputs": {
-            "recipe": {name: sha256 for name, sha256 in files.items() if name not in theirs},
-            "models": [{"name": case.name, "sha256": sha256_of(case.file)} for case in models],
-            "own": [step.describe() for step in steps if isinstance(step, OwnFiles)],
-            "downloads": [_download(step.pin) for step in steps if isinstance(step, Download)],
-        },
-        "steps": [
-            {"step": past["step"], "of": past["of"], "key": key, "seconds": past["seconds"]}
-            for key, past in history.items()
+    return Record(
+        format=FORMAT,
+        file=audit.file,
+        sha256=audit.sha256,
+        recipe=planned.name,
+        version=planned.version,
+        label=planned.label,
+        variants=planned.variants,
+        kind=goal.kind,
+        arch=goal.arch,
+        python=goal.python,
+        board=BuiltFor(name=board.name, cpu=board.cpu, features=board.features) if board else None,
+        audit=RecordedAudit(platform=audit.platform, needs=audit.needs),
+        needed_on_board=planned.needed_on_board.get(goal.target.arch, ()),
+        proof=_proof(goal, cache),
+        flags=RecordedFlags.model_validate({} if goal.kind == "sdist" else flags),
+        tools={step.label: step.versions for step in steps if isinstance(step, Tree)},
+        sources={step.label: step.version for step in sources},
+        commits={step.label: step.commit for step in sources if step.commit},
+        inputs=_inputs(goal, cache),
+        steps=[
+            RecordedStep(step=past["step"], of=past["of"], key=key, seconds=past["seconds"])
+            for key, past in cache.history(last).items()
         ],
-    }
+    )
 
 
-def _download(pin: Pin) -> dict[str, Any]:
+def _proof(goal: Goal, cache: Cache) -> RecordedProof:
+    if not goal.proof:
+        return RecordedProof(status="not run", reason=no_proof_reason(goal))
+    proof = cache.facts(goal.proof.key, Proof)
+    facts = proof.model_dump(exclude_unset=True)
+    if not proof.runs:
+        facts["reason"] = proof.reason or "none of the models could be run"
+    return RecordedProof(status="passed" if proof.runs else "not run", **facts)
+
+
+def _inputs(goal: Goal, cache: Cache) -> RecordedInputs:
+    steps, history = in_order(goal.steps), cache.history(goal.steps[-1].key)
+    models = [case for case in getattr(goal.proof, "cases", ()) if case.checked is not None]
+    files = {name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()}
+    theirs = {file.name for case in models for file in (case.file, case.reference, *case.data_files) if file}
+    return RecordedInputs(
+        recipe={name: sha256 for name, sha256 in files.items() if name not in theirs},
+        models=[{"name": case.name, "sha256": sha256_of(case.file)} for case in models],
+        own=[step.describe() for step in steps if isinstance(step, OwnFiles)],
+        downloads=[_download(step.pin) for step in steps if isinstance(step, Download)],
+    )
+
+
+def _download(pin: Pin) -> RecordedDownload:
     table = {"from": [without_secrets(place) for place in pin.locations], "sha256": pin.sha256}
-    return table | {"excerpt": pin.excerpt.model_dump()} if pin.excerpt else table
+    return RecordedDownload.model_validate(table | {"excerpt": pin.excerpt} if pin.excerpt else table)
 
 
 def no_proof_reason(goal: Goal) -> str:

@@ -1,5 +1,6 @@
 """Pick the published files that a request means."""
 
+import logging
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from wheelforge._util.printing import indented
 from wheelforge.errors import UsageError, WheelforgeError, other_versions, unknown
 from wheelforge.release.fit import Fit
 from wheelforge.release.index import Entry, words_after
@@ -18,16 +20,16 @@ from wheelforge.targets.boards import Board
 
 _MAX_LINES = 30
 _PERSONAL = {"src", "existing", "debug"}
+_log = logging.getLogger(__name__)
 
 
 class NoMatchError(WheelforgeError):
     """Nothing published fits. `available` says what there is, and `command` builds what was asked for."""
 
     def __init__(self, headline: str, available: list[str], command: str | None, why_not: str = "") -> None:
-        lines = [f"  {line}" for line in available[:_MAX_LINES]]
-        lines += [f"  and {len(available) - _MAX_LINES:,} more"] * (len(available) > _MAX_LINES)
+        listed = f"\nIt has:{indented(available, _MAX_LINES)}" if available else ""
         way_out = f"To build it:\n  {command}" if command else why_not
-        super().__init__("\n".join([headline, *["It has:"] * bool(lines), *lines, way_out]))
+        super().__init__(f"{headline}{listed}\n{way_out}")
         self.available = available
         self.command = command
 
@@ -47,10 +49,13 @@ def choose(entries: Iterable[Entry], wanted: Wanted, address: str) -> list[Entry
     own = [each for each in everything if canonicalize_name(each.recipe) == canonicalize_name(wanted.recipe)]
     fit = Fit(wanted.board)
     fitting = fit.best_first(entry for entry in own if _is_asked_for(entry, wanted))
-    if not (firsts := [entry for entry in fitting if entry.kind == wanted.kinds[0]]):
+    _log.debug("%s lists %d files of %s, and %d fit", address, len(own), wanted.recipe, len(fitting))
+    firsts = [entry for entry in fitting if entry.kind == wanted.kinds[0]]
+    if not firsts:
         raise _no_match(everything, own, wanted, address)
     best = firsts[0]
-    if len(rivals := {each.version for each in firsts if fit.standing(each) == fit.standing(best)}) > 1:
+    rivals = {each.version for each in firsts if fit.standing(each) == fit.standing(best)}
+    if len(rivals) > 1:
         raise UsageError(f"Several builds fit. Give --version one of: {', '.join(sorted(rivals))}.")
     same = {entry.kind: entry for entry in reversed(fitting) if entry.version == best.version}
     return [same[kind] for kind in wanted.kinds if kind in same]
@@ -70,12 +75,12 @@ def _is_asked_for(entry: Entry, wanted: Wanted) -> bool:
 def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address: str) -> NoMatchError:
     board = wanted.board
     what = " ".join([wanted.recipe, *map(str, filter(None, [wanted.version])), *_flags(wanted.variants)])
-    system = [board.arch, *[f"Python {board.python}"] * (wanted.kinds[0] == "wheel")]
+    system = f"{board.arch}, Python {board.python}" if wanted.kinds[0] == "wheel" else board.arch
     if board.name != board.arch:
         libc = f"glibc {board.glibc}" if board.glibc else "no known glibc"
-        system = [f"{board.name} ({', '.join([*system, libc])})"]
-    headline = f"{address} has no {wanted.kinds[0]} of {what} for {', '.join(system)}."
-    if not (board.glibc or board.musl):
+        system = f"{board.name} ({system}, {libc})"
+    headline = f"{address} has no {wanted.kinds[0]} of {what} for {system}."
+    if not board.libc:
         headline += " Add `glibc` to its profile, or give --arch."
     if everything and not own and wanted.recipe not in builtin_recipes():
         headline += " " + unknown("recipe", wanted.recipe, sorted({entry.recipe for entry in everything}))
@@ -101,7 +106,7 @@ def _summary(entries: Iterable[Entry]) -> list[str]:
     for name, files in groups.items():
         pythons = sorted({each.python for each in files if each.python}, key=lambda text: (len(text), text))
         kinds = sorted({each.kind for each in files if not each.python})
-        wheels = ["Python " + ", ".join(pythons)] * bool(pythons)
+        wheels = ["Python " + ", ".join(pythons)] if pythons else []
         lines.append(f"{name}: {'; '.join([*wheels, *kinds])}")
     return lines
 
@@ -109,8 +114,8 @@ def _summary(entries: Iterable[Entry]) -> list[str]:
 def _flags(chosen: Mapping[str, str]) -> list[str]:
     words = []
     for name, value in sorted(chosen.items()):
-        if name in ("flex", "tidl"):
-            words += [f"--{name}", *[value] * (value != variants.ON)]
+        if name in variants.VariantOptions.__optional_keys__:  # it has a flag of its own
+            words += [f"--{name}"] if value == variants.ON else [f"--{name}", value]
         else:
             words += ["--option", name if value == variants.ON else f"{name}={value}"]
     return words
@@ -119,7 +124,8 @@ def _flags(chosen: Mapping[str, str]) -> list[str]:
 def _builtin(wanted: Wanted) -> Recipe | None:
     """The recipe that `build` would load, if it can be known here."""
     name = wanted.recipe.lower()
-    if name not in builtin_recipes() or "tidl" in wanted.variants:  # which brings its own version
+    # A vendor's stack brings its own version.
+    if name not in builtin_recipes() or wanted.board.stacks.keys() & wanted.variants:
         return None
     chosen = variants.choose(variants_folder(name), name, wanted.variants)
     version = wanted.version.public if wanted.version else None
@@ -128,8 +134,8 @@ def _builtin(wanted: Wanted) -> Recipe | None:
 
 def _why_not_built(wanted: Wanted, recipe: Recipe | None) -> str:
     board = wanted.board
-    if board.musl:
-        return "wheelforge builds only for glibc."
+    if board.libc and board.libc != board.target.libc:
+        return f"wheelforge builds only for {board.target.libc.name}."
     if recipe and recipe.core_of and wanted.kinds[0] == "archive":
         return f"{recipe.name} has only wheels. Its libraries are in the archive of {recipe.core_of.name}."
     offered = recipe.pythons_on(board.target) if recipe else board.target.pythons()
@@ -139,14 +145,10 @@ def _why_not_built(wanted: Wanted, recipe: Recipe | None) -> str:
 
 
 def _build_command(wanted: Wanted, labels: Sequence[str]) -> str:
-    """`labels` are the recipe's own, which no option gives."""
+    """The command that builds what is wanted. `labels` are the recipe's own, which no option gives."""
     board = wanted.board
-    words = ["wheelforge", "build", wanted.recipe]
-    words += (
-        ["--board", board.name, "--sysroot", "ITS_ROOT"]
-        if not board.target.pinned
-        else ["--arch", board.arch]
-    )
+    own = ["--board", board.name, "--sysroot", "ITS_ROOT"]
+    words = ["wheelforge", "build", wanted.recipe, *(["--arch", board.arch] if board.target.pinned else own)]
     words += ["--python", board.python] if board.python else []
     words += ["--version", wanted.version.public] if wanted.version else []
     command, version = shlex.join([*words, *_flags(wanted.variants)]), wanted.version

@@ -4,33 +4,32 @@ import contextlib
 import shlex
 import shutil
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from packaging.version import InvalidVersion, Version
 
 from wheelforge._util.files import sha256_of
 from wheelforge.engine import keys
-from wheelforge.engine.cache import Cache
+from wheelforge.engine.context import Context
 from wheelforge.engine.step import Progress
 from wheelforge.errors import UsageError, unknown
 from wheelforge.pipeline import deliver
 from wheelforge.release import index
 from wheelforge.release.choose import Wanted, choose
-from wheelforge.release.fit import any_board, install_steps, wants_other_tidl
+from wheelforge.release.fit import any_board, install_steps, other_stacks
 from wheelforge.release.index import Entry
 from wheelforge.release.transfer import Transfer, TransferObserver
 from wheelforge.runtimes import variants
-from wheelforge.settings import Settings, load_settings
+from wheelforge.settings import Settings
 from wheelforge.targets import boards
 from wheelforge.targets.boards import Board
 from wheelforge.targets.target import find_target, python_version
 from wheelforge.verify.probing import this_machine
 
 if TYPE_CHECKING:
-    from wheelforge.release.readers import Shelf
+    from wheelforge.release.readers import Reader
 
 _KINDS = ("wheel", "archive")
 
@@ -62,34 +61,33 @@ def download(
     board: str | Path | Board | None = None,
     arch: str | None = None,
     python: str | None = None,
-    flex: bool = False,
-    tidl: str | None = None,
-    option: Mapping[str, str | bool] = {},
     version: str | None = None,
     only: str | None = None,
     settings: Settings | None = None,
     observer: TransferObserver = lambda transfer: None,
+    **options: Unpack[variants.VariantOptions],
 ) -> Downloaded:
     """Put the wheel, the archive and their records from `settings.from_` into `settings.out`, all or none.
 
     With neither `board` nor `arch`, they are for this machine. Raises UsageError or NoMatchError.
     """
-    from wheelforge.release.readers import find_shelf  # slow to import
+    from wheelforge.release.readers import find_reader  # slow to import
 
-    settings = settings or load_settings()
+    context = Context.of(settings)
+    out = context.settings.out
     if only is not None and only.lower() not in _KINDS:
         raise UsageError(unknown("kind of file", only, _KINDS))
     kinds = _KINDS if only is None else (only.lower(),)
     system = _system(board, arch, python)
     if "wheel" in kinds and not system.python:
         raise UsageError("Give --python too, as `python3 --version` says it on the board, or --only archive.")
-    wanted = Wanted(recipe, system, _variants(flex, tidl, option), _version(version), kinds)
-    shelf = find_shelf(settings, observer)
-    entries = choose(shelf.entries().values(), wanted, shelf.address)
-    present = [entry.file for entry in entries if (settings.out / entry.file).exists()]
-    fetched = _fetch(shelf, entries, settings, observer)
+    wanted = Wanted(recipe, system, _variants(options), _version(version), kinds)
+    reader = find_reader(context.settings, observer)
+    entries = choose(reader.entries().values(), wanted, reader.address)
+    present = [entry.file for entry in entries if (out / entry.file).exists()]
+    fetched = _fetch(reader, entries, context, observer)
     files = [
-        DownloadedFile(settings.out / e.file, e.kind, e.sha256, e.size, e.proof, e.file not in fetched)
+        DownloadedFile(out / e.file, e.kind, e.sha256, e.size, e.proof, e.file not in fetched)
         for e in entries
     ]
     best, install = entries[0], []
@@ -99,11 +97,13 @@ def download(
         install.append(f"{last} {shlex.quote(str(path) if len(path.parts) > 1 else f'./{path}')}")
     notes = [f"{entry.file} was published without a proof." for entry in entries if entry.proof != "passed"]
     notes += [f"{name} replaced another file of that name." for name in present if name in fetched]
-    notes += ["No archive was published for this build."] * (len(entries) < len(kinds))
+    if len(entries) < len(kinds):
+        notes.append("No archive was published for this build.")
     if best.needed_on_board:
         notes.append(f"Not bundled, and needed on the board: {', '.join(best.needed_on_board)}.")
-    if wants_other_tidl(best, system):
-        notes.append(f"This build is for TIDL {best.variants['tidl']}, and {system.name} has {system.tidl}.")
+    for name in other_stacks(best, system):
+        own = system.describe_stack(name)
+        notes.append(f"This build is for {name.upper()} {best.variants[name]}, and {system.name} has {own}.")
     return Downloaded(best.recipe, best.version, system.arch, best.python, files, install, notes)
 
 
@@ -117,26 +117,28 @@ def _system(board: str | Path | Board | None, arch: str | None, python: str | No
     return system if python is None else system.model_copy(update={"python": python_version(python)})
 
 
-def _variants(flex: bool, tidl: str | None, option: Mapping[str, str | bool]) -> dict[str, str]:
-    """Not checked against a recipe: the publisher's may not be here."""
-    asked = {}
-    for name, value in option.items():
-        if (switch := variants.SWITCH.get(str(value).lower())) is not False:
-            asked[name.strip().lower()] = variants.ON if switch else str(value)
-    return asked | ({"flex": variants.ON} if flex else {}) | ({} if tidl is None else {"tidl": tidl})
+def _variants(options: variants.VariantOptions) -> dict[str, str]:
+    """The variants that are on. No recipe checks them, since the publisher's may not be here."""
+    if wrong := options.keys() - variants.VariantOptions.__optional_keys__:
+        raise TypeError(f"download() got an unexpected keyword argument {min(wrong)!r}")
+    asked, chosen = variants.asked_for(options)
+    for name, value in asked.items():
+        if variants.SWITCH.get(value.lower(), True):
+            chosen.setdefault(name, variants.ON if value.lower() in variants.SWITCH else value)
+    return chosen
 
 
 def _version(text: str | None) -> Version | None:
     try:
         return None if text is None else Version(text)
     except InvalidVersion as error:
-        raise UsageError(f"{text!r} is not a version. Give one such as 1.2.3, or 1.2.3+flex.") from error
+        raise UsageError(f"{text!r} is not a version. Give one such as 1.2.3, or 1.2.3+LABEL.") from error
 
 
-def _fetch(shelf: "Shelf", entries: list[Entry], settings: Settings, observer: TransferObserver) -> set[str]:
-    """Returns the names that `out` lacked. They gather in the cache, where the next run can resume them."""
-    out, cache = settings.out, Cache(settings.cache)
-    hashes = {entry.file + index.RECORD: h for entry in entries if (h := entry.beside.get(index.RECORD))}
+def _fetch(reader: "Reader", entries: list[Entry], context: Context, observer: TransferObserver) -> set[str]:
+    """Fetch what `out` lacks, and return its names. It gathers in the cache, where a next run resumes it."""
+    out, cache = context.settings.out, context.cache
+    hashes = {e.file + index.RECORD: e.beside[index.RECORD] for e in entries if index.RECORD in e.beside}
     hashes |= {entry.file: entry.sha256 for entry in entries}
     sizes = {entry.file: entry.size for entry in entries}
     lacking = {name: sha256 for name, sha256 in hashes.items() if not _holds(out / name, sha256)}
@@ -147,7 +149,7 @@ def _fetch(shelf: "Shelf", entries: list[Entry], settings: Settings, observer: T
         staged = {name: cache.partial / f"release-{keys.digest([name, h])}" for name, h in lacking.items()}
         for name, file in sorted(staged.items()):
             locks.enter_context(cache.lock(file.name))
-            shelf.save(name, lacking[name], file, _progress(name, sizes.get(name), observer))
+            reader.save(name, lacking[name], file, _progress(name, sizes.get(name), observer))
         # By way of a folder in `out`, since the cache may be on another disk.
         with tempfile.TemporaryDirectory(dir=out, prefix=".") as folder:
             for moved in [Path(shutil.move(file, Path(folder, name))) for name, file in staged.items()]:
@@ -160,7 +162,7 @@ def _holds(file: Path, sha256: str) -> bool:
 
 
 def _progress(name: str, size: int | None, observer: TransferObserver) -> Progress:
-    """Records have no stated size, and are too small to show."""
+    """Report a file's progress as transfers. A record has no `size`, and is too small to show."""
 
     def progress(done: int, total: int, share: float = 0, /) -> None:
         if size is not None and done <= size:

@@ -26,7 +26,7 @@ class Fit:
         self._platforms = {tag.platform for tag in tags}
 
     def best_first(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Those that run on the board: the newest release, then what was built for it, then pip's choice."""
+        """The entries that run on the board, by newest release, then built for it, then pip's order."""
         fitting = [entry for entry in entries if self._takes(entry) and self._is_meant(entry)]
         return sorted(fitting, key=lambda entry: (self.standing(entry), -self._rank(entry)), reverse=True)
 
@@ -48,7 +48,7 @@ class Fit:
         )
 
     def _is_meant(self, entry: Entry) -> bool:
-        """No tag says that a file is for one CPU, or for one board's libraries."""
+        """False for a file that is for another CPU or another board's libraries, which no tag says."""
         board, meant = self._board, entry.board
         if meant and entry.bound:
             return meant.name == board.name
@@ -60,12 +60,13 @@ class Fit:
         return meant.cpu == board.cpu
 
 
-def wants_other_tidl(entry: Entry, board: Board) -> bool:
-    return "tidl" in entry.variants and board.has_release("tidl", entry.variants["tidl"]) is False
+def other_stacks(entry: Entry, board: Board) -> list[str]:
+    """The vendors' stacks of which the board has another release than the file was built for."""
+    return [name for name, release in entry.variants.items() if board.has_release(name, release) is False]
 
 
 def install_steps(board: Board, recipe: str) -> list[str]:
-    """Shell lines. The last wants the wheel's path or URL after it."""
+    """Shell lines that install a wheel, whose path or URL goes after the last."""
     *lines, install = venv_steps(recipe, board.arch, numpy_wheels=board.target.numpy_wheels)
     if board.pip and Version(board.pip) < Version(board.target.libc.first_pip):
         lines.append(f"{install} --upgrade pip")

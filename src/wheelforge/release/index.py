@@ -3,66 +3,37 @@
 import functools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
 from packaging.tags import Tag
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    StringConstraints,
-    ValidationError,
-    model_validator,
-)
+from pydantic import Field, NonNegativeInt, StringConstraints, ValidationError, model_validator
 
 from wheelforge._util.documents import check_format
 from wheelforge.errors import UsageError
-from wheelforge.pipeline import record
+from wheelforge.pipeline.record import SUFFIX, Described, Sha256, Stored
 from wheelforge.runtimes import variants
 
 FORMAT = 1
 NAME = "wheelforge-index.json"
 MAX_BYTES = 64 << 20
 FILES, SOURCES = "files", "sources"  # a site's folders
-RECORD, SBOM, METADATA = record.SUFFIX, ".cdx.json", ".metadata"
+RECORD, SBOM, METADATA = SUFFIX, ".cdx.json", ".metadata"
 
 # It becomes a path and a URL, so it has nothing that either would read.
 FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+!-]*$", max_length=200)]
-Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+StoredT = TypeVar("StoredT", bound=Stored)
 
 
-class Stored(BaseModel):
-    """Keys that a later release adds are kept, so that this one can add to that one's index."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True, extra="allow")
-
-
-class BuiltFor(Stored):
-    name: str
-    cpu: str | None = None
-    features: tuple[str, ...] | None = None
-
-
-class Entry(Stored):
+class Entry(Described):
     file: FileName
-    sha256: Sha256
-    size: NonNegativeInt
-    kind: str  # "wheel", "archive" or "sdist"
     recipe: FileName
-    version: str
-    label: str = ""  # the recipe's own, with which the local version starts
-    variants: dict[str, str] = Field(default_factory=dict)
-    arch: str | None = None
-    python: str | None = None
+    size: NonNegativeInt
     platform: str | None = None
-    board: BuiltFor | None = None
     proof: str
-    needed_on_board: tuple[str, ...] = ()
     requires_python: str | None = None
     beside: dict[str, Sha256] = Field(default_factory=dict)  # the files named FILE + suffix, by suffix
 
@@ -78,7 +49,7 @@ class Entry(Stored):
     @functools.cached_property
     def base(self) -> Version:
         """The version of the recipe's plain build."""
-        return Version(self.release.public + f"+{self.label}" * bool(self.label))
+        return Version(f"{self.release.public}+{self.label}" if self.label else self.release.public)
 
     @functools.cached_property
     def package(self) -> tuple[str, Version, frozenset[Tag]] | None:
@@ -121,7 +92,7 @@ class _Index(Stored):
 
 
 def words_after(label: str | None, version: Version) -> list[str]:
-    """Those of the local version, less a recipe's `label` at their start."""
+    """The words of the local version, without the recipe's `label` at their start."""
     return f"{version.local or ''}.".removeprefix(f"{label or ''}.").split(".")[:-1]
 
 
@@ -129,15 +100,21 @@ def simple_folder(channel: str) -> str:
     return f"variants/{channel}/simple/" if channel else "simple/"
 
 
-def first_problem(error: ValidationError) -> str:
+def describe(error: ValueError) -> str:
+    """What is wrong with a stored file, as a clause."""
+    if not isinstance(error, ValidationError):
+        return str(error)
     first = error.errors()[0]
     return ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
 
 
-def load_json(data: bytes, origin: object, known_format: int) -> dict[str, object]:
-    """The object in `data`, which must say its format. Raises ValueError, or UsageError for a newer one."""
-    if len(data) > MAX_BYTES:
-        raise ValueError("it is over the limit of 64 MiB")
+def load(model: type[StoredT], chunks: Iterable[bytes], origin: object, known_format: int) -> StoredT:
+    """Read a JSON object that says its format. Raises ValueError, or UsageError for a newer format."""
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+        if len(data) > MAX_BYTES:
+            raise ValueError("it is over the limit of 64 MiB")
     try:
         table = json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -145,33 +122,23 @@ def load_json(data: bytes, origin: object, known_format: int) -> dict[str, objec
     if not isinstance(table, dict) or not isinstance(table.get("format"), int):
         raise ValueError("it does not say its format")
     check_format(table, known_format, origin, required=False)
-    return table
+    return model.model_validate(table)
 
 
-def parse(data: bytes, origin: object) -> dict[str, Entry]:
-    """By file name."""
+def parse(chunks: Iterable[bytes], origin: object) -> dict[str, Entry]:
+    """The entries of an index, by file name."""
     try:
-        return {entry.file: entry for entry in _Index.model_validate(load_json(data, origin, FORMAT)).files}
+        return {entry.file: entry for entry in load(_Index, chunks, origin, FORMAT).files}
     except ValueError as error:
-        problem = first_problem(error) if isinstance(error, ValidationError) else error
         raise UsageError(
-            f"{origin} is not wheelforge's index: {problem}. Check the address, or put a good copy back."
+            f"{origin} is not wheelforge's index: {describe(error)}. "
+            "Check the address, or put a good copy back."
         ) from error
 
 
-def read_chunks(chunks: Iterable[bytes]) -> bytes:
-    """Stops once past the limit, which `parse` then refuses."""
-    data = bytearray()
-    for chunk in chunks:
-        data += chunk
-        if len(data) > MAX_BYTES:
-            break
-    return bytes(data)
-
-
-def read(file: Path) -> dict[str, Entry]:
+def chunks_of(file: Path) -> Iterator[bytes]:
     with file.open("rb") as stream:
-        return parse(stream.read(MAX_BYTES + 1), file)
+        yield from iter(functools.partial(stream.read, 1 << 20), b"")
 
 
 def dump(entries: Iterable[Entry]) -> bytes:

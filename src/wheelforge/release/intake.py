@@ -1,102 +1,54 @@
 """Read what `build` delivered, and refuse what may not be published."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-from pydantic import Field, ValidationError
 
 from wheelforge._util import wheel_metadata
 from wheelforge._util.files import sha256_of
-from wheelforge._util.pins import Excerpt
+from wheelforge._util.printing import indented
 from wheelforge.errors import UsageError, WheelforgeError
-from wheelforge.pipeline import record
+from wheelforge.pipeline.record import FORMAT, SUFFIX, Described, Record
 from wheelforge.release import index
-from wheelforge.release.index import Entry, Sha256, Stored
+from wheelforge.release.index import Entry
 from wheelforge.release.transfer import TransferObserver, counted
 
 MAX_FILE_BYTES = 4 << 30  # what `download` takes
 _SUFFIXES = (".whl", ".tar.gz")
-_MAX_NAMED = 10
+MAX_NAMED = 10  # files in one message
+_log = logging.getLogger(__name__)
 
 
-class Download(Stored):
-    locations: tuple[str, ...] = Field(alias="from", min_length=1)
-    sha256: Sha256
-    excerpt: Excerpt | None = None
-
-
-class _Inputs(Stored):
-    downloads: tuple[Download, ...] = ()
-
-
-class _Proof(Stored):
-    status: str
-    reason: str = ""
-
-
-class _Audit(Stored):
-    platform: str | None = None
-
-
-class Record(Stored):
-    """What publishing reads in a build record, beyond what goes to the index as it is."""
-
-    file: str
-    sha256: Sha256
-    proof: _Proof = _Proof(status="not run")
-    audit: _Audit | None = None
-    tools: dict[str, dict[str, str]] = Field(default_factory=dict)
-    sources: dict[str, str] = Field(default_factory=dict)
-    commits: dict[str, str] = Field(default_factory=dict)
-    flags: dict[str, Any] = Field(default_factory=dict)
-    inputs: _Inputs = _Inputs()
-
-
-@dataclass(frozen=True)
-class Parcel:
-    path: Path
-    entry: Entry
-
-    @property
-    def record_file(self) -> Path:
-        return _record_file(self.path)
-
-
-def read_folders(folders: Sequence[Path], allow_unproved: bool, observer: TransferObserver) -> list[Parcel]:
+def read_folders(
+    folders: Sequence[Path], allow_unproved: bool, observer: TransferObserver
+) -> dict[Path, Entry]:
+    """Each file with its entry for the index. Records are large, so they are read again when needed."""
     paths = [path for folder in folders for path in _delivered(folder)]
-    parcels: dict[str, Parcel] = {}
+    entries: dict[Path, Entry] = {}
+    by_name: dict[str, Path] = {}
     unproved = []
     for path in counted("check", paths, observer):
-        facts = read_record(path)
-        parcel = Parcel(path, _entry(path, facts))
-        # Each job of a matrix may deliver the same sdist.
-        if (first := parcels.setdefault(path.name, parcel)).entry.sha256 != facts.sha256:
-            raise UsageError(f"{first.path} and {path} have one name, but differ. Remove one.")
-        if facts.proof.status != "passed":
-            unproved.append(f"{path}: {facts.proof.reason or facts.proof.status}")
+        record = read_record(path)
+        _log.debug("%s has the sha256 %s, and its proof is %r", path, record.sha256, record.proof.status)
+        entries[path] = _entry(path, record)
+        first = by_name.setdefault(path.name, path)  # each job of a matrix may deliver the same sdist
+        if entries[first].sha256 != record.sha256:
+            raise UsageError(f"{first} and {path} have one name, but differ. Remove one.")
+        if record.proof.status != "passed":
+            unproved.append(f"{path}: {record.proof.reason or record.proof.status}")
     if unproved and not allow_unproved:
         raise WheelforgeError(
-            f"Nothing was published, because the proof did not run for:{some_of(unproved)}\n"
+            f"Nothing was published, because the proof did not run for:{indented(unproved, MAX_NAMED)}\n"
             "Remove these files, or give --allow-unproved."
         )
-    return list(parcels.values())
-
-
-def some_of(lines: Sequence[str]) -> str:
-    more = [f"and {len(lines) - _MAX_NAMED:,} more"] * (len(lines) > _MAX_NAMED)
-    return "".join(f"\n  {line}" for line in [*lines[:_MAX_NAMED], *more])
+    return {path: entries[path] for path in by_name.values()}
 
 
 def read_record(path: Path) -> Record:
-    """That of the delivered file `path`."""
-    file = _record_file(path)
+    """The record beside the delivered file `path`."""
+    file = record_file(path)
     try:
-        with file.open("rb") as stream:
-            return Record.model_validate(
-                index.load_json(stream.read(index.MAX_BYTES + 1), file, record.FORMAT)
-            )
+        return index.load(Record, index.chunks_of(file), file, FORMAT)
     except FileNotFoundError as error:
         raise UsageError(
             f"{path} has no {file.name} beside it, so nothing says what it is or that it was proved. "
@@ -121,34 +73,30 @@ def _delivered(folder: Path) -> list[Path]:
     return paths
 
 
-def _entry(path: Path, facts: Record) -> Entry:
-    if facts.file != path.name:
-        raise UsageError(f"{path} was built as {facts.file}. Give it and its record their names back.")
-    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+def _entry(path: Path, record: Record) -> Entry:
+    if record.file != path.name:
+        raise UsageError(f"{path} was built as {record.file}. Give it and its record their names back.")
+    size = path.stat().st_size
+    if size > MAX_FILE_BYTES:
         raise UsageError(f"{path} is over the limit of 4 GiB. Move it away.")
-    if sha256_of(path) != facts.sha256:
+    if sha256_of(path) != record.sha256:
         raise WheelforgeError(
             f"{path} is not the file that its record describes: the hash differs. Build it again."
         )
-    known = {"kind": "archive"} | {
-        key: value
-        for key, value in (facts.model_extra or {}).items()
-        if key in Entry.model_fields and value is not None
-    }
-    known |= {"file": path.name, "sha256": facts.sha256, "size": size, "proof": facts.proof.status}
-    known["platform"] = facts.audit and facts.audit.platform
-    if path.suffix == ".whl":  # older records have no `kind`
+    known = record.model_dump(include=set(Described.model_fields))
+    known |= {"size": size, "proof": record.proof.status, "platform": record.audit.platform}
+    if path.suffix == ".whl":
         known |= {"kind": "wheel", "requires_python": wheel_metadata.headers(path)["Requires-Python"]}
     try:
         return Entry.model_validate(known)
-    except ValidationError as error:
+    except ValueError as error:
         raise _bad_record(path, error) from error
 
 
-def _record_file(path: Path) -> Path:
-    return path.with_name(path.name + index.RECORD)
+def record_file(path: Path) -> Path:
+    return path.with_name(path.name + SUFFIX)
 
 
 def _bad_record(path: Path, error: ValueError) -> UsageError:
-    problem = index.first_problem(error) if isinstance(error, ValidationError) else error
-    return UsageError(f"{_record_file(path)} is not a build record: {problem}. Build that file again.")
+    problem = index.describe(error)
+    return UsageError(f"{record_file(path)} is not a build record: {problem}. Build that file again.")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wheelforge._util import templates
 from wheelforge.release import index
-from wheelforge.release.fit import Fit, any_board, install_steps, wants_other_tidl
+from wheelforge.release.fit import Fit, any_board, install_steps, other_stacks
 from wheelforge.release.index import Entry
 from wheelforge.targets.boards import Board, list_boards
 from wheelforge.targets.target import architectures
@@ -40,10 +40,8 @@ def render(entries: Iterable[Entry]) -> Iterator[tuple[str, str]]:
         for project, own in projects.items():
             text = environment.get_template("project.html").render(project=project, files=own, top=top)
             yield f"{folder}{project}/index.html", text
-        yield (
-            f"{folder}index.html",
-            environment.get_template("projects.html").render(projects=sorted(projects)),
-        )
+        text = environment.get_template("projects.html").render(projects=sorted(projects))
+        yield f"{folder}index.html", text
 
     known, others = list_boards(), _other_systems(files)
     script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
@@ -77,7 +75,7 @@ def _offers(files: Sequence[Entry], boards: Sequence[Board]) -> list[_Offer]:
     offers: dict[object, _Offer] = {}
     for place, board in enumerate(boards):
         fitting = Fit(board).best_first(by_arch[board.target.arch])[::-1]  # so that the best is kept
-        fitting = [each for each in fitting if not wants_other_tidl(each, board)]
+        fitting = [each for each in fitting if not other_stacks(each, board)]
         wheels = {(each.recipe, each.channel): each for each in fitting if each.kind == "wheel"}
         archives = {(each.recipe, each.version): each for each in fitting if each.kind == "archive"}
         for wheel in wheels.values():

@@ -22,7 +22,7 @@ class Release:
     tag: str | None
 
     def __str__(self) -> str:
-        return f"github:{self.repository}" + f"@{self.tag}" * bool(self.tag)
+        return f"github:{self.repository}@{self.tag}" if self.tag else f"github:{self.repository}"
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,12 @@ class Url:
 
 def find_place(given: str | Path, flag: str) -> Path | Release | Url:
     if isinstance(given, str):
-        if not (text := given.strip()):  # an unset shell variable must not pass for the current folder
+        text = given.strip()
+        if not text:  # an unset shell variable must not pass for the current folder
             raise UsageError(f"{flag} is empty. Give a folder, or github:OWNER/REPO@TAG.")
         if text.lower().startswith("github:"):
-            if not (found := _RELEASE.fullmatch(text[len("github:") :])):
+            found = _RELEASE.fullmatch(text[len("github:") :])
+            if not found:
                 raise UsageError(f"Write a release for {flag} as github:OWNER/REPO@TAG.")
             return Release(found["repository"], found["tag"])
         # The second is a URL with a password and no scheme, which a folder's error would print.
@@ -49,4 +51,5 @@ def _url(text: str, flag: str) -> Url:
         parts = split_url(text)
     except ValueError as error:
         raise UsageError(f"{flag} is not a site's address. {error}") from None
-    return Url(f"{parts.scheme}://{parts.netloc}{_INSIDE_SITE.sub('', parts.path.rstrip('/'))}")
+    netloc = parts.netloc.replace(" ", "%20")  # or a password with a space would not be found and hidden
+    return Url(f"{parts.scheme}://{netloc}{_INSIDE_SITE.sub('', parts.path.rstrip('/'))}")

@@ -1,20 +1,24 @@
 """Add built files to a site or a release."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge._util import wheel_metadata
+from wheelforge._util.printing import indented
+from wheelforge.engine.context import Context
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.release import index, intake
 from wheelforge.release.index import FILES, Entry
-from wheelforge.release.intake import Parcel
 from wheelforge.release.places import Release, find_place
 from wheelforge.release.sbom import make_sbom
 from wheelforge.release.store import Store, Upload
 from wheelforge.release.transfer import TransferObserver, counted
-from wheelforge.settings import Settings, load_settings
+from wheelforge.settings import Settings
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,29 +41,31 @@ def publish(
     observer: TransferObserver = lambda transfer: None,
 ) -> Published:
     """Add what `build` left in `folder`, or in several, to a site's folder or to github:OWNER/REPO@TAG."""
-    settings = settings or load_settings()
-    store = _store(to, settings, observer)
+    context = Context.of(settings)
+    store = _store(to, context.settings, observer)
     folders = [folder] if isinstance(folder, str | Path) else folder
     if not folders or not all(folders):
         raise UsageError("The name of the folder to publish is empty. Give the --out folder of a build.")
-    parcels = intake.read_folders([Path(each) for each in folders], allow_unproved, observer)
+    files = intake.read_folders([Path(each) for each in folders], allow_unproved, observer)
     with contextlib.ExitStack() as stack:
         listed = stack.enter_context(store.opened())
-        _refuse_changes([parcel.entry for parcel in parcels], listed, store)
-        new = [parcel for parcel in parcels if not _is_whole(listed.get(parcel.entry.file), store)]
+        _refuse_changes(files.values(), listed, store)
+        new = [path for path in files if not _is_whole(listed.get(path.name), store)]
+        _log.debug("%s lists %d files, and %d are to be added", store.address, len(listed), len(new))
         pinned: list[Upload] = []
         if sources:
             from wheelforge.release import mirror  # slow to import
 
-            pinned = stack.enter_context(mirror.lacking(parcels, store, settings, observer))
-        store.check_room([*map(_upload_of, new), *pinned], beside=len(new) * len(store.suffixes))
-        added = [_add(parcel, store) for parcel in counted("publish", new, observer)]
+            pinned = stack.enter_context(mirror.lacking(files, store, context, observer))
+        uploads = [Upload(FILES, path.name, path, files[path].sha256) for path in new]
+        store.check_room([*uploads, *pinned], beside=len(new) * len(store.suffixes))
+        added = [_add(path, files[path], store) for path in counted("publish", new, observer)]
         for each in counted("publish the sources", pinned, observer):
             store.add(each)
         notes = store.finish(listed, added)
     names = {entry.file for entry in added}
-    unchanged = [parcel.entry.file for parcel in parcels if parcel.entry.file not in names]
-    indexes = {index.simple_folder(parcel.entry.channel) for parcel in parcels if parcel.entry.package}
+    unchanged = [path.name for path in files if path.name not in names]
+    indexes = {index.simple_folder(entry.channel) for entry in files.values() if entry.package}
     on_site = sorted(indexes) if index.METADATA in store.suffixes else []  # only a site serves pip
     return Published(store.address, sorted(names), unchanged, on_site, len(pinned), notes)
 
@@ -68,9 +74,9 @@ def _store(to: str | Path, settings: Settings, observer: TransferObserver) -> St
     # Both are slow to import.
     match find_place(to, "--to"):
         case Path() as folder:
-            from wheelforge.release.site import Site
+            from wheelforge.release.site import SiteStore
 
-            return Site(folder, observer)
+            return SiteStore(folder, observer)
         case Release() as release:
             from wheelforge.release.github.upload import ReleaseStore
 
@@ -78,7 +84,7 @@ def _store(to: str | Path, settings: Settings, observer: TransferObserver) -> St
     raise UsageError("--to takes a folder or github:OWNER/REPO@TAG. Publish to a folder, and serve that.")
 
 
-def _refuse_changes(entries: Sequence[Entry], listed: Mapping[str, Entry], store: Store) -> None:
+def _refuse_changes(entries: Iterable[Entry], listed: Mapping[str, Entry], store: Store) -> None:
     def published_hash(name: str) -> str | None:
         if name in listed:
             return listed[name].sha256
@@ -91,7 +97,8 @@ def _refuse_changes(entries: Sequence[Entry], listed: Mapping[str, Entry], store
 def _would_change(names: Sequence[str], store: Store) -> WheelforgeError:
     return WheelforgeError(
         f"{store.address} has other bytes under these names, and a published file never changes:"
-        f"{intake.some_of(names)}\nLeave them out, give them a new version, or publish to a new place."
+        f"{indented(names, intake.MAX_NAMED)}\n"
+        "Leave them out, give them a new version, or publish to a new place."
     )
 
 
@@ -99,19 +106,15 @@ def _is_whole(entry: Entry | None, store: Store) -> bool:
     return entry is not None and all(store.has(FILES, entry.file + end) for end in ("", *entry.beside))
 
 
-def _upload_of(parcel: Parcel) -> Upload:
-    return Upload(FILES, parcel.entry.file, parcel.path, parcel.entry.sha256)
-
-
-def _add(parcel: Parcel, store: Store) -> Entry:
-    entry = parcel.entry
-    if store.add(_upload_of(parcel)) != entry.sha256:  # another publisher came first
+def _add(path: Path, entry: Entry, store: Store) -> Entry:
+    stored = store.add(Upload(FILES, entry.file, path, entry.sha256))
+    if stored != entry.sha256:  # another publisher came first
         raise _would_change([entry.file], store)
     contents = {
-        index.RECORD: parcel.record_file.read_bytes(),
-        index.SBOM: make_sbom(entry, intake.read_record(parcel.path)),
+        index.RECORD: intake.record_file(path).read_bytes(),
+        index.SBOM: make_sbom(entry, intake.read_record(path)),
     }
     if entry.kind == "wheel" and index.METADATA in store.suffixes:
-        contents[index.METADATA] = wheel_metadata.read(parcel.path)
+        contents[index.METADATA] = wheel_metadata.read(path)
     beside = {end: store.add(Upload.of(FILES, entry.file + end, data)) for end, data in contents.items()}
     return entry.model_copy(update={"beside": beside})

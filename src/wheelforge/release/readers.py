@@ -1,7 +1,7 @@
 """Read what was published, from a folder, a site's URL or a release."""
 
 import contextlib
-import functools
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
@@ -10,11 +10,11 @@ from urllib.parse import quote
 import requests
 
 from wheelforge._util.files import sha256_of
-from wheelforge._util.pins import Pin, without_secrets
+from wheelforge._util.pins import without_secrets
 from wheelforge.engine.step import Progress
 from wheelforge.errors import UsageError, WheelforgeError, root_cause
 from wheelforge.inputs.fetch import locate
-from wheelforge.inputs.fetch.download import download
+from wheelforge.inputs.fetch.download import save_first
 from wheelforge.release import index
 from wheelforge.release.github.assets import Assets
 from wheelforge.release.index import Entry
@@ -23,56 +23,58 @@ from wheelforge.release.transfer import TransferObserver
 from wheelforge.settings import Settings
 
 _NOT_PUBLISHED = "Give --from a place that `wheelforge publish` wrote."
+_log = logging.getLogger(__name__)
 
 
-class Shelf(Protocol):
+class Reader(Protocol):
     address: str  # for people, so with no password
 
     def entries(self) -> dict[str, Entry]: ...
 
     def save(self, name: str, sha256: str, file: Path, progress: Progress) -> None:
-        """`file` may hold the start from an earlier try. If it comes out wrong, it is removed."""
+        """Save `name` as `file`, which may hold its start already. A wrong file is removed."""
 
 
-def find_shelf(settings: Settings, observer: TransferObserver) -> Shelf:
+def find_reader(settings: Settings, observer: TransferObserver) -> Reader:
     if settings.from_ is None:
         raise UsageError(
             "Say where the files were published: --from URL, DIR or github:OWNER/REPO, or WHEELFORGE_FROM."
         )
-    match place := find_place(settings.from_, "--from"):
+    place = find_place(settings.from_, "--from")
+    match place:
         case Path():
-            return _Folder(place)
+            return _FolderReader(place)
         case _ if settings.offline:
             raise UsageError("That place needs the network, and `offline` is set. Give --from a folder.")
         case Url():
-            return _Site(place, settings)
+            return _SiteReader(place)
         case Release():
-            return _Release(place, settings, observer)
+            return _ReleaseReader(place, observer)
 
 
-class _Folder:
+class _FolderReader:
     def __init__(self, folder: Path) -> None:
         self.address = str(folder)
         self._folder = folder
 
     def entries(self) -> dict[str, Entry]:
+        file = self._folder / index.NAME
         try:
-            return index.read(file := self._folder / index.NAME)
+            return index.parse(index.chunks_of(file), file)
         except OSError as error:
             raise UsageError(f"Cannot read {file}: {error.strerror}. {_NOT_PUBLISHED}") from error
 
     def save(self, name: str, sha256: str, file: Path, progress: Progress) -> None:
-        if not (origin := self._folder / index.FILES / name).is_file():
+        origin = self._folder / index.FILES / name
+        if not origin.is_file():
             raise WheelforgeError(f"{origin} is listed, but missing. Publish it again.")
-        with origin.open("rb") as stream:
-            _save_whole(iter(functools.partial(stream.read, 1 << 20), b""), name, sha256, file, progress)
+        _save_whole(index.chunks_of(origin), name, sha256, file, progress)
 
 
-class _Site:
-    def __init__(self, url: Url, settings: Settings) -> None:
+class _SiteReader:
+    def __init__(self, url: Url) -> None:
         self.address = without_secrets(url.top)
         self._top = url.top
-        self._settings = settings
 
     def entries(self) -> dict[str, Entry]:
         origin = f"{self.address}/{index.NAME}"
@@ -84,7 +86,7 @@ class _Site:
                 if not response.ok:
                     status = f"HTTP {response.status_code} {response.reason}"
                     raise WheelforgeError(f"{origin} gave {status}. Check the address and any password.")
-                return index.parse(index.read_chunks(response.iter_content(1 << 18)), origin)
+                return index.parse(response.iter_content(1 << 18), origin)
         except requests.RequestException as error:
             cause = without_secrets(str(root_cause(error)))
             raise WheelforgeError(
@@ -92,51 +94,45 @@ class _Site:
             ) from None
 
     def save(self, name: str, sha256: str, file: Path, progress: Progress) -> None:
-        _resume(f"{self._top}/{index.FILES}/{quote(name)}", name, sha256, file, progress, self._settings)
+        _resume(f"{self._top}/{index.FILES}/{quote(name)}", name, sha256, file, progress)
 
 
-class _Release:
-    def __init__(self, release: Release, settings: Settings, observer: TransferObserver) -> None:
-        self.address = str(release)
-        self._assets = Assets(release, observer)
-        self._settings = settings
-
+class _ReleaseReader(Assets):
     def entries(self) -> dict[str, Entry]:
-        if not (info := self._assets.published()):
+        info = self.published()
+        if not info:
             raise UsageError(
                 f"There is no published release at {self.address}. "
                 "Check the name and the tag; for a private repository, set GITHUB_TOKEN."
             )
-        self._assets.load(info)
-        if not (found := self._assets.entries()):
+        self.load(info)
+        found = self.listed()
+        if not found:
             raise UsageError(
                 f"{self.address} ({info.tag_name}) has no index of wheelforge's. {_NOT_PUBLISHED}"
             )
         return found
 
     def save(self, name: str, sha256: str, file: Path, progress: Progress) -> None:
-        if not (asset := self._assets.whole(name)):
+        asset = self.whole(name)
+        if not asset:
             raise WheelforgeError(f"{name} is listed in {self.address}, but missing. Publish it again.")
         url = asset.browser_download_url
-        if self._assets.client.has_token:
+        if self.client.has_token:
             # The API either sends the file, or names a signed address that needs no token.
-            with contextlib.closing(self._assets.request(asset, leave=False)) as response:
+            with contextlib.closing(self.request(asset, leave=False)) as response:
                 if not response.is_redirect:
-                    return _save_whole(self._assets.body(asset, response), name, sha256, file, progress)
+                    return _save_whole(self.body(asset, response), name, sha256, file, progress)
                 url = response.headers["Location"]
-        return _resume(url, name, sha256, file, progress, self._settings)
+        return _resume(url, name, sha256, file, progress)
 
 
-def _resume(url: str, name: str, sha256: str, file: Path, progress: Progress, settings: Settings) -> None:
-    pin = Pin.model_construct(None, sha256=sha256, locations=(url,))
-    try:
-        download(pin, file, settings.model_copy(update={"source_mirror": ()}), progress)
-    except WheelforgeError as error:
-        causes = [
-            line.strip() for line in str(error).splitlines() if line.startswith(" ")
-        ]  # its advice is for recipes
+def _resume(url: str, name: str, sha256: str, file: Path, progress: Progress) -> None:
+    _log.debug("getting %s", without_secrets(url))
+    problems: list[str] = []
+    if not save_first([url], sha256, file, progress, problems):
         advice = "Run the command again to go on." if file.exists() else "Try again, or tell the publisher."
-        raise WheelforgeError(f"Cannot download {name}: {'; '.join(causes)}. {advice}") from None
+        raise WheelforgeError(f"Cannot download {name}: {without_secrets(problems[0])}. {advice}")
 
 
 def _save_whole(chunks: Iterable[bytes], name: str, sha256: str, file: Path, progress: Progress) -> None:
@@ -144,7 +140,8 @@ def _save_whole(chunks: Iterable[bytes], name: str, sha256: str, file: Path, pro
         for chunk in chunks:
             stream.write(chunk)
             progress(stream.tell(), 0)
-    if (found := sha256_of(file)) != sha256:
+    found = sha256_of(file)
+    if found != sha256:
         file.unlink()
         raise WheelforgeError(
             f"{name} has the wrong hash: sha256 is {found}, and the index says {sha256}. Tell the publisher."

@@ -2,27 +2,27 @@
 
 import json
 import uuid
-from typing import Any
+from collections.abc import Mapping
 from urllib.parse import quote
 
+from wheelforge.pipeline.record import Record
 from wheelforge.release.index import Entry
-from wheelforge.release.intake import Record
 
 
-def make_sbom(entry: Entry, facts: Record) -> bytes:
-    """It has no date, so one record always gives the same bytes."""
-    tools = sorted({pair for tree in facts.tools.values() for pair in tree.items()})
-    parts = dict(facts.sources)
-    if "-static-libstdc++" in facts.flags.get("link", ()):
-        sysroot = facts.tools.get(f"sysroot-{entry.arch}", {})
+def make_sbom(entry: Entry, record: Record) -> bytes:
+    """The bill, as JSON. It has no date, so one record always gives the same bytes."""
+    tools = sorted({pair for tree in record.tools.values() for pair in tree.items()})
+    parts = dict(record.sources)
+    if "-static-libstdc++" in record.flags.link:
+        sysroot = record.tools.get(f"sysroot-{entry.arch}", {})
         parts["libstdc++"] = sysroot.get("libstdc++6", "unknown")
-    components = [_library(name, version, facts.commits.get(name)) for name, version in sorted(parts.items())]
-    downloads = {each.sha256: each.locations[0] for each in facts.inputs.downloads}
-    downloads |= {
-        each.excerpt.sha256: f"excerpt of {each.locations[0]}"
-        for each in facts.inputs.downloads
-        if each.excerpt
-    }
+    components = [
+        _library(name, version, record.commits.get(name)) for name, version in sorted(parts.items())
+    ]
+    downloads = {each.sha256: each.locations[0] for each in record.inputs.downloads}
+    for each in record.inputs.downloads:
+        if each.excerpt:
+            downloads[each.excerpt.sha256] = f"excerpt of {each.locations[0]}"
     properties = {"file": entry.file, "arch": entry.arch, "python": entry.python, "proof": entry.proof}
     document = {
         "bomFormat": "CycloneDX",
@@ -50,10 +50,10 @@ def make_sbom(entry: Entry, facts: Record) -> bytes:
     return json.dumps(document).encode() + b"\n"
 
 
-def _library(name: str, version: str, commit: str | None) -> dict[str, Any]:
+def _library(name: str, version: str, commit: str | None) -> Mapping[str, object]:
     purl = f"pkg:generic/{quote(name, safe='')}@{quote(version, safe=':')}"
     library = {"type": "library", "bom-ref": purl, "name": name, "version": version, "purl": purl}
-    return library | {"pedigree": {"commits": [{"uid": commit}]}} if commit else library
+    return {**library, "pedigree": {"commits": [{"uid": commit}]}} if commit else library
 
 
 def _hashes(sha256: str) -> list[dict[str, str]]:

@@ -15,7 +15,7 @@ from wheelforge.release.store import Upload
 from wheelforge.release.transfer import Transfer, TransferObserver
 
 
-class Site:
+class SiteStore:
     """Files go in first, then the index, then the pages, each by a rename, so no link is ever dead."""
 
     suffixes: tuple[str, ...] = (index.RECORD, index.SBOM, index.METADATA)
@@ -48,11 +48,11 @@ class Site:
             ) from error
 
     def _listed(self) -> dict[str, Entry]:
-        if (file := self._folder / index.NAME).exists():
-            return index.read(file)
-        if theirs := [
-            name for name in ("index.html", "simple", "variants") if (self._folder / name).exists()
-        ]:
+        file = self._folder / index.NAME
+        if file.exists():
+            return index.parse(index.chunks_of(file), file)
+        theirs = [name for name in ("index.html", "simple", "variants") if (self._folder / name).exists()]
+        if theirs:
             raise UsageError(
                 f"{self._folder} has no {index.NAME}, so its {theirs[0]} is not wheelforge's to replace. "
                 "Give --to a new folder."
@@ -66,7 +66,7 @@ class Site:
         return sha256_of(self._folder / folder / name)
 
     def check_room(self, uploads: Sequence[Upload], beside: int) -> None:
-        """A folder has no limit that can be known."""
+        """Refuses nothing: a folder has no limit that can be known."""
 
     def add(self, upload: Upload) -> str:
         if self.has(upload.folder, upload.name):
@@ -87,7 +87,8 @@ class Site:
         return []
 
     def _update(self, path: str, data: bytes) -> None:
-        if not (file := self._folder / path).exists() or file.read_bytes() != data:
+        file = self._folder / path
+        if not file.exists() or file.read_bytes() != data:
             self._partial.write_bytes(data)
             self._move_to(file)
 

@@ -40,7 +40,7 @@ class Store(Protocol):
     suffixes: tuple[str, ...]  # of the files that it keeps beside each published one
 
     def opened(self) -> AbstractContextManager[dict[str, Entry]]:
-        """Gives what is listed. The other methods are called inside."""
+        """Open the place, and give the entries that it lists. The other methods are called inside."""
 
     def has(self, folder: str, name: str) -> bool: ...
 
@@ -50,7 +50,7 @@ class Store(Protocol):
         """Refuse now what would pass a limit later. `beside` counts the small files that go with them."""
 
     def add(self, upload: Upload) -> str:
-        """Never replaces a file. Returns the sha256 of the one that has the name now."""
+        """Add the file unless its name is taken. Returns the sha256 of the file that has the name now."""
 
     def finish(self, listed: Mapping[str, Entry], added: Sequence[Entry]) -> list[str]:
         """List the added files, which until now no reader has seen. Returns notes for the user."""

@@ -1,13 +1,15 @@
 """The commands that build, and say what can be built."""
 
+import json
 from typing import Any
 
 import click
 
 import wheelforge
 from wheelforge.cli import reports
-from wheelforge.cli.base import list_group, main, pairs, print_json, report, running
-from wheelforge.cli.commands.matrix import build_matrix
+from wheelforge.cli.base import echo, list_group, main, pairs, report, running
+
+_GITHUB_MAX_JOBS = 256
 
 
 @main.command()
@@ -43,7 +45,7 @@ def build(recipe: str | None, only: tuple[str, ...], dry_run: bool, as_json: boo
     flags = {name: request.pop(name) for name in wheelforge.Settings.model_fields if name in request}
     request["settings"] = wheelforge.load_settings(**flags)
     if recipe is None:
-        build_matrix(only, dry_run, as_json, **request)
+        _build_matrix(only, dry_run, as_json, **request)
         return
     if only:
         raise wheelforge.UsageError("--only picks a job of the matrix. Leave it out, or leave RECIPE out.")
@@ -55,22 +57,60 @@ def build(recipe: str | None, only: tuple[str, ...], dry_run: bool, as_json: boo
     report(as_json, result, reports.builds.summary)
 
 
+def _build_matrix(only: tuple[str, ...], dry_run: bool, as_json: bool, **request: Any) -> None:
+    """Do what `build` does when it is given no recipe."""
+    narrowing = {name: request.pop(name) for name in ("arch", "python", "settings")}
+    if given := [name.replace("_", "-") for name, value in request.items() if value or value == ""]:
+        raise wheelforge.UsageError(
+            f"--{given[0]} needs a RECIPE. Name one, or say this in the matrix instead."
+        )
+    if dry_run:
+        found = wheelforge.matrix(only=only, **narrowing)
+        plans = [wheelforge.plan(j.recipe, settings=narrowing["settings"], **j.options) for j in found.jobs]
+        texts = [reports.releases.matrix(found), *map(reports.builds.plan, plans)]
+        report(as_json, found, lambda _: "\n\n".join(texts), plans=plans)
+        return
+    try:
+        with running() as observer:
+            result = wheelforge.build_matrix(only=only, **narrowing, observer=observer)
+    except wheelforge.MatrixError as error:
+        result = error.result
+        report(as_json, result, reports.releases.matrix_built, artifacts=result.artifacts, error=str(error))
+        echo(f"error: {error}", err=True)
+        raise SystemExit(error.exit_status) from None
+    report(as_json, result, reports.releases.matrix_built, artifacts=result.artifacts)
+
+
+@main.command()
+@click.option("--arch", multiple=True, metavar="LIST", help="Just these architectures.")
+@click.option("--python", multiple=True, metavar="LIST", help="Just these Pythons.")
+@click.option("--only", multiple=True, metavar="JOB", help="Just this job.")
+@click.option("--github", is_flag=True, help="Print one line of JSON, for a workflow's strategy.matrix.")
+def matrix(github: bool, as_json: bool, **narrowing: Any) -> None:
+    """Expand the matrix in wheelforge.toml into jobs. Each builds one core and all its Pythons."""
+    found = wheelforge.matrix(**narrowing)
+    if not github:
+        report(as_json, found, reports.releases.matrix)
+    elif len(found.jobs) > _GITHUB_MAX_JOBS:
+        raise wheelforge.UsageError(
+            f"GitHub runs at most {_GITHUB_MAX_JOBS} jobs, not {len(found.jobs)}. Split them with --arch."
+        )
+    else:
+        jobs = [
+            {"id": job.id, "arch": job.arch, "identifiers": " ".join(job.identifiers)} for job in found.jobs
+        ]
+        click.echo(json.dumps({"include": jobs}))
+
+
 @main.command()
 def image(as_json: bool) -> None:
     """Build the Docker toolchain image, and print its tag."""
     with running() as observer:
         tag = wheelforge.build_image(observer=observer)
-    if as_json:
-        print_json(image=tag)
-    else:
-        click.echo(tag)
+    report(as_json, tag, str, key="image")
 
 
 @list_group.command()
 def recipes(as_json: bool) -> None:
     """The recipes, with their architectures and Pythons."""
-    found = wheelforge.list_recipes()
-    if as_json:
-        print_json(recipes=found)
-    else:
-        click.echo(reports.recipes.table(found))
+    report(as_json, wheelforge.list_recipes(), reports.recipes.table, key="recipes")

@@ -9,7 +9,7 @@ from wheelforge.cli import reports
 from wheelforge.cli.base import main, report, running
 from wheelforge.cli.commands.build import build
 
-_ABOUT_THE_RUN = ("recipe", "only", "dry_run", "runner", "out", "jobs", "as_json")
+_ABOUT_THE_RUN = ("recipe", "only", "dry_run", "runner", "out", "jobs", "as_json", "verbose")
 
 
 @main.group()

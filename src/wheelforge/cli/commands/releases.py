@@ -6,7 +6,7 @@ import click
 
 import wheelforge
 from wheelforge.cli import reports
-from wheelforge.cli.base import main, pairs, report
+from wheelforge.cli.base import main, pairs, report, running
 
 
 @main.command()
@@ -18,9 +18,7 @@ from wheelforge.cli.base import main, pairs, report
 @click.option("--sources", is_flag=True, help="Add the pinned sources and tools, to serve as a mirror.")
 def publish(folders: tuple[str, ...], as_json: bool, **request: Any) -> None:
     """Add the files that builds left in DIR to a static site with a package index, or to a GitHub release."""
-    from wheelforge.cli.transfers import transfer_display
-
-    with transfer_display() as observer:
+    with running() as observer:
         result = wheelforge.publish(folders, **request, observer=observer)
     report(as_json, result, reports.releases.published)
 
@@ -32,6 +30,7 @@ def publish(folders: tuple[str, ...], as_json: bool, **request: Any) -> None:
 @click.option("--python", metavar="V", help="Such as 3.11. Default: the board's.")
 @click.option("--flex", is_flag=True, help="The build with the flex delegate.")
 @click.option("--tidl", metavar="RELEASE", help="The build for TI's accelerators, at this TIDL release.")
+@click.option("--trim", is_flag=True, help="A trimmed build. Among several, --version picks one.")
 @click.option("--option", multiple=True, metavar="KEY=VALUE", callback=pairs, help="A variant of the recipe.")
 @click.option(
     "--version", metavar="V", help="Such as 1.2.3, or 1.2.3+LABEL for one build. Default: the newest."
@@ -41,9 +40,7 @@ def publish(folders: tuple[str, ...], as_json: bool, **request: Any) -> None:
 @click.option("--out", metavar="DIR", help="Where the files go. Default: dist.")
 def download(recipe: str, from_: str | None, out: str | None, as_json: bool, **request: Any) -> None:
     """Fetch the published wheel and archive of RECIPE that fit a board."""
-    from wheelforge.cli.transfers import transfer_display
-
     settings = wheelforge.load_settings(from_=from_, out=out)
-    with transfer_display() as observer:
+    with running() as observer:
         result = wheelforge.download(recipe, **request, settings=settings, observer=observer)
     report(as_json, result, reports.releases.downloaded)

@@ -24,12 +24,14 @@ def rows(result: BenchResult) -> str:
     remarks = list(dict.fromkeys(filter(None, map(words.remark, result.rows))))
 
     def cells(row: Row) -> list[str]:
-        mark = f" [{remarks.index(remark) + 1}]" if (remark := words.remark(row)) else ""
+        remark = words.remark(row)
+        mark = f" [{remarks.index(remark) + 1}]" if remark else ""
         place = [str(wheels.index(row.wheel) + 1), row.backend, str(row.threads)]
         return [*place, *words.cells(row), words.status(row) + mark]
 
     for model, group in itertools.groupby(result.rows, key=lambda row: row.model):
         headings = ["Wheel", "Backend", "Threads", *words.HEADINGS, "Result"]
         lines += ["", model, *(f"  {line}" for line in table([headings, *map(cells, group)]))]
-    lines += [""] * bool(remarks) + [f"[{number}] {remark}" for number, remark in enumerate(remarks, 1)]
+    if remarks:
+        lines += ["", *(f"[{number}] {remark}" for number, remark in enumerate(remarks, 1))]
     return "\n".join(map(printable, lines))

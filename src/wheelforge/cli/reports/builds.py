@@ -9,7 +9,7 @@ from rich.filesize import decimal
 from wheelforge import Artifact, BuildResult, Plan
 from wheelforge._util.printing import venv_steps
 from wheelforge.engine.step import Phase
-from wheelforge.pipeline.record import SUFFIX
+from wheelforge.pipeline.record import SUFFIX, RecordedProof
 from wheelforge.targets.target import find_target
 
 
@@ -33,9 +33,9 @@ def summary(result: BuildResult) -> str:
         f"({phases or 'all from the cache'}):"
     ]
     for artifact in result.artifacts:
-        lines += [f"  {artifact.path}", f"      {_proof(artifact)}"]
-        for skipped in artifact.proof_details.get("not_run", []):
-            lines.append(f"      {skipped['model']} not run: {skipped['reason']}")
+        proof = RecordedProof(status=artifact.proof, **artifact.proof_details)
+        lines += [f"  {artifact.path}", f"      {_proof(proof)}"]
+        lines += [f"      {each.model} not run: {each.reason}" for each in proof.not_run]
     lines += [f"Each has its record beside it, as FILE{SUFFIX}.", *result.notes]
     wheels = [artifact for artifact in result.artifacts if artifact.python]
     for arch, group in itertools.groupby(wheels, key=lambda wheel: wheel.arch):
@@ -43,15 +43,14 @@ def summary(result: BuildResult) -> str:
     return "\n".join(lines)
 
 
-def _proof(artifact: Artifact) -> str:
-    details = artifact.proof_details
-    if artifact.proof == "not run":
-        return f"proof not run: {details['reason']}"
-    runs = details["runs"]  # those of a project compare nothing, so they have no `error`
-    names = (run["model"] + " (run, with no reference)" * (run.get("error", 0) is None) for run in runs)
-    models = ", ".join(dict.fromkeys(names))
-    system = ", ".join(f"{name} {version}" for name, version in details["system"].items())
-    return f"proved on {details['cpu']} ({system}): {models}"
+def _proof(proof: RecordedProof) -> str:
+    if proof.status == "not run":
+        return f"proof not run: {proof.reason}"
+    # A project's runs compare nothing, so they have no `error`, not even a null one.
+    unchecked = [run for run in proof.runs if "error" in run.model_fields_set and run.error is None]
+    names = (f"{run.model} (run, with no reference)" if run in unchecked else run.model for run in proof.runs)
+    system = ", ".join(f"{name} {version}" for name, version in proof.system.items())
+    return f"proved on {proof.cpu} ({system}): {', '.join(dict.fromkeys(names))}"
 
 
 def _install_steps(arch: str, wheels: list[Artifact], recipe: str) -> Iterator[str]:

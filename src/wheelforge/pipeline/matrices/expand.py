@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from wheelforge.engine import host
+from wheelforge.engine.context import Context
 from wheelforge.errors import UsageError, unknown
-from wheelforge.pipeline import api
 from wheelforge.pipeline.matrices.table import MatrixEntry, Table, read_table
+from wheelforge.pipeline.projects import request_for
 from wheelforge.pipeline.request import Options, names_in
 from wheelforge.runtimes import variants
 from wheelforge.runtimes.recipe_files import load_recipe, variants_folder
-from wheelforge.settings import Settings, load_settings
+from wheelforge.settings import Settings
 from wheelforge.targets.boards import load_board
 from wheelforge.targets.identifiers import identifier, matches
 from wheelforge.targets.target import Target, find_target, python_version
@@ -47,7 +49,7 @@ def matrix(
     """The jobs of the current folder's matrix. `only` (ids of jobs), `arch` and `python` narrow it."""
     origin, table = read_table()
     arches, pythons = _arches(names_in("architecture", arch)), _pythons(names_in("Python version", python))
-    expansion = _Expansion(table, settings or load_settings(), arches, pythons)
+    expansion = _Expansion(table, Context.of(settings), arches, pythons)
     jobs = []
     for number, entry in enumerate(table.recipes, 1):
         try:
@@ -70,7 +72,7 @@ def matrix(
 @dataclass(frozen=True)
 class _Expansion:
     table: Table
-    settings: Settings
+    context: Context
     arches: list[str]  # these two narrow the table, unless they are empty
     pythons: list[str]
     notes: list[str] = field(default_factory=list)
@@ -80,10 +82,13 @@ class _Expansion:
         known = variants.choose(variants_folder(entry.recipe), entry.recipe, option)
         chosen = {name: value for name, value in known.items() if value}
         recipe = load_recipe(entry.recipe, entry.version, chosen)
-        stem = [entry.name] if entry.name else [recipe.name, *[recipe.version] * bool(entry.version)]
+        stem = [entry.name or recipe.name]
+        if entry.version and not entry.name:
+            stem.append(recipe.version)
         what = "-".join([*stem, *variants.label(chosen)])
         arches, pythons_asked = self.table.arch, self.table.python
-        if board := None if entry.board is None else load_board(entry.board):
+        board = None if entry.board is None else load_board(entry.board)
+        if board:
             arches, pythons_asked = (board.target.arch,), tuple(filter(None, [board.python]))
         listed = _pythons(entry.python or pythons_asked or ())
         for arch in _arches(entry.arch or arches or recipe.architectures):
@@ -96,14 +101,15 @@ class _Expansion:
                 self.notes.append(f"{what} does not build for {arch}.")
             elif lacking := [each for each in wanted if each not in offered]:
                 self.notes.append(f"{what} has no Python {', '.join(lacking)} on {arch}.")
-            if not (pythons := [each for each in wanted if each in offered]):
+            pythons = [each for each in wanted if each in offered]
+            if not pythons:
                 continue
             options = Options(arch=arch, python=pythons, option=option, model=entry.model, board=entry.board)
             options |= Options(version=entry.version, source=entry.source, builder=entry.builder)
             # Planning refuses now what the build would refuse an hour into the matrix.
-            plan = api.plan(entry.recipe, settings=self.settings, **options)
+            plan = request_for(entry.recipe, self.context, **options).plan(host.architecture())
             if not listed:  # what cannot be proved cannot be published, so it must be asked for by name
-                pythons = [file.python for file in plan.files if file.python and file.will_prove]
+                pythons = [goal.python for goal in plan.goals if goal.python and goal.proof]
             if pythons:
                 names = [identifier(each, target) for each in pythons]
                 options["python"] = pythons

@@ -1,7 +1,7 @@
 """The [matrix] table of the settings file. docs/release.md describes each key."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field, StrictBool, StrictStr
 
@@ -13,14 +13,14 @@ from wheelforge.settings import MATRIX, settings_file, split_list
 FORMAT = 1
 
 
-def _quoted(value: Any) -> Any:
+def _quoted(value: object) -> object:
     items = split_list(value)
     if any(isinstance(item, float) for item in (items if isinstance(items, list) else [items])):
         raise ValueError('Put each version in quotes, as in "3.10": without them, TOML reads it as 3.1.')
     return items
 
 
-def _listed(value: Any) -> Any:
+def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
@@ -54,7 +54,7 @@ class Table(Axes):
 
 
 def read_table() -> tuple[str, Table]:
-    """Its place, for messages, and its contents."""
+    """Where the table is, for messages, and the table."""
     file, settings = settings_file()
     tables = [table for key, table in settings.items() if field_name(key) == MATRIX]
     if len(tables) != 1:

@@ -8,13 +8,13 @@ from urllib.parse import quote
 import requests
 
 from wheelforge.errors import WheelforgeError
+from wheelforge.pipeline.record import Stored
 from wheelforge.release import index
-from wheelforge.release.github.client import Client, Refused
-from wheelforge.release.index import Entry, Stored
+from wheelforge.release.github.client import BINARY, Client, Refused, parse
+from wheelforge.release.index import Entry
 from wheelforge.release.places import Release
 from wheelforge.release.transfer import TransferObserver
 
-BINARY = "application/octet-stream"
 _INDEX_PART = re.compile(r"wheelforge-index-[0-9a-f]+\.json")
 
 
@@ -49,12 +49,12 @@ class Assets:
         self.client = Client(observer)
         self.releases_url = f"{self.client.api}/repos/{release.repository}/releases"
         self.by_name: dict[str, Asset] = {}
-        self._tag = release.tag
+        self.tag = release.tag
 
     def published(self) -> ReleaseInfo | None:
-        which = f"tags/{quote(self._tag, safe='')}" if self._tag else "latest"
+        which = f"tags/{quote(self.tag, safe='')}" if self.tag else "latest"
         try:
-            return self.client.get(ReleaseInfo, f"{self.releases_url}/{which}")
+            return parse(ReleaseInfo, self.client.call("GET", f"{self.releases_url}/{which}"))
         except Refused as error:
             if error.status != 404:
                 raise
@@ -74,17 +74,15 @@ class Assets:
         asset = self.by_name.get(name)
         return asset if asset and asset.state == "uploaded" else None
 
-    def entries(self) -> dict[str, Entry]:
-        parts = [
-            asset for name in self.by_name if _INDEX_PART.fullmatch(name) and (asset := self.whole(name))
-        ]
+    def listed(self) -> dict[str, Entry]:
+        parts = [self.whole(name) for name in self.by_name if _INDEX_PART.fullmatch(name)]
         found: dict[str, Entry] = {}
-        for part in sorted(parts, key=lambda asset: asset.id):
-            found |= index.parse(index.read_chunks(self.body(part)), f"{part.name} in {self.address}")
+        for part in sorted(filter(None, parts), key=lambda asset: asset.id):
+            found |= index.parse(self.body(part), f"{part.name} in {self.address}")
         return found
 
     def request(self, asset: Asset, *, leave: bool = True) -> requests.Response:
-        """The API serves private files. Without a token, the public address spares the rate limit."""
+        """Ask the API, which serves private files; or with no token, the address that has no rate limit."""
         url = asset.url if self.client.has_token else asset.browser_download_url
         return self.client.call("GET", url, headers={"Accept": BINARY}, leave=leave)
 

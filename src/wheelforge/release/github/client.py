@@ -2,11 +2,12 @@
 
 import contextlib
 import itertools
+import logging
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
-from typing import Any, BinaryIO, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import BinaryIO, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -20,6 +21,7 @@ from wheelforge.release.transfer import Transfer, TransferObserver
 _API = "https://api.github.com"
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+BINARY = "application/octet-stream"
 ATTEMPTS = 5
 _MAX_REDIRECTS = 10
 _MAX_PAGES = 100
@@ -27,14 +29,16 @@ _WRITE_PAUSE = 1  # seconds; GitHub asks for it between writes
 _LONGEST_WAIT = 3700  # its limits start afresh each hour
 
 T = TypeVar("T")
+_log = logging.getLogger(__name__)
 
 
 class Refused(WheelforgeError):
-    """`status` is GitHub's, or 0 where it gave no answer."""
+    """A failed call. `status` is 0 where GitHub gave no answer, and `codes` are its names for the faults."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, codes: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.status = status
+        self.codes = codes
 
     @property
     def may_pass(self) -> bool:
@@ -60,15 +64,13 @@ class Client:
     def has_token(self) -> bool:
         return bool(self._token)
 
-    def get(self, kind: type[T], url: str) -> T:
-        return parse(kind, self.call("GET", url))
-
     def pages(self, kind: type[T], url: str) -> Iterator[T]:
         url += "?per_page=100"
         for _ in range(_MAX_PAGES):
             response = self.call("GET", url)
             yield from parse(list[kind], response)  # type: ignore[valid-type]
-            if not (url := response.links.get("next", {}).get("url", "")):
+            url = response.links.get("next", {}).get("url", "")
+            if not url:
                 return
         raise WheelforgeError(
             f"GitHub's list goes on past {_MAX_PAGES} pages. Use a repository with fewer releases."
@@ -84,13 +86,14 @@ class Client:
         json: object = None,
         leave: bool = True,
     ) -> requests.Response:
-        """Waits out rate limits. A failed POST is not repeated, since it may have had its effect.
+        """Send a request, and wait out rate limits. A failed POST is not repeated: it may have worked.
 
         Unless `leave`, a redirect that leaves GitHub's API is returned, not followed.
         """
+        request = requests.Request(method, url, {**_HEADERS, **headers}, data=body, json=json)
         for attempt in itertools.count(1):
             try:
-                response = self._follow(method, url, headers, body, json, leave)
+                response = self._follow(request, leave)
                 if response.status_code < 400:
                     return response
                 problem, wait = self._refusal(response), _rate_limit_wait(response, attempt)
@@ -108,40 +111,33 @@ class Client:
                 time.sleep(wait)
         raise AssertionError
 
-    def _follow(
-        self,
-        method: str,
-        url: str,
-        headers: Mapping[str, str],
-        body: BinaryIO | None,
-        json: object,
-        leave: bool,
-    ) -> requests.Response:
-        """Not left to requests, which turns a redirected POST into a GET."""
+    def _follow(self, request: requests.Request, leave: bool) -> requests.Response:
+        """Send the request and follow its redirects. requests would turn a redirected POST into a GET."""
+        method, url = request.method, request.url
         for _ in range(_MAX_REDIRECTS):
+            shown = self._clean(url)
             if method != "GET":
                 if _origin(url) not in self._trusted:
-                    raise WheelforgeError(
-                        self._clean(f"GitHub named another host, so nothing went to {url}.")
-                    )
+                    raise WheelforgeError(f"GitHub named another host, so nothing went to {shown}.")
                 time.sleep(max(0, self._wrote_at + _WRITE_PAUSE - time.monotonic()))
-            if body:
-                body.seek(0)
+            if request.data:
+                request.data.seek(0)
             try:
                 response = self._session.request(
                     method,
                     url,
-                    headers={**_HEADERS, **headers},
-                    data=body,
-                    json=json,
+                    headers=request.headers,
+                    data=request.data,
+                    json=request.json,
                     auth=self._sign,
                     timeout=TIMEOUT,
                     allow_redirects=False,
-                    stream=headers.get("Accept") == "application/octet-stream",
+                    stream=request.headers["Accept"] == BINARY,
                 )
             finally:
                 if method != "GET":
                     self._wrote_at = time.monotonic()
+            _log.debug("%s %s gave %d", method, shown, response.status_code)
             if not response.is_redirect:
                 return response
             url = urljoin(url, response.headers["Location"])
@@ -155,13 +151,12 @@ class Client:
         return request
 
     def _refusal(self, response: requests.Response) -> Refused:
-        said = [response.reason]
+        said, codes = [response.reason], []
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
             answer = response.json()
-            said = [answer["message"]]
-            said += [
-                each[key] for each in answer.get("errors", []) for key in ("code", "message") if key in each
-            ]
+            said, faults = [answer["message"]], answer.get("errors", [])
+            said += [each[key] for each in faults for key in ("code", "message") if key in each]
+            codes = [each["code"] for each in faults if "code" in each]
         advice = {
             401: " Set GITHUB_TOKEN to a token that is still valid.",
             403: " To publish, the token needs write access to the repository's contents.",
@@ -173,7 +168,7 @@ class Client:
         message = (
             f"GitHub answered {response.status_code} to {request.method} {request.url} ({text}).{advice}"
         )
-        return Refused(self._clean(message), response.status_code)
+        return Refused(self._clean(message), response.status_code, codes)
 
     def _clean(self, text: str) -> str:
         return without_secrets(text.replace(self._token, "***") if self._token else text)
@@ -193,7 +188,7 @@ def back_off(attempt: int) -> None:
     time.sleep(2 ** (attempt - 1))
 
 
-def _origin(url: str) -> tuple[str, str, Any]:
+def _origin(url: str) -> tuple[str, str, int | None]:
     try:
         parts = urlsplit(url)
         return parts.scheme, parts.hostname or "", parts.port or {"http": 80, "https": 443}.get(parts.scheme)
@@ -206,13 +201,12 @@ def _rate_limit_wait(response: requests.Response, attempt: int) -> float | None:
     headers = response.headers
     if response.status_code not in (403, 429):
         return None
-    if (seconds := headers.get("retry-after", "")).isdecimal():
+    seconds, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+    if seconds.isdecimal():
         return int(seconds)
-    if (
-        headers.get("x-ratelimit-remaining") == "0"
-        and (reset := headers.get("x-ratelimit-reset", "")).isdecimal()
-    ):
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(int(reset) - time.time(), 0) + 1
+    # A secondary limit may come as a 403 that only its message tells from a refusal.
     if response.status_code == 429 or "rate limit" in response.text.lower():
         return 60 << (attempt - 1)
     return None

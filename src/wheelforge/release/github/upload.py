@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 
 from wheelforge.errors import UsageError
 from wheelforge.release import index
-from wheelforge.release.github.assets import BINARY, Asset, Assets, ReleaseInfo, index_part_name
-from wheelforge.release.github.client import ATTEMPTS, Refused, back_off, parse
+from wheelforge.release.github.assets import Asset, Assets, ReleaseInfo, index_part_name
+from wheelforge.release.github.client import ATTEMPTS, BINARY, Refused, back_off, parse
 from wheelforge.release.index import Entry
 from wheelforge.release.places import Release
 from wheelforge.release.store import Upload
@@ -20,7 +20,7 @@ _ASSET_BYTES = 2 << 30  # each must be under this
 _OURS = "<!-- wheelforge publishes this draft when its files are all here. -->"
 
 
-class ReleaseStore:
+class ReleaseStore(Assets):
     """A new release stays a draft until it is whole, since an immutable one takes no files after that."""
 
     suffixes: tuple[str, ...] = (index.RECORD, index.SBOM)
@@ -30,12 +30,9 @@ class ReleaseStore:
             raise UsageError(f"Give the release's tag too: --to {release}@TAG.")
         if settings.offline:
             raise UsageError(f"{release} needs the network, and `offline` is set. Give --to a folder.")
-        self.address = str(release)
-        self._tag = release.tag
-        self._assets = Assets(release, observer)
-        self._client = self._assets.client
+        super().__init__(release, observer)
         self._info: ReleaseInfo | None = None
-        if not self._client.has_token:
+        if not self.client.has_token:
             raise UsageError(
                 f"Set GITHUB_TOKEN to a token that may write the contents of {release.repository}."
             )
@@ -44,37 +41,37 @@ class ReleaseStore:
     def opened(self) -> Iterator[dict[str, Entry]]:
         self._info = self._find()
         if self._info:
-            self._assets.load(self._info)
-        yield self._assets.entries()
+            self.load(self._info)
+        yield self.listed()
 
     def _find(self) -> ReleaseInfo | None:
-        """A tag may have several drafts. Every publisher takes the oldest."""
-        if found := self._assets.published():
+        """The tag's published release, or else its oldest draft, so that all publishers take the same."""
+        if found := self.published():
             return found
-        listed = self._client.pages(ReleaseInfo, self._assets.releases_url)  # only the list has drafts
-        tagged = [each for each in listed if each.tag_name == self._tag]
+        listed = self.client.pages(ReleaseInfo, self.releases_url)  # only the list has drafts
+        tagged = [each for each in listed if each.tag_name == self.tag]
         return min(tagged, key=lambda each: (each.draft, each.id), default=None)
 
     def _release(self) -> ReleaseInfo:
-        """Made only when there is something to upload, so that a refusal leaves nothing."""
+        """The release. It is made at the first upload, so that a refusal leaves nothing behind."""
         if not self._info:
             body = f"Install with `wheelforge download RECIPE --from {self.address}`.\n\n{_OURS}"
-            draft = {"tag_name": self._tag, "name": self._tag, "body": body, "draft": True}
-            made = parse(ReleaseInfo, self._client.call("POST", self._assets.releases_url, json=draft))
+            draft = {"tag_name": self.tag, "name": self.tag, "body": body, "draft": True}
+            made = parse(ReleaseInfo, self.client.call("POST", self.releases_url, json=draft))
             self._info = self._find() or made
             if self._info.id != made.id:  # another publisher made one at the same time
-                self._client.call("DELETE", made.url)
+                self.client.call("DELETE", made.url)
         return self._info
 
     def has(self, folder: str, name: str) -> bool:
-        return self._assets.whole(name) is not None
+        return self.whole(name) is not None
 
     def hash_of(self, folder: str, name: str) -> str:
-        asset = self._assets.by_name[name]
+        asset = self.by_name[name]
         if asset.digest and asset.digest.startswith("sha256:"):
             return asset.digest.removeprefix("sha256:")
         digest = hashlib.sha256()
-        for chunk in self._assets.body(asset):
+        for chunk in self.body(asset):
             digest.update(chunk)
         return digest.hexdigest()
 
@@ -83,7 +80,7 @@ class ReleaseStore:
             raise UsageError(
                 f"{large[0]} is too large for GitHub, which takes under 2 GiB. Publish to a folder."
             )
-        present = {asset.id for asset in self._assets.by_name.values()}
+        present = {asset.id for asset in self.by_name.values()}
         count = len(present) + len(uploads) + beside + 1  # with the index
         if uploads and count > _MAX_ASSETS:
             raise UsageError(
@@ -99,29 +96,29 @@ class ReleaseStore:
                 self._upload(upload)
                 return upload.sha256
             except Refused as error:
-                taken = error.status == 422 and "already_exists" in str(error)
+                taken = error.status == 422 and "already_exists" in error.codes
                 if attempt == ATTEMPTS or not (taken or error.may_pass):
                     raise
             # It may have arrived after all, or another publisher may be sending it.
             back_off(attempt)
-            self._assets.load(self._release())
+            self.load(self._release())
         return self.hash_of(upload.folder, upload.name)
 
     def _upload(self, upload: Upload) -> None:
-        if left := self._assets.by_name.get(upload.name):  # the empty asset of a failed upload
+        if left := self.by_name.get(upload.name):  # the empty asset of a failed upload
             self._delete(left)
         query = urlencode({"name": upload.name, "label": upload.name})
         url = f"{self._release().upload_url.partition('{')[0]}?{query}"
         with upload.open() as body:
-            asset = parse(Asset, self._client.call("POST", url, headers={"Content-Type": BINARY}, body=body))
+            asset = parse(Asset, self.client.call("POST", url, headers={"Content-Type": BINARY}, body=body))
         if asset.digest not in (None, f"sha256:{upload.sha256}"):
             self._delete(asset)
             raise upload.changed()
-        self._assets.remember(asset)
+        self.remember(asset)
 
     def _delete(self, asset: Asset) -> None:
         try:
-            self._client.call("DELETE", asset.url)
+            self.client.call("DELETE", asset.url)
         except Refused as error:
             if error.status != 404:
                 raise
@@ -130,9 +127,10 @@ class ReleaseStore:
         if added:
             data = index.dump(added)
             self.add(Upload.of("", index_part_name(hashlib.sha256(data).hexdigest()), data))
-        if not (info := self._release()).draft:
+        info = self._release()
+        if not info.draft:
             return []
         if _OURS not in (info.body or ""):
             return [f"{self.address} is still your draft. `download` finds it when you publish it."]
-        self._client.call("PATCH", info.url, json={"tag_name": self._tag, "draft": False})
+        self.client.call("PATCH", info.url, json={"tag_name": self.tag, "draft": False})
         return []
