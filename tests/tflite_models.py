@@ -80,6 +80,14 @@ def operator_on(file, name, inputs, output):
     return write(file, OperatorCodes=[code], Subgraphs=[graph], Buffers=[{}])
 
 
+def where(file):
+    """The places of the true values among four, so with zeros its output is empty."""
+    types = tflite.TensorType
+    return operator_on(
+        file, "WHERE", [{"Type": types.BOOL, "Shape": [4]}], {"Type": types.INT64, "Shape": [1, 1]}
+    )
+
+
 def residual_network(file, operators, weight_bytes=16):
     """Blocks of three convolutions, each with its own weights, and an ADD that skips them."""
     tensors, nodes, buffers, trunk = [{"Name": "input", "Shape": [1, 56, 56, 64]}], [], [{}], [0]

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from wheelforge._util.documents import Document, read_toml, validate
 from wheelforge.runtimes.recipe import FOLDER
+from wheelforge.runtimes.recipe_files import load_recipe
 
 
 class Opened(Document):
@@ -27,7 +28,7 @@ class Opened(Document):
 
 class Runtime(Document):
     format: Literal[1]
-    folder: Path  # holds session.py, and may hold models.py
+    folder: Path  # a recipe's board/, which may hold models.py
     modules: tuple[str, ...]  # a wheel with one of these is the runtime's
     suffixes: tuple[str, ...]  # of the models that it runs
     backends: re.Pattern[str]
@@ -39,6 +40,11 @@ class Runtime(Document):
     @property
     def name(self) -> str:
         return self.folder.parent.name
+
+    @property
+    def script(self) -> Path:
+        """The recipe's proof script, which runs its models for `check` and `bench` too."""
+        return load_recipe(self.folder.parent).proof.script
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """Run commands on a board: through one ssh login, or on this machine."""
 
 import contextlib
+import logging
 import re
 import shlex
 import shutil
@@ -23,6 +24,7 @@ _SSH_FAILED = 255
 _PLAIN = ["-T", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oPermitLocalCommand=no"]
 # A board that is switched off is given up within a minute.
 _PATIENCE = ["-oConnectTimeout=15", "-oServerAliveInterval=10", "-oServerAliveCountMax=5"]
+_log = logging.getLogger(__name__)
 
 
 class ConnectionLost(WheelforgeError):
@@ -46,7 +48,7 @@ class Shell:
         return raw.partition(_START)[2]
 
     def run(self, script: str, stdin: bytes = b"") -> bytes | None:
-        """Its output, or None if it failed."""
+        """Run a script, and give its output, or None if it failed."""
         done = subprocess.run(self.command(script), input=stdin, capture_output=True, check=False)
         output = self.output(done.stdout, done.returncode)
         return None if done.returncode else output
@@ -69,7 +71,7 @@ class Shell:
 
 
 def finish(child: subprocess.Popen[bytes]) -> None:
-    """End its input, and give it time to tidy up."""
+    """End a child's input, and give it time to tidy up."""
     try:
         child.communicate(timeout=20)
     except subprocess.TimeoutExpired:
@@ -80,7 +82,8 @@ def finish(child: subprocess.Popen[bytes]) -> None:
 @contextlib.contextmanager
 def connect(url: str, config: str | Path | None = None) -> Iterator[Shell]:
     """Log in once with the system's ssh, so that the user's configuration, keys and known hosts hold."""
-    if not (found := _URL.fullmatch(url.strip())) or not 0 < int(found["port"] or 22) < 1 << 16:
+    found = _URL.fullmatch(url.strip())
+    if not found or not 0 < int(found["port"] or 22) < 1 << 16:
         raise UsageError("Give the device as ssh://[USER@]HOST[:PORT], with no password and no path.")
     if sys.platform == "win32" or not shutil.which("ssh"):
         raise UsageError("Reaching a board needs OpenSSH's `ssh`. Install it, or on Windows use WSL.")
@@ -93,7 +96,9 @@ def connect(url: str, config: str | Path | None = None) -> Iterator[Shell]:
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         ssh += ["-S", f"{folder}/socket"]
         master = Shell(host, [*ssh, *_PATIENCE, "-oControlMaster=yes", "-oControlPersist=no", "--", host])
-        with master.hold("echo in; read -r _", errors := Path(folder, "errors")) as answer:
+        errors = Path(folder, "errors")
+        _log.debug("logging in to %s", host)
+        with master.hold("echo in; read -r _", errors) as answer:
             if answer:
                 # Were the first connection gone, ssh would log in again. The proxy makes that fail.
                 yield Shell(host, [*ssh, "-oControlMaster=no", "-oProxyCommand=false", "--", host])

@@ -19,9 +19,12 @@ import pinned
 import wheelforge
 from helpers import CHECKOUT, WHEELFORGE, cli, processes_in
 from targets.boards import devices
+from tflite_models import where
 from verify.audit.compiling import compiled
 from verify.check.making import downloaded, wheel
 from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.runtimes import adapters
+from wheelforge.verify import on_target, probing
 from wheelforge.verify.benching import bench
 
 pytestmark = pytest.mark.toolchain
@@ -129,6 +132,21 @@ def test_fall_backs_crashes_and_wrong_outputs_are_each_one_row(device, runtimes)
     assert "libarm.so is built for aarch64" in rows[4].problem
 
 
+def test_an_empty_output_is_no_failure(device, runtimes):
+    np.savez("empty.npz", in0=np.zeros(4, bool), out0=np.zeros((0, 1), np.int64))
+    (row,) = measure(device, where("empty.tflite"), runtimes[1]).rows
+    assert (row.status, row.problem, row.error) == ("ok", None, 0)
+
+
+def test_what_xnnpack_leaves_is_reported(device, runtimes):
+    partly = CHECKOUT / "tests/recipes/tflite/today/cases/two_signatures.tflite"
+    rows = measure(device, [TFLITE, partly, where("none.tflite")], runtimes[1]).rows
+    assert [row.status for row in rows] == ["ok"] * 3
+    assert rows[0].fallback is None
+    assert rows[1].fallback == "Left to TFLite's own kernels: RESIZE_NEAREST_NEIGHBOR x1"
+    assert rows[2].fallback.startswith("xnnpack took no operator")
+
+
 def test_a_hang_is_one_row_and_is_killed(device, runtimes, endless):
     hung = measure(device, endless, runtimes[0], timeout=1, threads=[1, 2]).rows
     assert [(row.status, "did not finish in 1 s" in row.problem) for row in hung] == [("failed", True)] * 2
@@ -178,7 +196,8 @@ def test_another_python_and_the_wheels_that_a_runtime_needs(device):
 
 
 def test_what_runs_on_a_board_is_python_3_7():
-    for file in [*CHECKOUT.glob("recipes/*/board/session.py"), *CHECKOUT.glob("src/*/*/on_board.py")]:
+    scripts = [Path(on_target.__file__), Path(probing.__file__).with_name("on_board.py")]
+    for file in [*scripts, *(runtime.script for runtime in adapters.runtimes())]:
         ast.parse(file.read_text(), feature_version=(3, 7))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import pinned
 from helpers import CHECKOUT
-from tflite_models import custom, one_operator
+from tflite_models import custom, one_operator, where
 from verify.check.making import board, says, told, wheel
 from wheelforge.verify.checking import check
 from wheelforge.verify.checking.models import read_all
@@ -87,9 +87,13 @@ def test_our_wheel_runs_a_model_and_is_held_to_its_reference(tflite):
     says("no", "Select TensorFlow ops (Erf, Roll)", file, models=PROOF / "flex_erf_roll.tflite")
     arrays = dict(np.load(PROOF / "cnn_float.npz"))
     np.savez("wrong.npz", **arrays | {"out0": arrays["out0"] + 1})
-    models = [PROOF / "cnn_int8.tflite", model]
+    models = [PROOF / "cnn_int8.tflite", model, where("empty.tflite")]
     (checked,) = check(file, "pi4-bookworm", models=models, run=True, settings=pinned.SETTINGS).files
-    assert checked.ran == ["loaded on cortex-a72", "ran cnn_int8.tflite"]
+    assert checked.ran == [
+        "loaded on cortex-a72",
+        "ran cnn_int8.tflite",
+        "ran empty.tflite, with no reference",
+    ]
     assert [(each.level, each.subject) for each in checked.findings] == [("no", "wrong.tflite")]
 
 

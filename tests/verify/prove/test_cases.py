@@ -36,7 +36,7 @@ def test_the_reference_is_found_in_any_letter_case_and_may_lack_outputs():
     assert case().reference is None
     with Path("MY MODÈL.NPZ").open("wb") as stream:
         np.savez(stream, in0=ROWS)
-    assert Reference.of(case()).hold("way", [ROWS])["error"] is None
+    assert Reference.of(case()).hold("way", [ROWS]).error is None
 
 
 def test_floats_may_be_close_and_the_rest_must_be_exact():
@@ -65,7 +65,7 @@ def test_text_survives_the_programs_raw_form():
     np.savez("text.npz", in0=b"scalar\0\0", in1=["é", ""], out0=[b"a\0b", b""])
     reference = Reference.of(dataclasses.replace(case(), reference=Path("text.npz")))
     assert reference.raw_inputs() == b"\x08\0\0\0scalar\0\0\2\0\0\0\xc3\xa9\0\0\0\0"
-    assert reference.hold_raw("way", b"\3\0\0\0a\0b\0\0\0\0")["error"] == 0
+    assert reference.hold_raw("way", b"\3\0\0\0a\0b\0\0\0\0").error == 0
     for data, message in {
         b"\1\0\0\0a\0\0\0\0": "from the ref",
         b"\3": "too few",

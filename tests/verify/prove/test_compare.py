@@ -15,8 +15,8 @@ def reference(tiny):
 
 def test_equal_outputs_pass_as_arrays_and_as_bytes(reference):
     outputs = [np.array([1 + 1e-10, np.nan, np.inf]), np.uint8([3])]
-    assert reference.hold("way", outputs)["error"] == pytest.approx(1e-10)
-    assert reference.hold_raw("way", b"".join(array.tobytes() for array in outputs))["error"] > 0
+    assert reference.hold("way", outputs).error == pytest.approx(1e-10)
+    assert reference.hold_raw("way", b"".join(array.tobytes() for array in outputs)).error > 0
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from wheelforge.engine.context import Context
 from wheelforge.errors import UsageError
 from wheelforge.settings import Settings, load_settings
 from wheelforge.verify.benching.results import BenchResult, Figures, Row
@@ -40,6 +41,7 @@ def bench(
     from wheelforge.verify.benching import page
     from wheelforge.verify.benching.measuring import measure_all
     from wheelforge.verify.benching.plan import Limits, make_plan
+    from wheelforge.verify.checking.stand_in import CachedTrees
     from wheelforge.verify.shell import connect
 
     if not threads or not all(1 <= count <= _MAX_THREADS for count in threads):
@@ -55,8 +57,10 @@ def bench(
         threads,
         Limits(runs, warmup, timeout),
     )
-    with connect(device, ssh_config) as shell:
-        result = measure_all(plan, shell, python, tmp, settings or load_settings(), on_row)
+    # The run will show what the board's data would, so nothing is downloaded for the check.
+    offline = (settings or load_settings()).model_copy(update={"offline": True})
+    with connect(device, ssh_config) as shell, CachedTrees(Context.of(offline)) as trees:
+        result = measure_all(plan, shell, python, tmp, trees, on_row)
     if file:
         page.write_page(file, result)
     return result

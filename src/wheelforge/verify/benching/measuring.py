@@ -1,5 +1,6 @@
 """Check, copy and measure, in one login."""
 
+import logging
 import math
 import posixpath
 import shlex
@@ -8,28 +9,29 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from wheelforge.errors import WheelforgeError
-from wheelforge.settings import Settings
 from wheelforge.targets.boards import Board
 from wheelforge.verify.audit.findings import Finding
-from wheelforge.verify.benching.plan import Plan, Trial
-from wheelforge.verify.benching.results import BenchResult, Figures, Row
+from wheelforge.verify.benching.plan import BenchPlan, Trial
+from wheelforge.verify.benching.results import BenchResult, Figures, Row, Status
 from wheelforge.verify.benching.workspace import Workspace, workspace
 from wheelforge.verify.checking import trials
 from wheelforge.verify.checking.judge import Judge
+from wheelforge.verify.checking.stand_in import CachedTrees
 from wheelforge.verify.checking.subjects import read_subjects
 from wheelforge.verify.probing import probe_shell, python_command
 from wheelforge.verify.shell import ConnectionLost, Shell
 
+_log = logging.getLogger(__name__)
+
 
 def measure_all(
-    plan: Plan,
+    plan: BenchPlan,
     shell: Shell,
     python: str | None,
     tmp: str | None,
-    settings: Settings,
+    trees: CachedTrees,
     on_row: Callable[[Row], None],
 ) -> BenchResult:
     board = probe_shell(shell, python)
@@ -37,41 +39,39 @@ def measure_all(
         raise WheelforgeError(f"{shell.name} has no python3. Install it, or give its path with --python.")
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
-        sitting = _Sitting(plan, board, shell, settings, Path(scratch))
+        bench = _Bench(plan, board, shell, trees, Path(scratch))
         try:
-            for row in sitting.rows(python_command(python), tmp):
+            for row in bench.rows(python_command(python), tmp):
                 rows.append(row)
                 on_row(row)
         except ConnectionLost:
-            if not sitting.started:
+            if not bench.started:
                 raise
-    left = [sitting.row(trial, problem="the connection was lost") for trial in plan.trials[len(rows) :]]
+    left = [bench.row(trial, "not run", "the connection was lost") for trial in plan.trials[len(rows) :]]
     return BenchResult(
-        shell.name, board.summary, sitting.emulator, rows + left, sitting.warnings, lost=bool(left)
+        shell.name, board.summary, bench.emulator, rows + left, bench.warnings, lost=bool(left)
     )
 
 
-class _Sitting:
-    def __init__(self, plan: Plan, board: Board, shell: Shell, settings: Settings, scratch: Path) -> None:
+class _Bench:
+    def __init__(
+        self, plan: BenchPlan, board: Board, shell: Shell, trees: CachedTrees, scratch: Path
+    ) -> None:
         self._plan, self._shell, self._scratch = plan, shell, scratch
         self._packages = [*plan.wheels, *plan.extras]
-        # The run will show what the board's data would, so nothing is downloaded for the check.
-        offline = settings.model_copy(update={"offline": True})
-        self._judge = Judge(board, self._packages, (), offline, lambda event: None)
+        self._judge = Judge(board, self._packages, (), trees)
         self._findings = {each.path: self._judge.examine(each) for each in self._packages}
         backends = dict.fromkeys(trial.backend.name for trial in plan.trials)
         self._copied = {name: Path(name) for name in backends if self._is_here(name)}
         self._findings |= {
             file: self._judge.examine(read_subjects([file])[0]) for file in self._copied.values()
         }
-        self.warnings = {
-            plan.name_of(each): found
-            for each in self._packages
-            # A temporary folder hides the board's own runtime from nothing else.
-            if (
-                found := [f for f in self._findings[each.path] if f.level == "warning" and f.kind != "shadow"]
-            )
-        }
+        self.warnings: dict[str, list[Finding]] = {}
+        for wheel in self._packages:
+            for finding in self._findings[wheel.path]:
+                # A temporary folder hides the board's own runtime from nothing else.
+                if finding.level == "warning" and finding.kind != "shadow":
+                    self.warnings.setdefault(plan.name_of(wheel), []).append(finding)
         self.emulator: str | None = None
         self.started = False
 
@@ -82,31 +82,30 @@ class _Sitting:
         return not name.startswith("/") or self._shell.run(f"test -e {shlex.quote(name)}") is None
 
     def rows(self, python: str, tmp: str | None) -> Iterator[Row]:
-        refusals = [self._refusal(trial) for trial in self._plan.trials]
-        if all(refusals):
-            yield from (
-                self.row(trial, problem=why) for trial, why in zip(self._plan.trials, refusals, strict=True)
-            )
+        refusals = [(trial, self._refusal(trial)) for trial in self._plan.trials]
+        if all(why for _, why in refusals):
+            yield from (self.row(trial, "not run", why) for trial, why in refusals)
             return
         with workspace(self._shell, tmp) as place:
+            _log.debug("copying to %s on %s", place.folder, self._shell.name)
             place.send(self._files())
             self.started = True
-            for trial, refusal in zip(self._plan.trials, refusals, strict=True):
-                yield self.row(trial, problem=refusal) if refusal else self._measure(trial, place, python)
+            for trial, why in refusals:
+                yield self.row(trial, "not run", why) if why else self._measure(trial, place, python)
 
-    def row(self, trial: Trial, **fields: Any) -> Row:
+    def row(self, trial: Trial, status: Status, problem: str | None) -> Row:
         names = (trial.model.case.name, self._plan.name_of(trial.wheel), trial.backend.text)
-        return replace(Row(*names, trial.threads, "not run"), **fields)
+        return Row(*names, trial.threads, status, problem=problem)
 
     def _refusal(self, trial: Trial) -> str | None:
-        """The check's first "no"."""
+        """The first "no" that the check has for a trial."""
         name, found = trial.backend.name, list[Finding]()
-        for file in filter(
-            None, [trial.wheel.path, *(each.path for each in self._plan.extras), self._copied.get(name)]
-        ):
+        files = [trial.wheel.path, *(each.path for each in self._plan.extras), self._copied.get(name)]
+        for file in filter(None, files):
             found += [replace(each, subject=each.subject or file.name) for each in self._findings[file]]
         found += self._judge.examine_model(trial.model, trial.wheel)
-        found += self._judge.examine_delegate(name) if self._library(name) == name else []
+        if self._library(name) == name:
+            found += self._judge.examine_delegate(name)
         return next((f"{f.subject or 'It'} {f.cause} {f.remedy}" for f in found if f.level == "no"), None)
 
     def _library(self, name: str) -> str:
@@ -120,8 +119,9 @@ class _Sitting:
         return name
 
     def _files(self) -> dict[str, Path]:
-        (folder := self._scratch / "sent").mkdir()
-        trials.add_scripts(folder)
+        folder = self._scratch / "sent"
+        folder.mkdir()
+        trials.add_scripts(folder, self._plan.wheels)
         for number, wheel in enumerate(self._packages):
             trials.unpack(wheel, folder / f"site-{number}")
         files = {self._library(name): file for name, file in self._copied.items()}
@@ -134,14 +134,10 @@ class _Sitting:
     def _measure(self, trial: Trial, place: Workspace, python: str) -> Row:
         plan, limits = self._plan, self._plan.limits
         number = next(n for n, model in enumerate(plan.models) if model is trial.model)
-        request = trials.model_request(
+        sites = [n for n, each in enumerate(self._packages) if each is trial.wheel or n >= len(plan.wheels)]
+        arguments = trials.measure_arguments(
             trial.wheel,
-            trial.model,
-            sites=[
-                f"site-{n}"
-                for n, each in enumerate(self._packages)
-                if each is trial.wheel or n >= len(plan.wheels)
-            ],
+            sites=[f"site-{n}" for n in sites],
             model=f"model-{number}/{trial.model.info.file.name}",
             inputs=trial.model.case.reference and f"inputs-{number}.npz",
             backend=trial.backend.name,
@@ -152,33 +148,31 @@ class _Sitting:
             runs=limits.runs,
             seconds=limits.timeout / 3,  # a slow model gets fewer runs, and no timeout
         )
-        report = place.run(python, request, limits.timeout)
-        if "error" in report:
-            advice = " Install it on the board, or give its wheel with --with." * bool(report.get("missing"))
-            return self.row(trial, status="failed", problem=f"{report['error'].rstrip('.')}.{advice}")
-        self.emulator = self.emulator or report["emulator"] or None
+        report = place.run(python, arguments, limits.timeout)
+        assert report
+        if isinstance(report, trials.Failure):
+            advice = " Install it on the board, or give its wheel with --with." if report.missing else ""
+            return self.row(trial, "failed", f"{report.message.rstrip('.')}.{advice}")
+        self.emulator = self.emulator or report.emulator or None
         error, wrong = trials.compare(trial.model, report, trial.backend.name, self._scratch)
-        status = "wrong" if wrong else "ok"
-        figures = _figures(report)
-        return self.row(
-            trial, status=status, figures=figures, error=error, fallback=report["fallback"], problem=wrong
-        )
+        row = self.row(trial, "wrong" if wrong else "ok", wrong)
+        return replace(row, figures=_figures(report), error=error, fallback=report.fallback)
 
 
-def _figures(report: trials.Report) -> Figures:
+def _figures(report: trials.Measurement) -> Figures:
     def ms(seconds: float) -> float:
         return round(seconds * 1000, 4)
 
-    times = sorted(report["runs"])
+    times = sorted(report.runs)
     return Figures(
-        import_ms=ms(report["import"]),
-        prepare_ms=ms(report["prepare"]),
-        first_ms=ms(report["first"]),
-        warmup_ms=ms(statistics.fmean(report["warmup"])) if report["warmup"] else None,
+        import_ms=ms(report.imported),
+        prepare_ms=ms(report.prepared),
+        first_ms=ms(report.first),
+        warmup_ms=ms(statistics.fmean(report.warmup)) if report.warmup else None,
         runs=len(times),
         median_ms=ms(statistics.median(times)),
         p90_ms=ms(times[math.ceil(len(times) * 9 / 10) - 1]),  # by nearest rank
-        peak_bytes=report.get("peak_bytes"),
-        process_threads=report.get("process_threads"),
-        emulated=None if report["emulator"] is None else bool(report["emulator"]),
+        peak_bytes=report.peak_bytes,
+        process_threads=report.process_threads,
+        emulated=None if report.emulator is None else bool(report.emulator),
     )

@@ -29,9 +29,7 @@ class Backend:
     def of(cls, text: str) -> Self:
         """NAME,KEY=VALUE,KEY=VALUE. A value may have commas of its own."""
         name, *pairs = re.split(r",(?=[\w-]+=)", text.strip())
-        return cls(
-            text.strip(), name, {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
-        )
+        return cls(text.strip(), name, dict(pair.split("=", 1) for pair in pairs))
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Plan:
+class BenchPlan:
     models: list[Model]
     wheels: list[Subject]
     extras: list[Subject]  # installed beside each wheel
@@ -51,7 +49,7 @@ class Plan:
     limits: Limits
 
     def name_of(self, wheel: Subject) -> str:
-        """Two builds may differ only in their folders."""
+        """The file's name, or its path where two builds have one name."""
         counts = Counter(each.path.name for each in (*self.wheels, *self.extras))
         return wheel.path.name if counts[wheel.path.name] == 1 else str(wheel.path)
 
@@ -63,8 +61,9 @@ def make_plan(
     backend_texts: Sequence[str],
     threads: Sequence[int],
     limits: Limits,
-) -> Plan:
-    if not (models := read_all(model_files)):
+) -> BenchPlan:
+    models = read_all(model_files)
+    if not models:
         raise UsageError("Give a model to time.")
     wheels, extras = _read_wheels(wheel_files), _read_wheels(extra_files) if extra_files else []
     backends = [Backend.of(text) for text in dict.fromkeys(backend_texts)]
@@ -89,7 +88,7 @@ def make_plan(
         or [Backend.of(wheel.runtime.default_backend)]
         for count in dict.fromkeys(threads)
     ]
-    return Plan(models, wheels, extras, trials, limits)
+    return BenchPlan(models, wheels, extras, trials, limits)
 
 
 def _takes(wheel: Subject, backend: Backend) -> bool:
@@ -99,8 +98,9 @@ def _takes(wheel: Subject, backend: Backend) -> bool:
 def _read_wheels(files: Sequence[str | Path]) -> list[Subject]:
     if not files:
         raise UsageError("Give a runtime's wheel with --wheel.")
-    if other := next((file for file in files if Path(file).suffix.lower() != ".whl"), None):
-        raise UsageError(f"{other} is not a wheel. Give a .whl file.")
+    for file in files:
+        if Path(file).suffix.lower() != ".whl":
+            raise UsageError(f"{file} is not a wheel. Give a .whl file.")
     wheels = read_subjects(files)
     for wheel in wheels:
         for fault in wheel.faults:

@@ -42,7 +42,7 @@ class BenchResult:
     emulator: str | None  # if the figures are from one
     rows: list[Row]
     warnings: dict[str, list[Finding]]  # of the check, by wheel
-    lost: bool  # whether the connection was, before the last row
+    lost: bool  # whether the connection was lost before the last row
 
     @property
     def ok(self) -> bool:

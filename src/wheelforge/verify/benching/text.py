@@ -16,8 +16,9 @@ def duration(ms: float | None) -> str:
 
 
 def cells(row: Row) -> list[str]:
-    """Under HEADINGS."""
-    if not (figures := row.figures):
+    """A row's figures, in the order of HEADINGS."""
+    figures = row.figures
+    if not figures:
         return ["-"] * len(HEADINGS)
     times = (figures.prepare_ms, figures.first_ms, figures.warmup_ms, figures.median_ms, figures.p90_ms)
     return [
@@ -30,8 +31,8 @@ def cells(row: Row) -> list[str]:
 
 
 def status(row: Row) -> str:
-    emulated = row.figures and row.figures.emulated
-    return ", ".join([row.status, *["fell back"] * bool(row.fallback), *["emulated"] * bool(emulated)])
+    marks = {"fell back": row.fallback, "emulated": row.figures and row.figures.emulated}
+    return ", ".join([row.status, *(mark for mark, applies in marks.items() if applies)])
 
 
 def remark(row: Row) -> str:

@@ -1,19 +1,18 @@
 """A temporary folder on the board, and the runs in it. Nothing outlives the connection."""
 
 import contextlib
-import json
 import os
 import shlex
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from wheelforge.errors import WheelforgeError
 from wheelforge.verify.checking import trials
+from wheelforge.verify.checking.trials import Failure, Measurement
 from wheelforge.verify.shell import Shell, finish
 
 _OTHER_FOLDER = "Name a folder there that has room and lets programs run, with --tmp."
@@ -27,31 +26,28 @@ class Workspace:
     def send(self, files: Mapping[str, Path]) -> None:
         """`files` are files and folders, by their names on the board."""
         command = self.shell.command(f"cd {shlex.quote(self.folder)} && tar xf -")
-        with tempfile.TemporaryFile() as output:
-            with subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=output, stderr=output, bufsize=0
-            ) as tar:
+        with tempfile.TemporaryFile() as log:
+            with (
+                subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, bufsize=0) as tar,
+                contextlib.suppress(BrokenPipeError),
                 # BusyBox reads GNU's long names in more builds than it reads those of POSIX.
-                options: dict[str, Any] = {"format": tarfile.GNU_FORMAT, "dereference": True}
-                with (
-                    contextlib.suppress(BrokenPipeError),
-                    tarfile.open(None, "w|", tar.stdin, **options) as stream,
-                ):
-                    for name, file in files.items():
-                        stream.add(file, name, filter=_anyones)
-            output.seek(0)
-            said = self.shell.output(output.read(), tar.returncode).decode(errors="replace").strip()
+                tarfile.open(None, "w|", tar.stdin, format=tarfile.GNU_FORMAT, dereference=True) as stream,
+            ):
+                for name, file in files.items():
+                    stream.add(file, name, filter=_without_owner)
+            log.seek(0)
+            said = self.shell.output(log.read(), tar.returncode).decode(errors="replace").strip()
         if tar.returncode:
             raise WheelforgeError(
                 f"Cannot copy to {self.shell.name}: {said.partition(chr(10))[0]}. {_OTHER_FOLDER}"
             )
 
-    def run(self, python: str, request: Mapping[str, Any], timeout: float) -> trials.Report:
+    def run(self, python: str, arguments: Sequence[str], timeout: float) -> Measurement | Failure | None:
         settings = " ".join(f"{name}={value}" for name, value in trials.ENVIRONMENT.items())
-        arguments = shlex.join([f"{self.folder}/{trials.SCRIPT}", json.dumps(request)])
+        command = shlex.join([f"{self.folder}/{trials.SCRIPT}", *arguments])
         # A second process kills the first when the input ends: at the timeout, or with the connection.
         script = (
-            f"exec 3<&0; ulimit -c 0; {settings} {python} {arguments} </dev/null & run=$!; "
+            f"exec 3<&0; ulimit -c 0; {settings} {python} {command} </dev/null & run=$!; "
             "{ read -r _; kill -9 $run; } <&3 >/dev/null 2>&1 & guard=$!; "
             "wait $run 2>/dev/null; status=$?; kill $guard 2>/dev/null; exit $((status == 255 ? 1 : status))"
         )
@@ -62,7 +58,7 @@ class Workspace:
             try:
                 status = child.wait(timeout)
             except subprocess.TimeoutExpired:
-                return {"error": f"it did not finish in {timeout:g} s. If it is only slow, raise --timeout"}
+                return Failure(f"it did not finish in {timeout:g} s. If it is only slow, raise --timeout")
             finally:
                 finish(child)
             output.seek(0)
@@ -70,7 +66,7 @@ class Workspace:
             return trials.read_report(self.shell.output(output.read(), status), errors.read(), status)
 
 
-def _anyones(member: tarfile.TarInfo) -> tarfile.TarInfo:
+def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
     """This machine's owners and dates mean nothing there, where the clock may not be set."""
     member.uid = member.gid = member.mtime = 0
     member.uname = member.gname = ""

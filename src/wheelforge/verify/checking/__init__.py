@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from wheelforge.engine.context import Observer
-from wheelforge.settings import Settings, load_settings
+from wheelforge.engine.context import Context, Observer
+from wheelforge.settings import Settings
 from wheelforge.targets.boards import Board, load_board
 from wheelforge.verify.audit.findings import Finding
 
@@ -47,17 +47,19 @@ def check(
     # Slow to import.
     from wheelforge.verify.checking.judge import Judge
     from wheelforge.verify.checking.models import read_all
+    from wheelforge.verify.checking.stand_in import CachedTrees
     from wheelforge.verify.checking.subjects import read_subjects
 
     profile, cases, subjects = load_board(board), read_all(as_list(models)), read_subjects(as_list(files))
-    judge = Judge(profile, subjects, cases, settings or load_settings(), observer)
     checked = []
-    for subject in subjects:
-        findings, ran = judge.examine(subject), list[str]()
-        if run and verdict_of(findings) != "no":
-            findings, ran = judge.run(subject, findings)
-        findings.sort(key=lambda each: ("no", "not known", "warning").index(each.level))
-        checked.append(CheckedFile(subject.path, verdict_of(findings), findings, ran))
+    with CachedTrees(Context.of(settings, observer)) as trees:
+        judge = Judge(profile, subjects, cases, trees)
+        for subject in subjects:
+            findings, ran = judge.examine(subject), list[str]()
+            if run and verdict_of(findings) != "no":
+                findings, ran = judge.run(subject, findings)
+            findings.sort(key=lambda each: ("no", "not known", "warning").index(each.level))
+            checked.append(CheckedFile(subject.path, verdict_of(findings), findings, ran))
     return CheckResult(
         profile.name, verdict_of([each for file in checked for each in file.findings]), checked
     )

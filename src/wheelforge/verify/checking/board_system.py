@@ -81,7 +81,7 @@ class BoardSystem(System):
         if name in _GCC:
             elf = self._stand_in.library(_GCC[0])
             return bool(elf and f"GLIBCXX_{self._board.libstdcxx}" in elf.defined_versions)
-        return bool(self.glibc and numbers(self.glibc) <= self._stand_in.glibc)
+        return bool(self.glibc and numbers(self.glibc) <= self._stand_in.libc_version)
 
     def _missing(self, name: str, *, sure: bool) -> Finding:
         remedy = f"Install the package that has it (on Debian, `apt-file search {name}` says which)."

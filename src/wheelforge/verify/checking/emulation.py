@@ -1,23 +1,22 @@
 """Load a file, and run models with it, under QEMU as the board's CPU."""
 
+import importlib.metadata
 import json
+import logging
 import posixpath
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from wheelforge._util.paths import resolve_inside
 from wheelforge._util.versions import numbers
 from wheelforge.engine import host
 from wheelforge.targets.boards import Board
 from wheelforge.targets.boards.cores import cores
-from wheelforge.targets.boards.profile import ARMV6
-from wheelforge.targets.emulator import Emulator, root_view
+from wheelforge.targets.emulator import EmulatedRoot, Emulator
 from wheelforge.verify.audit.contents import is_module, module_parts
 from wheelforge.verify.audit.findings import Finding, Level
 from wheelforge.verify.checking import trials
@@ -25,40 +24,17 @@ from wheelforge.verify.checking.models import Model
 from wheelforge.verify.checking.numpy_abi import numpy_bound
 from wheelforge.verify.checking.stand_in import StandIn
 from wheelforge.verify.checking.subjects import Subject
+from wheelforge.verify.checking.trials import Failure, Measurement
 from wheelforge.verify.probing import site_folders
 
 _SECONDS = 600
 _NOT_THE_PACKAGE = {"test", "tests", "docs", "examples", "benchmarks", "setup"}
-# How runtimes say that they lack a kernel, which they may find out only in a run.
-_LACKING = r"(?i)rebuild with this model|not supported by this interpreter|unresolved custom op"
 _ON_BOARD = "Try it on the board, with `wheelforge bench` or by hand."
+_log = logging.getLogger(__name__)
 
 
-class _NotRun(Exception):
-    """Says why."""
-
-
-@dataclass(frozen=True)
-class _Machine:
-    command: list[str | Path]  # starts Python
-    environment: dict[str, str]
-    cpu: str
-    folder: Path
-
-    def ask(self, request: dict[str, Any]) -> trials.Report:
-        command = [*self.command, "-S", self.folder / trials.SCRIPT, json.dumps(request)]
-        try:
-            done = subprocess.run(
-                command,
-                env=self.environment,
-                cwd=self.folder,
-                input=b"",
-                capture_output=True,
-                timeout=_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            return {"error": f"it took more than {_SECONDS} s", "timed_out": True}
-        return trials.read_report(done.stdout, done.stderr, done.returncode)
+class _CannotEmulate(Exception):
+    """No emulated system can be set up for the board. The message is the reason."""
 
 
 def try_out(
@@ -70,31 +46,30 @@ def try_out(
 ) -> tuple[list[Finding], list[str]]:
     """`packages` are the file, and the wheels that it requires. Gives the findings now, and what worked."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch).resolve()
         try:
-            machine = _prepare(board, stand_in, folder)
-        except _NotRun as reason:
+            machine = _EmulatedBoard(packages, board, stand_in, Path(scratch).resolve())
+        except _CannotEmulate as reason:
             return [*findings, Finding("not known", "run", f"is not run: {reason}.", _ON_BOARD)], []
-        request = {"sites": ["site"], **_install(packages, board, folder)}
-        if "error" in (report := machine.ask(request)):
-            return [*findings, _failure(report, "fails to load", packages, board, stand_in)], []
-        ran = [f"loaded on {machine.cpu}"]
+        failure = machine.load()
+        if failure:
+            return [*findings, failure], []
+        ran, found = [f"loaded on {board.own_target.cpu}"], []
         # The doubts that the run has ended: by their kind, and their subject if it is just one.
         settled: set[tuple[str, str | None]] = {("load order", None), ("machine", None)}
-        settled |= {("NumPy API", None)} if _same_numpy(packages, board, stand_in) else set()
-        found = []
+        if machine.has_boards_numpy():
+            settled.add(("NumPy API", None))
         for model in models:
-            if failure := _try_model(model, machine, packages, board, stand_in):
+            name, failure = model.case.name, machine.run(model)
+            if failure:
                 found.append(failure)
-                settled |= {(failure.kind, None)} if failure.level == "no" else set()
-            else:
-                ran.append(f"ran {model.case.name}" + ", with no reference" * (not model.case.reference))
-                settled |= {("instructions", None)} if board.cpu else set()
-            if failure and failure.level == "no":
-                settled |= {("model", model.case.name), ("outputs", model.case.name)}
-            elif not failure and len(model.info.signatures) < 2:  # a run takes only the first
-                settled.add(("model", model.case.name))
-                settled |= {("outputs", model.case.name)} if model.case.reference else set()
+                if failure.level == "no":
+                    settled |= {(failure.kind, None), ("model", name), ("outputs", name)}
+                continue
+            ran.append(f"ran {name}" if model.case.reference else f"ran {name}, with no reference")
+            if board.cpu:
+                settled.add(("instructions", None))
+            if len(model.info.signatures) < 2:  # a run takes only the first
+                settled |= {("model", name), ("outputs", name)} if model.case.reference else {("model", name)}
     open_still = [
         each
         for each in findings
@@ -103,144 +78,145 @@ def try_out(
     return open_still + found, ran
 
 
-def _try_model(
-    model: Model, machine: _Machine, packages: Sequence[Subject], board: Board, stand_in: StandIn
-) -> Finding | None:
-    name = model.case.name
-    if delegates := model.delegates(packages[0]):
-        return Finding(
-            "not known", "run", f"is not run: it needs {delegates[0]} and its hardware.", _ON_BOARD, name
-        )
-    inputs = trials.save_inputs(model, machine.folder, "inputs.npz")
-    request = trials.model_request(packages[0], model, model=str(model.info.file.absolute()), inputs=inputs)
-    report = machine.ask(request | {"sites": ["site"], "threads": 2})
-    if "error" not in report:
-        wrong = trials.compare(model, report, machine.cpu, machine.folder)[1]
-        return Finding("no", "run", "gives other outputs than its reference.", wrong, name) if wrong else None
-    if "prepare" in report and not inputs and not re.search(_LACKING, report["error"]):
-        remedy = f"Put real inputs in {model.info.file.stem}.npz."
-        return Finding(
-            "not known", "run", f"loads, and fails on blank inputs: {report['error']}", remedy, name
-        )
-    return _failure(report, "fails", packages, board, stand_in, name)
+class _EmulatedBoard:
+    def __init__(self, packages: Sequence[Subject], board: Board, stand_in: StandIn, folder: Path) -> None:
+        self._packages, self._board, self._stand_in, self._folder = packages, board, stand_in, folder
+        python, system, qemu = self._fetch()
+        links = self._link_libraries([system, python])
+        self._sites = [python / site.lstrip("/") for site in site_folders(str(board.python))]
+        root = EmulatedRoot.of(board.own_target, qemu, [links], folder / "root")
+        self._python = root.python(python, str(board.python), self._sites, stand_in.trees.cache.bytecode)
+        trials.add_scripts(folder, packages[:1])
 
+    def _fetch(self) -> tuple[Path, Path, Path]:
+        """The root with Python, the root with the system's libraries, and QEMU."""
+        board, stand_in, trees = self._board, self._stand_in, self._stand_in.trees
+        if sys.platform != "linux":
+            raise _CannotEmulate("QEMU's user mode needs Linux")
+        if not stand_in.own_root and (stand_in.other_libc or not board.target.pinned):
+            kind = stand_in.other_libc.name if stand_in.other_libc else board.target.title
+            raise _CannotEmulate(f"no {kind} system is pinned, so it takes a profile of a root folder")
+        python = stand_in.python_root()
+        if not python and not trees.trouble:
+            version = board.python or "of a known version"
+            raise _CannotEmulate(f"no Python {version} for {board.arch} is at hand")
+        system = stand_in.own_root or (stand_in.python and trees.get(stand_in.system(stand_in.python)))
+        qemu = trees.get(Emulator.of(board.target, host.architecture()).qemu)
+        if not (python and system and qemu):
+            raise _CannotEmulate(str(trees.trouble).rstrip("."))
+        return python, system, qemu
 
-def _prepare(board: Board, stand_in: StandIn, folder: Path) -> _Machine:
-    if sys.platform != "linux":
-        raise _NotRun("QEMU's user mode needs Linux")
-    if not stand_in.own_root and (board.arch == ARMV6 or board.musl):
-        raise _NotRun(
-            f"no {'musl' if board.musl else 'ARMv6'} system is pinned, so it takes a profile of a root folder"
-        )
-    python = stand_in.python_root()
-    if not python and not stand_in.trouble:
-        raise _NotRun(f"no Python {board.python or 'of a known version'} for {board.arch} is at hand")
-    system = stand_in.own_root or (
-        stand_in.python and stand_in.fetch(stand_in.system(stand_in.python.versions["libc6"]))
-    )
-    qemu = stand_in.fetch(Emulator.of(board.target, host.architecture()).qemu)
-    if not (python and system and qemu):
-        raise _NotRun(str(stand_in.trouble).rstrip("."))
+    def _link_libraries(self, roots: list[Path]) -> Path:
+        """A root of links to all their libraries, since a root's own absolute links would lead out of it."""
+        links = self._folder / "links/lib"
+        links.mkdir(parents=True)
+        links.with_name("lib64").symlink_to("lib")
+        for root in dict.fromkeys(roots):
+            for folder in self._stand_in.folders(root):
+                place = resolve_inside(root, folder.relative_to(root))
+                for file in place.glob("*.so*") if place else ():
+                    real = resolve_inside(root, file.relative_to(root))
+                    if real and real.is_file() and not (links / file.name).exists():
+                        (links / file.name).symlink_to(real)
+        return links.parent
 
-    # One folder of links to all the libraries, since a root's own absolute links would lead out of it.
-    (libraries := folder / "links/lib").mkdir(parents=True)
-    libraries.with_name("lib64").symlink_to("lib")
-    for root in dict.fromkeys([system, python]):
-        for place in filter(
-            None, (resolve_inside(root, each.relative_to(root)) for each in stand_in.folders(root))
-        ):
-            for file in place.glob("*.so*"):
-                real = resolve_inside(root, file.relative_to(root))
-                if real and real.is_file() and not (libraries / file.name).exists():
-                    (libraries / file.name).symlink_to(real)
-    view = root_view(libraries.parent, folder / "root")
+    def _ask(self, *arguments: str) -> Measurement | Failure | None:
+        command = [*self._python.command, self._folder / trials.SCRIPT, *arguments]
+        env = self._python.environment | trials.ENVIRONMENT | {"HOME": str(self._folder), "LC_ALL": "C.UTF-8"}
+        env["LD_LIBRARY_PATH"] = f"{self._folder / 'libraries'}:{env['LD_LIBRARY_PATH']}"
+        _log.debug("running %s", " ".join(map(str, command)))
+        try:
+            done = subprocess.run(
+                command, env=env, cwd=self._folder, input=b"", capture_output=True, timeout=_SECONDS
+            )
+        except subprocess.TimeoutExpired:
+            return Failure(f"it took more than {_SECONDS} s", timed_out=True)
+        return trials.read_report(done.stdout, done.stderr, done.returncode)
 
-    trials.add_scripts(folder)
-    cpu = board.qemu_cpu or ("arm1176" if board.arch == ARMV6 else board.target.cpu)
-    program = resolve_inside(python, f"usr/bin/python{board.python}")
-    assert program
-    environment = trials.ENVIRONMENT | {
-        "HOME": str(folder),
-        "LC_ALL": "C.UTF-8",
-        "LD_LIBRARY_PATH": f"{folder / 'libraries'}:{libraries}",
-        "PYTHONHOME": str(python / "usr"),
-        "PYTHONPATH": ":".join(f"{python}{site}" for site in site_folders(str(board.python))),
-        "PYTHONPYCACHEPREFIX": str(stand_in.cache.bytecode),
-    }
-    return _Machine(
-        [qemu / "usr/bin" / board.target.qemu, "-cpu", cpu, "-L", view, program], environment, cpu, folder
-    )
-
-
-def _install(packages: Sequence[Subject], board: Board, folder: Path) -> dict[str, list[str]]:
-    """Gives what to load."""
-    subject = packages[0]
-    native = {
-        path: elf
-        for path, elf in subject.contents.binaries.items()
-        if elf.machine == board.target.elf_machine and not elf.program
-    }
-    if subject.kind == "wheel":
-        for wheel in packages:
-            trials.unpack(wheel, folder / "site")
-        modules = [".".join(module_parts(path)) for path, elf in native.items() if is_module(path, elf)]
-        tops = [name for name in subject.modules if name not in _NOT_THE_PACKAGE]
-        return {"packages": tops, "modules": modules, "libraries": []}
-    (libraries := folder / "libraries").mkdir()
-    for path, elf in native.items():
-        (file := libraries / posixpath.basename(path)).unlink(missing_ok=True)
-        file.write_bytes(subject.contents.data[path])
-        if elf.soname and "/" not in elf.soname and not (libraries / elf.soname).exists():
-            (libraries / elf.soname).symlink_to(file)
-    return {
-        "packages": [],
-        "modules": [],
-        "libraries": [str(libraries / posixpath.basename(path)) for path in native],
-    }
-
-
-def _same_numpy(packages: Sequence[Subject], board: Board, stand_in: StandIn) -> bool:
-    """Whether the run had the NumPy that the board will have."""
-    if not board.numpy or board.numpy not in numpy_bound(packages[0], board):
-        return False
-    if stand_in.own_root or any(each.distribution == "numpy" for each in packages):
-        return True
-    versions = stand_in.python.versions if stand_in.python else {}
-    pinned = versions.get("numpy") or versions["python3-numpy"].rpartition(":")[2]
-    return numbers(pinned)[:2] == numbers(board.numpy)[:2]
-
-
-def _failure(
-    report: trials.Report,
-    what: str,
-    packages: Sequence[Subject],
-    board: Board,
-    stand_in: StandIn,
-    subject: str = "",
-) -> Finding:
-    """A failure is a "no" unless the emulated system's own difference from the board may be the cause."""
-    error = re.sub(r"/\S+/(site|libraries)/", "", report["error"])
-    level: Level = "not known"
-    missing = (report.get("missing") or "").partition(".")[0]
-    if report.get("signal") == "SIGILL":
-        error = "an illegal instruction"
-        # qemu-arm has no ARMv8 core.
-        if board.arch == ARMV6 or (board.cpu and (board.arch == "aarch64" or cores()[board.cpu].version < 8)):
-            level, remedy = "no", f"It uses what a {board.cpu or board.arch} lacks. Get a build for this CPU."
+    def load(self) -> Finding | None:
+        """Install the packages, and load the first one's modules or libraries."""
+        subject = self._packages[0]
+        native = {
+            path: elf
+            for path, elf in subject.contents.binaries.items()
+            if elf.machine == self._board.target.elf_machine and not elf.program
+        }
+        request = {"sites": ["site"], "packages": [], "modules": [], "libraries": []}
+        if subject.kind == "wheel":
+            for wheel in self._packages:
+                trials.unpack(wheel, self._folder / "site")
+            request["packages"] = [name for name in subject.modules if name not in _NOT_THE_PACKAGE]
+            request["modules"] = [".".join(module_parts(p)) for p, elf in native.items() if is_module(p, elf)]
         else:
+            libraries = self._folder / "libraries"
+            libraries.mkdir()
+            for path, elf in native.items():
+                file = libraries / posixpath.basename(path)
+                file.unlink(missing_ok=True)
+                file.write_bytes(subject.contents.data[path])
+                request["libraries"].append(str(file))
+                if elf.soname and "/" not in elf.soname and not (libraries / elf.soname).exists():
+                    (libraries / elf.soname).symlink_to(file)
+        report = self._ask("load", json.dumps(request))
+        return self._finding(report, "fails to load") if isinstance(report, Failure) else None
+
+    def run(self, model: Model) -> Finding | None:
+        wheel, name, file = self._packages[0], model.case.name, model.info.file
+        if model.delegates(wheel):
+            cause = f"is not run: it needs {model.delegates(wheel)[0]} and its hardware."
+            return Finding("not known", "run", cause, _ON_BOARD, name)
+        inputs = trials.save_inputs(model, self._folder, "inputs.npz")
+        request = {"sites": ["site"], "model": str(file.absolute()), "inputs": inputs, "threads": 2}
+        report = self._ask(*trials.measure_arguments(wheel, **request))
+        assert report
+        if isinstance(report, Measurement):
+            wrong = trials.compare(model, report, self._board.own_target.cpu, self._folder)[1]
+            cause = "gives other outputs than its reference."
+            return Finding("no", "run", cause, wrong, name) if wrong else None
+        if report.of_inputs and not inputs:
+            cause = f"loads, and fails on blank inputs: {report.message}"
+            return Finding("not known", "run", cause, f"Put real inputs in {file.stem}.npz.", name)
+        return self._finding(report, "fails", name)
+
+    def has_boards_numpy(self) -> bool:
+        """Whether the run has the NumPy that the board will have."""
+        wanted = self._board.numpy
+        if not wanted or wanted not in numpy_bound(self._packages[0], self._board):
+            return False
+        if self._stand_in.own_root or any(each.distribution == "numpy" for each in self._packages):
+            return True
+        pinned = importlib.metadata.distributions(name="numpy", path=list(map(str, self._sites)))
+        return any(numbers(each.version)[:2] == numbers(wanted)[:2] for each in pinned)
+
+    def _finding(self, failure: Failure, what: str, model: str = "") -> Finding:
+        """A failure is a "no" unless the emulated system's own difference from the board may be the cause."""
+        level: Level = "not known"
+        if failure.signal == "SIGILL":
             remedy = f"The emulated CPU may be older than the board's. {_ON_BOARD}"
-        return Finding(level, "instructions", f"{what} under QEMU, on {error}.", remedy, subject)
-    if missing and not any(missing in each.modules for each in packages):
-        remedy = f"Give the wheel that has {missing} too."
-    elif "numpy" in error.lower() and not _same_numpy(packages, board, stand_in):
-        remedy = "The emulated system has another NumPy than the board will. Give that NumPy's wheel too."
-    elif not stand_in.own_root and re.search("cannot open shared object|version `.*' not found", error):
-        remedy = "The emulated system has only the basic libraries. Probe a copy of the board's root."
-    elif report.get("timed_out"):
-        remedy = _ON_BOARD
-    else:
-        level, remedy = (
-            "no",
-            "`wheelforge inspect` says which build it needs." if subject else "Get another build.",
-        )
-    return Finding(level, "run", f"{what} under QEMU: {error}", remedy, subject)
+            if _has_exact_cpu(self._board):
+                cpu = self._board.cpu or self._board.arch
+                level, remedy = "no", f"It uses what a {cpu} lacks. Get a build for this CPU."
+            cause = f"{what} under QEMU, on an illegal instruction."
+            return Finding(level, "instructions", cause, remedy, model)
+        missing = (failure.missing or "").partition(".")[0]
+        if missing and not any(missing in each.modules for each in self._packages):
+            remedy = f"Give the wheel that has {missing} too."
+        elif failure.of_numpy and not self.has_boards_numpy():
+            remedy = "The emulated system has another NumPy than the board will. Give that NumPy's wheel too."
+        elif failure.of_loader and not self._stand_in.own_root:
+            remedy = "The emulated system has only the basic libraries. Probe a copy of the board's root."
+        elif failure.timed_out:
+            remedy = _ON_BOARD
+        else:
+            level = "no"
+            remedy = "`wheelforge inspect` says which build it needs." if model else "Get another build."
+        message = re.sub(r"/\S+/(site|libraries)/", "", failure.message)
+        return Finding(level, "run", f"{what} under QEMU: {message}", remedy, model)
+
+
+def _has_exact_cpu(board: Board) -> bool:
+    """Whether the emulated CPU has all the board's instructions."""
+    if board.target.name != board.target.arch:  # below its architecture's baseline, it stands for one CPU
+        return True
+    # qemu-arm has no ARMv8 core.
+    return bool(board.cpu and (board.target.bits == 64 or cores()[board.cpu].version < 8))

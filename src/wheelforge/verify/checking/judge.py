@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from wheelforge._util.elf import Elf
-from wheelforge.engine.context import Observer
 from wheelforge.runtimes.adapters import opened_libraries
-from wheelforge.settings import Settings
 from wheelforge.targets.boards import Board
 from wheelforge.targets.tags import accepted_tags
 from wheelforge.verify.audit.contents import is_module
@@ -17,7 +15,7 @@ from wheelforge.verify.checking.board_system import BoardSystem, foreign_copy
 from wheelforge.verify.checking.cpu import cpu_findings
 from wheelforge.verify.checking.models import Model, model_findings
 from wheelforge.verify.checking.numpy_abi import numpy_findings
-from wheelforge.verify.checking.stand_in import StandIn
+from wheelforge.verify.checking.stand_in import CachedTrees, StandIn
 from wheelforge.verify.checking.subjects import Subject
 from wheelforge.verify.checking.tags import tag_findings, unseen_modules
 from wheelforge.verify.checking.vendor import opened_findings, vendor_findings
@@ -32,15 +30,14 @@ class Judge:
         board: Board,
         subjects: Sequence[Subject],
         models: Sequence[Model],
-        settings: Settings,
-        observer: Observer,
+        trees: CachedTrees,
     ) -> None:
         accepted = set(accepted_tags(board))
         self._installable = {each.distribution: each for each in subjects if each.tags & accepted}
         if numpy := self._installable.get("numpy"):
             board = board.model_copy(update={"numpy": str(numpy.version)})
         self._board, self._subjects, self._models = board, subjects, models
-        self._stand_in = StandIn(board, settings, observer)
+        self._stand_in = StandIn(board, trees)
         self._system = BoardSystem(board, self._stand_in)
 
     def examine(self, subject: Subject) -> list[Finding]:
@@ -97,9 +94,11 @@ class Judge:
             if finding.kind == "machine" and not fits(binaries[finding.subject], self._system):
                 yield from filter(None, [self._foreign(finding, subject, binaries)])
             elif (
-                finding.level == "not known" and finding.kind.startswith("symbol") and self._stand_in.trouble
+                finding.level == "not known"
+                and finding.kind.startswith("symbol")
+                and self._stand_in.trees.trouble
             ):
-                yield replace(finding, remedy=f"The board's data is missing: {self._stand_in.trouble}")
+                yield replace(finding, remedy=f"The board's data is missing: {self._stand_in.trees.trouble}")
             else:
                 yield finding
 

@@ -3,36 +3,62 @@
 import base64
 import json
 import math
+import re
 import shutil
 import signal
 import stat
 import textwrap
 import zipfile
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from wheelforge.errors import WheelforgeError
-from wheelforge.runtimes.adapters import runtimes
+from wheelforge.verify import on_target
 from wheelforge.verify.audit.contents import installed_name
 from wheelforge.verify.checking.models import Model
 from wheelforge.verify.checking.subjects import Subject
 
-SCRIPT = "on_board.py"
+SCRIPT = "on_target.py"
 # NumPy's own threads would count as the runtime's.
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
-Report = dict[str, Any]
 
 
-def add_scripts(folder: Path) -> None:
-    shutil.copyfile(Path(__file__).with_name(SCRIPT), folder / SCRIPT)
-    for runtime in runtimes():
-        shutil.copyfile(runtime.folder / "session.py", folder / f"session_{runtime.name}.py")
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    missing: str | None = None  # a module that was not found
+    of_inputs: bool = False  # the model loaded, and other inputs may run
+    of_numpy: bool = False
+    of_loader: bool = False  # a library, or a version of one, was not found
+    signal: str | None = None
+    timed_out: bool = False
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The times are in seconds. `benching.Figures` explains them."""
+
+    imported: float
+    prepared: float
+    first: float
+    warmup: list[float]
+    runs: list[float]
+    outputs: str  # an .npz file, in base64
+    fallback: str | None
+    emulator: str | None  # empty on real hardware, and None where nothing tells
+    peak_bytes: int | None = None
+    process_threads: int | None = None
+
+
+def add_scripts(folder: Path, wheels: Iterable[Subject]) -> None:
+    shutil.copyfile(on_target.__file__, folder / SCRIPT)
+    for runtime in (wheel.runtime for wheel in wheels if wheel.runtime):
+        shutil.copyfile(runtime.script, folder / f"run-{runtime.name}.py")
 
 
 def unpack(wheel: Subject, site: Path) -> None:
-    """Reading it has held its names and sizes to the limits. No link is ever made."""
+    """Install a wheel whose names and sizes `read_subjects` has checked. No link is ever made."""
     with zipfile.ZipFile(wheel.path) as archive:
         for member in archive.infolist():
             member.filename = installed_name(member.filename) or "."
@@ -47,48 +73,40 @@ def save_inputs(model: Model, folder: Path, name: str) -> str | None:
     return Reference.of(model.case).save_inputs(folder / name) and name
 
 
-def model_request(wheel: Subject, model: Model, /, **settings: Any) -> dict[str, Any]:
-    """One run with the runtime's defaults, unless `settings` say otherwise."""
+def measure_arguments(wheel: Subject, /, **settings: object) -> list[str]:
+    """The script's arguments: one run with the runtime's defaults, unless `settings` say otherwise."""
     assert wheel.runtime
-    graph = model.info.graphs[0]
-    return {
-        "session": f"session_{wheel.runtime.name}",
-        "modules": wheel.modules,
-        "format": model.suffix,
-        "input_names": [graph.tensors[place].name for place in graph.inputs],
-        "output_names": [graph.tensors[place].name for place in graph.outputs],
-        "backend": wheel.runtime.default_backend,
-        "options": {},
-        "threads": 1,
-        "warmup": 0,
-        "runs": 0,
-        "seconds": 0,
-    } | settings
+    backend = wheel.runtime.default_backend
+    request = {"script": f"run-{wheel.runtime.name}.py", "backend": backend, "default_backend": backend}
+    once = {"library": backend, "options": {}, "warmup": 0, "runs": 0, "seconds": 0}
+    return ["measure", json.dumps({**request, **once, **settings})]
 
 
-def read_report(output: bytes, errors: bytes, status: int) -> Report:
-    """`status` is as a shell gives it, or as subprocess does."""
-    try:
-        report: Report = json.loads(output.splitlines()[-1])
-    except (ValueError, IndexError):
-        number = -status if status < 0 else status - 128
-        names = {each.value: each.name for each in signal.Signals}
-        report = {"signal": names.get(number)}
-        ending = f"it was killed by {names[number]}" if number in names else f"it ended with status {status}"
-        report["error"] = ": ".join([ending, *_last_words(errors)])
-    if "error" in report:
-        if report["error"].endswith(": "):  # an exception with no message, after one that was printed
-            report["error"] += "".join(_last_words(errors))
-        report["error"] = textwrap.shorten(report["error"], 600)
-    return report
-
-
-def _last_words(errors: bytes) -> Sequence[str]:
+def read_report(output: bytes, errors: bytes, status: int) -> Measurement | Failure | None:
+    """The script's answer, which is None after a load. `status` is a shell's, or subprocess's."""
     lines = errors.decode(errors="replace").splitlines()
-    return [line for line in lines if line.strip() and not line.startswith("qemu: uncaught")][-1:]
+    last_line = [line for line in lines if line.strip() and not line.startswith("qemu: uncaught")][-1:]
+    try:
+        report = json.loads(output.splitlines()[-1])
+    except (ValueError, IndexError):
+        name = {each.value: each.name for each in signal.Signals}.get(-status if status < 0 else status - 128)
+        ending = f"it was killed by {name}" if name else f"it ended with status {status}"
+        report = {"failure": {"message": ": ".join([ending, *last_line]), "signal": name}}
+    if "failure" not in report:
+        return Measurement(**report["measurement"]) if report else None
+    message = report["failure"].pop("message")
+    if message.endswith(": "):  # an exception with no message, after one that was printed
+        message += "".join(last_line)
+    # The loader and NumPy give only text, and may end the script before it can report.
+    return Failure(
+        textwrap.shorten(message, 600),
+        of_numpy="numpy" in message.lower(),
+        of_loader=bool(re.search("cannot open shared object|version `.*' not found", message)),
+        **report["failure"],
+    )
 
 
-def compare(model: Model, report: Report, way: str, scratch: Path) -> tuple[float | None, str | None]:
+def compare(model: Model, report: Measurement, way: str, scratch: Path) -> tuple[float | None, str | None]:
     """The outputs' largest distance from the reference, and what is wrong with them. None for neither."""
     from wheelforge.verify.prove.arrays import Arrays  # slow to import
     from wheelforge.verify.prove.compare import Reference
@@ -96,7 +114,8 @@ def compare(model: Model, report: Report, way: str, scratch: Path) -> tuple[floa
     reference, distance = Reference.of(model.case), None
     if not reference.outputs:
         return None, None
-    (file := scratch / "outputs.npz").write_bytes(base64.b64decode(report["outputs"]))
+    file = scratch / "outputs.npz"
+    file.write_bytes(base64.b64decode(report.outputs))
     try:
         outputs = Arrays.load(file).outputs
         lenient = replace(reference, case=replace(model.case, tolerance=math.inf))

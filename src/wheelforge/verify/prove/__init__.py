@@ -4,7 +4,7 @@ import json
 import shutil
 import signal
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelforge.engine.step import Job, Phase, Step
@@ -13,6 +13,7 @@ from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.runtimes.existing import Existing
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.toolchain import Toolchain
+from wheelforge.verify import on_target
 from wheelforge.verify.audit import Audit
 from wheelforge.verify.operators import CheckModels
 from wheelforge.verify.prove.cases import Case
@@ -21,8 +22,16 @@ from wheelforge.verify.verification import Verification
 
 # A program's exit status when the model loaded, and then failed on its inputs.
 _INPUTS_REFUSED = 3
-# How a runtime says that it lacks a kernel, which it may find out only in a run. No inputs excuse that.
-_LACKING = "rebuild with this model"
+
+
+@dataclass(frozen=True)
+class _ModelReport:
+    """What the target says of one model: its outputs, or one of two reasons for none."""
+
+    outputs: dict[str, str] = field(default_factory=dict)  # files, by way
+    unsupported: str | None = None  # why the user's own libraries cannot run it
+    on_zeros: str | None = None  # the error that inputs of zeros gave
+    lacks_kernel: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,29 +44,22 @@ class _Prove(Verification):
     emulator: Emulator
 
     def runnable(self, job: Job, not_run: list[NotRun]) -> list[Case]:
-        """The others are added to `not_run`."""
+        """The cases that need nothing but the runtime. The others are added to `not_run`."""
         foreign, cases = self.check.foreign(job) if self.check else [], []
         for case in self.cases:
-            if foreign and case.checked is not None and (names := foreign[case.checked]):
-                not_run.append(
-                    _skipped(case, f"it needs a delegate or your own code for {', '.join(map(repr, names))}")
-                )
+            if foreign and case.checked is not None and foreign[case.checked]:
+                names = ", ".join(map(repr, foreign[case.checked]))
+                not_run.append(case.not_run(f"it needs a delegate or your own code for {names}"))
             else:
                 cases.append(case)
         return cases
 
 
-def _skipped(case: Case, reason: str) -> NotRun:
-    return NotRun(model=case.name, reason=reason)
-
-
-def _fails_on_zeros(case: Case, error: str) -> NotRun:
-    if _LACKING in error.lower():
+def _fails_on_zeros(case: Case, error: str, lacks_kernel: bool) -> NotRun:
+    if lacks_kernel:
         raise WheelforgeError(f"{case.name} needs an operator or a type that this source lacks: {error}")
     cause = textwrap.shorten(error.rpartition(f"status {_INPUTS_REFUSED}")[2], 200)
-    return _skipped(
-        case, f"on inputs of zeros it fails with {cause!r}; put real ones in {case.file.stem}.npz"
-    )
+    return case.not_run(f"on inputs of zeros it fails with {cause!r}; put real ones in {case.file.stem}.npz")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,49 +84,37 @@ class ProveWheel(_Prove):
         install(job.file(self.wheel), site)
         not_run: list[NotRun] = []
         references = [Reference.of(case) for case in self.runnable(job, not_run)]
+        models = [
+            (str(each.case.copy_in(job, f"model-{n}")), each.save_inputs(job.work / f"inputs-{n}.npz"))
+            for n, each in enumerate(references)
+        ]
         request = {
             "wheel": job.file(self.wheel).name,
             "site": str(site),
             "library": self.existing and self.existing.sonames[0],
             "script": str(job.copy_in(self.script)),
-            "models": [
-                [
-                    str(each.case.copy_in(job, f"model-{n}")),
-                    each.save_inputs(job.work / f"inputs-{n}.npz"),
-                ]
-                for n, each in enumerate(references)
-            ],
+            "models": models,
         }
-        (job.work / "request.json").write_text(json.dumps(request), encoding="utf-8")
-        search_path = (site, root / SITE_PACKAGES, job.path(self.backend) / SITE_PACKAGES)
-        self.emulator.run(
-            job,
-            [job.path(each) for each in (self.system, self.root, self.existing) if each],
-            [
-                root / f"usr/bin/python{self.python}",
-                "-S",
-                shutil.copy(Path(__file__).with_name("on_target.py"), job.work),
-            ],
-            {
-                "PYTHONHOME": str(root / "usr"),
-                "PYTHONPATH": ":".join(map(str, search_path)),
-                "PYTHONPYCACHEPREFIX": str(job.cache.bytecode),
-            },
-        )
-        report = json.loads((job.work / "report.json").read_bytes())
+        exchange = job.work / "proof.json"
+        exchange.write_text(json.dumps(request), encoding="utf-8")
+        emulated = self.emulator.root(job, [each for each in (self.system, self.root, self.existing) if each])
+        sites = (site, root / SITE_PACKAGES, job.path(self.backend) / SITE_PACKAGES)
+        python = emulated.python(root, self.python, sites, job.cache.bytecode)
+        python.run(job, shutil.copy(on_target.__file__, job.work), "prove", exchange)
+        report = json.loads(exchange.read_bytes())
         runs = []
-        for reference, ways in zip(references, report["models"], strict=True):
-            case = reference.case
-            if isinstance(ways, list):
-                not_run.append(_skipped(case, ways[0]))
-                continue
-            if isinstance(ways, str):
-                not_run.append(_fails_on_zeros(case, ways))
-                continue
-            wanted = () if self.existing else case.ways.get(self.emulator.target.arch, ())
-            if missed := [way for way in wanted if way not in ways]:
-                raise WheelforgeError(f"{missed[0]} took no part of {case.name}. Check the recipe's flags.")
-            runs += [reference.hold(way, Arrays.load(job.work / file).outputs) for way, file in ways.items()]
+        for reference, fields in zip(references, report["models"], strict=True):
+            case, said = reference.case, _ModelReport(**fields)
+            if said.unsupported is not None:
+                not_run.append(case.not_run(said.unsupported))
+            elif said.on_zeros is not None:
+                not_run.append(_fails_on_zeros(case, said.on_zeros, said.lacks_kernel))
+            else:
+                for way in () if self.existing else case.ways.get(self.emulator.target.arch, ()):
+                    if way not in said.outputs:
+                        raise WheelforgeError(f"{way} took no part of {case.name}. Check the recipe's flags.")
+                for way, file in said.outputs.items():
+                    runs.append(reference.hold(way, Arrays.load(job.work / file).outputs))
         return Proof(cpu=self.emulator.target.cpu, system=report["system"], runs=runs, not_run=not_run)
 
 
@@ -147,20 +137,21 @@ class ProveArchive(_Prove):
             job, {}, {"CMAKE_PREFIX_PATH": prefix, "CMAKE_RUNTIME_OUTPUT_DIRECTORY": folder}
         )
         self.toolchain.build(job, self.programs)
-        if not (programs := sorted(folder.glob("*"))):
+        programs = sorted(folder.glob("*"))
+        if not programs:
             raise WheelforgeError(f"{self.programs} builds no program. Add one with add_executable.")
         runs: list[Run] = []
         not_run: list[NotRun] = []
         for number, case in enumerate(self.runnable(job, not_run)):
             if case.resized:
-                not_run.append(_skipped(case, "the archive's programs do not resize inputs"))
+                not_run.append(case.not_run("the archive's programs do not resize inputs"))
                 continue
             try:
                 runs += self._run_programs(job, programs, case, case.copy_in(job, f"model-{number}"))
             except CommandError as error:
                 if case.reference or error.status not in (_INPUTS_REFUSED, -signal.SIGFPE):
                     raise
-                not_run.append(_fails_on_zeros(case, str(error)))
+                not_run.append(_fails_on_zeros(case, str(error), on_target.lacks_kernel(str(error))))
         system = {self.toolchain.target.libc.name: self.toolchain.sysroot.release}
         return Proof(cpu=self.emulator.target.cpu, system=system, runs=runs, not_run=not_run)
 
@@ -169,10 +160,9 @@ class ProveArchive(_Prove):
 
         reference, inputs, outputs = Reference.of(case), job.work / "inputs.bin", job.work / "outputs.bin"
         inputs.write_bytes(reference.raw_inputs())
-        runs = []
+        emulated, runs = self.emulator.root(job, [self.toolchain.sysroot]), []
         for program in programs:
             outputs.write_bytes(b"")
-            command = [program, model, inputs if case.reference else Path("/dev/zero"), outputs]
-            self.emulator.run(job, [job.path(self.toolchain.sysroot)], command, {})
+            emulated.run(job, program, model, inputs if case.reference else "/dev/zero", outputs)
             runs.append(reference.hold_raw(program.name, outputs.read_bytes()))
         return runs

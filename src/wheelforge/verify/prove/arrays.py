@@ -43,7 +43,7 @@ def type_of(array: Array) -> str:
 
 
 def _plain(array: Array) -> Array:
-    """Text is UTF-8 bytes, and numbers are in the targets' byte order."""
+    """The array with text as UTF-8 bytes, and numbers in the targets' byte order."""
     if array.dtype.kind == "U":
         return np.asarray(np.char.encode(array, "utf-8"))
     return array.astype(array.dtype.newbyteorder("<"), copy=False)

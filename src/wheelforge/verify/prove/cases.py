@@ -12,6 +12,7 @@ from wheelforge.models import Graph, ModelInfo, Tensor
 from wheelforge.runtimes.model_files import checked_file
 from wheelforge.runtimes.recipe import ProofModel
 from wheelforge.targets.target import architectures
+from wheelforge.verify.results import NotRun
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,18 @@ class Case:
         ways = model.ways if isinstance(model.ways, dict) else dict.fromkeys(architectures(), model.ways)
         return cls(model.file.name, model.file, model.reference, model.tolerance, ways=ways)
 
+    def not_run(self, reason: str) -> NotRun:
+        return NotRun(model=self.name, reason=reason)
+
     def copy_in(self, job: Job, folder: str) -> Path:
-        """The model, with its data where it expects them."""
+        """Copy the model into the scratch folder, with its data files beside it."""
         for file in self.data_files:
             job.copy_in(file, str(folder / file.parent.relative_to(self.file.parent)))
         return job.copy_in(self.file, folder)
 
 
 def users_cases(models: Sequence[ModelInfo]) -> list[Case]:
-    """Their references are checked now, so that a wrong one costs no build."""
+    """A case for each model. References are checked now, so that a wrong one costs no build."""
     counts, cases = Counter(model.file.name for model in models), []
     for place, model in enumerate(models):
         file, graph = model.file, model.graphs[0]
@@ -47,7 +51,8 @@ def users_cases(models: Sequence[ModelInfo]) -> list[Case]:
         steps = _steps(graph) if model.quantized else None
         case = Case(name, file, None, None, steps, checked=place, data_files=model.data_files)
         wanted = f"{file.stem}.npz"
-        if beside := [each for each in file.parent.iterdir() if each.name.lower() == wanted.lower()]:
+        beside = [each for each in file.parent.iterdir() if each.name.lower() == wanted.lower()]
+        if beside:
             cases.append(_with_reference(case, min(beside, key=lambda each: each.name != wanted), graph))
         else:
             cases.append(replace(case, resized=any(graph.tensors[n].resizable for n in graph.inputs)))
@@ -55,7 +60,7 @@ def users_cases(models: Sequence[ModelInfo]) -> list[Case]:
 
 
 def _steps(graph: Graph) -> tuple[float, ...]:
-    """A float output that is made from quantized values has their step."""
+    """Each output's quantization step. A float output that is made from quantized values has theirs."""
     sources = {place: each.inputs[0] for each in graph.operators if each.inputs for place in each.outputs}
 
     def step(place: int) -> float:

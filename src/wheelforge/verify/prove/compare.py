@@ -62,16 +62,15 @@ class Reference:
         # With a zero in front, since all the outputs may be empty.
         errors = np.concatenate([[0], *map(_distances, outputs, self.outputs)])
         limits = np.concatenate([[self.case.tolerance or 0], *map(self._limits, range(len(outputs)))])
-        worst = (
-            np.argmax(errors * (errors > limits) if any(errors > limits) else errors) if any(errors) else 0
-        )
+        over = errors > limits
+        worst = np.argmax(np.where(over, errors, 0) if over.any() else errors)
         error, limit = float(errors[worst]), float(limits[worst])
         if error > limit:
             raise self._wrong(way, f"is {error:.3g} from the reference, over the tolerance of {limit:.3g}")
         return Run(model=self.case.name, way=way, error=error, tolerance=limit)
 
     def _limits(self, number: int) -> Array:
-        """For each value of an output. Kernels add in other orders, and round quantized values otherwise."""
+        """The error allowed in each value of an output, since kernels add and round in their own ways."""
         expected, steps = self.outputs[number].ravel(), self.case.steps
         floats = expected.dtype.kind in "fc"
         if self.case.tolerance is not None or not (floats or (steps and steps[number])):
@@ -100,7 +99,8 @@ def _raw(array: Array) -> bytes:
 
 def _read_like(stream: io.BytesIO, like: Array) -> Array:
     def take(size: int) -> bytes:
-        if len(data := stream.read(size)) < size:
+        data = stream.read(size)
+        if len(data) < size:
             raise ValueError(size)
         return data
 
@@ -111,7 +111,7 @@ def _read_like(stream: io.BytesIO, like: Array) -> Array:
 
 
 def _distances(found: Array, expected: Array) -> Array:
-    """Other text, or a NaN on one side alone, is infinitely far."""
+    """The distance of each value. Other text, or a NaN on one side alone, is infinitely far."""
     found, expected = found.ravel(), expected.ravel()
     other = (found != expected) & ((found == found) | (expected == expected))
     distances = np.where(other, np.inf, 0)

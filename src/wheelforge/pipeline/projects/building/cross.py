@@ -10,7 +10,7 @@ from wheelforge.pipeline.drivers.python import SYSCONFIG, Python
 from wheelforge.pipeline.drivers.setuptools.cross import cross_environment
 from wheelforge.pipeline.projects.requirements import Site
 from wheelforge.pipeline.projects.workspace import Venv, quote, write_script
-from wheelforge.pipeline.projects.workspace.emulated import TargetPython, qemu_command
+from wheelforge.pipeline.projects.workspace.emulated import TargetPython
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.identifiers import identifier
 from wheelforge.targets.toolchain import Toolchain
@@ -87,7 +87,7 @@ class Cross:
 
     def _write_emulator(self, job: Job, venv: Venv) -> Path:
         """Write the emulator for `try_run`. It passes on Python, which is the build machine's."""
-        qemu = quote(*qemu_command(job, self.emulator, [self.toolchain.sysroot]))
+        qemu = quote(*self.emulator.root(job, [self.toolchain.sysroot]).for_script())
         code = f'case "$1" in {quote(venv.bin)}/*) exec "$@";; esac\nexec {qemu} "$@"'
         return write_script(job.work / "emulator", code)
 

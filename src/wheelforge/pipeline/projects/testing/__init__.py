@@ -13,6 +13,7 @@ from wheelforge.errors import CommandError, WheelforgeError
 from wheelforge.pipeline.projects.requirements import Site
 from wheelforge.pipeline.projects.workspace import ProjectShell, Venv, copy_project, fill_in, quote
 from wheelforge.pipeline.projects.workspace.emulated import TargetPython
+from wheelforge.verify import on_target
 from wheelforge.verify.audit import Audit
 from wheelforge.verify.results import NotRun, Proof, Run
 from wheelforge.verify.verification import Verification
@@ -44,8 +45,6 @@ class ProveProject(Verification):
     planned_by: tuple[Step, ...] = field(compare=False)  # as in `Build`
 
     def run(self, job: Job) -> Proof:
-        from wheelforge.pipeline.projects.testing.modules import modules_in  # slow to import
-
         venv, start = self._make_venv(job), job.work / "start"
         start.mkdir()
         environment = {
@@ -55,9 +54,10 @@ class ProveProject(Verification):
             "CIBUILDWHEEL": "1",
             "CIBUILDWHEEL_BUILD_IDENTIFIER": self.identifier,
         }
-        (file := job.work / "imports.json").write_text(json.dumps(modules_in(job.file(self.wheel))))
-        script = job.copy_in(Path(__file__).with_name("on_target.py"), "script")
-        self.shell.run(job, "import", [venv.python, script, file], environment, start)
+        file = job.work / "imports.json"
+        file.write_text(json.dumps(_modules_in(job.file(self.wheel))))
+        script = job.copy_in(Path(on_target.__file__), "script")
+        self.shell.run(job, "import", [venv.python, script, "imports", file], environment, start)
         proof = Proof.model_validate(json.loads(file.read_bytes()) | {"cpu": self.python.emulator.target.cpu})
         if isinstance(self.tests, str):
             proof.not_run.append(NotRun(model=TESTS, reason=self.tests))
@@ -88,7 +88,8 @@ class ProveProject(Verification):
         project = copy_project(job.path(tests.source), job.work / "project")
         wheel = job.copy_in(job.file(self.wheel), "wheel")
         for name in tests.files:
-            if not ((file := project / name).exists() and file.resolve().is_relative_to(project)):
+            file = project / name
+            if not (file.exists() and file.resolve().is_relative_to(project)):
                 raise WheelforgeError(f"the project has no {name}. Correct its test-sources.")
             (start / name).parent.mkdir(parents=True, exist_ok=True)
             if file.is_dir():
@@ -107,6 +108,17 @@ class ProveProject(Verification):
                 raise WheelforgeError(f"{error}\nThe wheel is not delivered. {advice}") from error
 
 
+def _modules_in(wheel: Path) -> list[str]:
+    """The wheel's extensions, since tests may pass on a fallback in Python. With none, its packages."""
+    from wheelforge.verify.audit.contents import is_module, module_parts, read_package  # slow to import
+
+    contents = read_package(wheel)
+    extensions = [name for name, elf in contents.binaries.items() if is_module(name, elf)]
+    tops = [name for name in contents.names if name.endswith(".py") and len(module_parts(name)) == 1]
+    found = map(module_parts, extensions or tops)
+    return sorted(".".join(parts) for parts in found if all(map(str.isidentifier, parts)))
+
+
 @contextlib.contextmanager
 def _plain_path(folder: Path) -> Iterator[Path]:
     """A way to `folder` that stays one word in a command, whether or not the project quotes it."""
@@ -114,7 +126,8 @@ def _plain_path(folder: Path) -> Iterator[Path]:
         yield folder
         return
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
-        (link := Path(scratch, "work")).symlink_to(folder)
+        link = Path(scratch, "work")
+        link.symlink_to(folder)
         yield link
 
 

@@ -7,14 +7,7 @@ from pathlib import Path
 from wheelforge.engine.step import Job, Step
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.pipeline.projects.workspace import Venv, quote, write_script
-from wheelforge.targets.emulator import Emulator, library_path, root_view
-
-
-def qemu_command(job: Job, emulator: Emulator, roots: Sequence[Step]) -> list[str | Path]:
-    """The first root has the loader."""
-    view = root_view(job.path(roots[0]), job.work / f"root-{roots[0].key}")
-    libraries = ":".join(library_path(job.path(root), emulator.target) for root in roots)
-    return [*emulator.command(job, view), "-E", f"LD_LIBRARY_PATH={libraries}"]
+from wheelforge.targets.emulator import Emulator
 
 
 @dataclass(frozen=True)
@@ -25,11 +18,11 @@ class TargetPython:
     emulator: Emulator
 
     def packages(self, job: Job) -> Path:
-        """The root's own."""
+        """The folder of the packages that come with the root."""
         return job.path(self.root) / SITE_PACKAGES
 
     def command(self, job: Job) -> list[str | Path]:
-        return qemu_command(job, self.emulator, self.libraries)
+        return self.emulator.root(job, self.libraries).for_script()
 
     def make_venv(self, job: Job, sites: Sequence[Path]) -> Venv:
         """`sites` stay where they are, so that all builds share their bytecode, which is slow to make."""

@@ -1,0 +1,239 @@
+"""Runs on a board or under QEMU, on Python 3.7 or later: `on_target.py ACTION ARGUMENT`.
+
+`prove` and `imports` take a JSON file, and answer in it. `load` and `measure` take JSON, and print theirs.
+A recipe's proof script runs the models. docs/recipes.md says what it defines.
+"""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import io
+import json
+import os
+import platform
+import re
+import runpy
+import sys
+import time
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+_NUMPY_ABI = r"multiarray failed to import|_ARRAY_API|API version 0x|numpy\.\w+ size changed"
+
+
+def lacks_kernel(message: str, phrases: tuple[str, ...] = ()) -> bool:
+    """Whether a runtime says that it lacks a kernel, which no inputs excuse. `phrases` are its own."""
+    return any(phrase.lower() in message.lower() for phrase in ("rebuild with this model", *phrases))
+
+
+def prove(request: Any) -> dict[str, Any]:
+    """Run each model in every way that the recipe has. Any other failure than those reported is fatal."""
+    _check_installable(request["wheel"], request["site"])
+    system = _system(numpy=import_module("numpy").__version__)
+    library = request["library"]  # the user's own, which may need more than this root has
+    try:
+        if library:
+            import_module("ctypes").CDLL(library)
+    except OSError as error:
+        reason = re.sub(r"/\S+/", "", f"{library} does not load on the proof's system: {error}")
+        return {"system": system, "models": [{"unsupported": reason} for _ in request["models"]]}
+    script = runpy.run_path(request["script"])
+    models: list[object] = []
+    for number, (model, inputs) in enumerate(request["models"]):
+        try:
+            ways = script["infer"](model, _read_inputs(inputs))
+        except NotImplementedError as error:
+            if not library:  # a build of our own has no excuse
+                raise
+            models.append({"unsupported": str(error)})
+            continue
+        if isinstance(ways, str) and not inputs:
+            models.append({"on_zeros": ways, "lacks_kernel": lacks_kernel(ways, script.get("LACKING", ()))})
+            continue
+        if not ways:
+            raise SystemExit(f"error: the recipe's infer() gave nothing for {model}")
+        files = {way: f"outputs-{number}-{place}.npz" for place, way in enumerate(ways)}
+        for way, outputs in ways.items():
+            Path(files[way]).write_bytes(_packed(outputs))
+        models.append({"outputs": files})
+    return {"system": system, "models": models}
+
+
+def _check_installable(wheel: str, site: str) -> None:
+    """Make the checks that pip would make on this system."""
+    from importlib import metadata  # a board may lack it, or packaging
+
+    import numpy as np
+    from packaging import requirements, specifiers, tags, utils
+
+    if not utils.parse_wheel_filename(wheel)[3] & set(tags.sys_tags()):
+        raise SystemExit(f"error: {wheel} is not a supported wheel on the target")
+    (distribution,) = metadata.distributions(path=[site])
+    for needed in distribution.metadata.get_all("Requires-Python", []):
+        if platform.python_version() not in specifiers.SpecifierSet(needed):
+            raise SystemExit(f"error: {wheel} needs Python {needed}")
+    for requirement in map(requirements.Requirement, distribution.requires or []):
+        if requirement.name == "numpy" and np.__version__ not in requirement.specifier:
+            raise SystemExit(f"error: {wheel} needs {requirement}, and the target has {np.__version__}")
+
+
+def imports(names: list[str]) -> dict[str, Any]:
+    """Import the modules of a project's wheel."""
+    runs, not_run = [], []
+    for name in names:
+        try:
+            import_module(name)
+            runs.append({"model": f"import {name}"})
+        except ModuleNotFoundError as error:
+            # A part of the wheel may be for users who have another package, which it does not require.
+            if not error.name or find_spec(error.name.partition(".")[0]):
+                raise
+            reason = f"it needs {error.name}, which the project does not require"
+            not_run.append({"model": f"import {name}", "reason": reason})
+    return {"system": _system(), "runs": runs, "not_run": not_run}
+
+
+def _system(**others: str) -> dict[str, str]:
+    libc, version = platform.libc_ver()
+    return {"python": platform.python_version(), **others, libc: version}
+
+
+def load(request: Any) -> None:
+    for name in request["packages"]:
+        import_module(name)
+    # A package may leave its binaries until they are used.
+    for name in request["modules"]:
+        try:
+            import_module(name)
+        except Exception as error:
+            # Many object to being imported alone. Only the loader and NumPy speak of the binary.
+            of_loader = ".so" in str(getattr(error, "path", "")) and "cannot import name" not in str(error)
+            if of_loader or re.search(_NUMPY_ABI, str(error)):
+                raise
+    for path in request["libraries"]:
+        import_module("ctypes").CDLL(path)
+
+
+def measure(request: Any) -> dict[str, Any]:
+    """Run one model on one backend, and time each part."""
+    inputs, report = _read_inputs(request["inputs"]), {}
+    script, report["imported"] = _timed(runpy.run_path, request["script"])
+    if "Session" in script:
+        session, report["prepared"] = _timed(script["Session"], request, inputs)
+    else:
+        session, report["prepared"] = _timed(_InferSession, script["infer"], request, inputs)
+    try:
+        outputs, report["first"] = _timed(session.run)
+    except Exception as error:
+        return _failure(error, of_inputs=not lacks_kernel(str(error), script.get("LACKING", ())))
+    report["outputs"] = base64.b64encode(_packed(outputs if request["inputs"] else [])).decode()
+    report["fallback"] = session.fallback()
+    for phase, seconds in (("warmup", request["seconds"] / 5), ("runs", request["seconds"])):
+        report[phase], deadline = [], time.perf_counter() + seconds
+        while len(report[phase]) < request[phase] and time.perf_counter() < deadline:
+            report[phase].append(_timed(session.run)[1])
+    return {"measurement": {**report, **_usage(), "emulator": _emulator()}}
+
+
+class _InferSession:
+    """The session of a script that has only `infer`. A backend is one of its ways, by default the first."""
+
+    def __init__(self, infer: Any, request: Any, inputs: Any) -> None:
+        self._infer, self._request, self._inputs = infer, request, inputs
+
+    def run(self) -> Any:
+        ways = self._infer(self._request["model"], self._inputs)
+        if isinstance(ways, str) or not ways:
+            raise RuntimeError(ways or "the recipe's infer() gave nothing")
+        self._way = self._request["backend"] if self._request["backend"] in ways else next(iter(ways))
+        return ways[self._way]
+
+    def fallback(self) -> str | None:
+        if self._request["backend"] in (self._way, self._request["default_backend"]):
+            return None
+        return f"{self._request['backend']} gave no outputs, so these are from {self._way}"
+
+
+def _timed(work: Any, *arguments: Any) -> Any:
+    started = time.perf_counter()
+    return work(*arguments), time.perf_counter() - started
+
+
+def _read_inputs(file: str | None) -> Any:
+    import numpy as np  # even with no file, or its import would be timed as the runtime's
+
+    return list(np.load(file).values()) if file else None
+
+
+def _packed(outputs: Any) -> bytes:
+    """An .npz file that needs no pickle. Text comes as objects, and sequences and maps become their text."""
+    import numpy as np
+
+    def plain(output: Any) -> Any:
+        with contextlib.suppress(ValueError):  # a sequence of several shapes
+            array = np.asarray(output)
+            if array.dtype != object:
+                return array
+            return array.astype(bytes if any(isinstance(each, bytes) for each in array.flat) else str)
+        return np.array(repr(output))
+
+    stream = io.BytesIO()
+    np.savez(stream, **{f"out{number}": plain(each) for number, each in enumerate(outputs)})
+    return stream.getvalue()
+
+
+def _usage() -> dict[str, int]:
+    """Memory and threads. Without /proc, they stay unknown."""
+    with contextlib.suppress(OSError, KeyError):
+        lines = Path("/proc/self/status").read_text(errors="replace").splitlines()
+        status = dict(line.split()[:2] for line in lines if len(line.split()) > 1)
+        return {"peak_bytes": int(status["VmHWM:"]) << 10, "process_threads": int(status["Threads:"])}
+    return {}
+
+
+def _emulator() -> str | None:
+    """The emulator's name. Empty on real hardware, and None where nothing tells."""
+    for file in ("/proc/device-tree/compatible", "/sys/class/dmi/id/sys_vendor"):
+        with contextlib.suppress(OSError):
+            if re.search(b"dummy-virt|QEMU", Path(file).read_bytes()):
+                return "a QEMU virtual machine"
+    try:
+        # QEMU answers for the first with the program that it runs, and leaves the second to the kernel.
+        seen, real = (os.readlink(f"/proc/{name}/exe") for name in ("self", "thread-self"))
+    except OSError:
+        return None
+    return "" if seen == real else "QEMU"
+
+
+def _failure(error: Exception, *, of_inputs: bool = False) -> dict[str, Any]:
+    message = f"{type(error).__name__}: {error}"
+    missing = error.name if isinstance(error, ModuleNotFoundError) else None
+    return {"failure": {"message": message, "missing": missing, "of_inputs": of_inputs}}
+
+
+def main(action: str, argument: str) -> None:
+    if action in ("prove", "imports"):
+        file = Path(argument)
+        report = (prove if action == "prove" else imports)(json.loads(file.read_bytes()))
+        file.write_text(json.dumps(report), encoding="utf-8")
+        return
+    request = json.loads(argument)
+    # Runtimes print as they please, so the report takes the standard output for itself.
+    answer = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    os.chdir(Path(__file__).absolute().parent)
+    sys.path[1:1] = [str(Path(site).absolute()) for site in request["sites"]]
+    try:
+        report = (measure if action == "measure" else load)(request) or {}
+    except Exception as error:
+        report = _failure(error)
+    json.dump(report, answer)
+    answer.flush()
+    os._exit(0)  # some runtimes crash or hang as they are torn down
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
