@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wheelforge.verify.checking.models import TRY, TRY_WITH_REFERENCE
 from wheelforge.verify.checking.subjects import Subject
 
 _limits = runpy.run_path(str(Path(__file__).parents[1] / "operators/limits.py"))
@@ -18,26 +17,31 @@ _LATER_FORMS = [".* with block-shaped int4 weights", "EMBEDDING_LOOKUP on .* wit
 _PATCHED_FORMS = re.compile(r"FULLY_CONNECTED on (float32 with .*int4|int8 with asymmetric)")
 # Many kernels lack these.
 _RARE_TYPES = re.compile(r"b?float16|float64|complex128|uint(16|32|64)")
+_TRY = "Try it with --run."
+# For a doubt about the outputs, which a run without a reference does not end.
+_TRY_WITH_REFERENCE = "Try it with --run, and with inputs and the right outputs in a .npz beside it."
 
 Needs = list[dict[str, Any]]
 Release = dict[str, Any]
-Findings = Iterator[tuple[str, str, str]]
+Findings = Iterator[tuple[str, str, str, str]]
 
 
 def judge(needs: Needs, wheel: Subject) -> Findings:
-    """Gives the level, the cause and the remedy of each finding."""
+    """Gives the level, the kind, the cause and the remedy of each finding."""
     least, most = _bounds(wheel)
     flex = sorted({need["name"] for need in needs if need["kind"] == "flex"})
     if flex and not wheel.mentions("TfLiteFlexDelegate"):
         cause = f"has Select TensorFlow ops ({', '.join(flex)}), and the wheel has no flex delegate."
-        yield "no", cause, f"Build one with `wheelforge build {_recipe(wheel)} --flex`."
+        yield "no", "model", cause, f"Build one with `wheelforge build {_recipe(wheel)} --flex`."
     if custom := _limits["foreign"](needs, least or _OLD):
-        yield "not known", f"has custom operators: {', '.join(custom)}.", "Load a delegate that has them."
+        cause = f"has custom operators: {', '.join(custom)}."
+        yield "not known", "model", cause, "Load a delegate that has them."
 
     if lacks := _limits["lacks"](needs, most) if most else _wrong_in_litert(needs, wheel):
-        yield from (("no", cause, way_out) for cause, way_out in lacks)
+        yield from (("no", "model", cause, way_out) for cause, way_out in lacks)
     elif not least or _limits["lacks"](needs, least):
-        yield "not known", f"may need more than release {wheel.version.public} has.", TRY_WITH_REFERENCE
+        cause = f"may need more than release {wheel.version.public} has."
+        yield "not known", "outputs", cause, _TRY_WITH_REFERENCE
     else:
         yield from _doubts(needs, wheel, least, most)
 
@@ -76,11 +80,14 @@ def _doubts(needs: Needs, wheel: Subject, least: Release, most: Release | None) 
     built_in = [need for need in needs if need["kind"] == "built-in" and need["name"] != "DEQUANTIZE"]
     uses = ((need["name"], type) for need in built_in for type in need["types"])
     if rare := sorted({f"{name} on {type}" for name, type in uses if _RARE_TYPES.fullmatch(type)}):
-        yield "not known", f"uses {', '.join(rare)}, for which there may be no kernel.", TRY
+        cause = f"uses {', '.join(rare)}, for which there may be no kernel."
+        yield "not known", "model", cause, _TRY
     if least is _NEW and not most and any(need["name"] == "MaxUnpooling2D" for need in needs):
-        yield "not known", "uses MaxUnpooling2D, some paddings of which LiteRT refuses since 2.3.", TRY
+        cause = "uses MaxUnpooling2D, some paddings of which LiteRT refuses since 2.3."
+        yield "not known", "model", cause, _TRY
     # Our builds of 2.14.1 have this string, and with it the patches for these forms. Google's later releases
     # get them right as they run by default, through XNNPACK.
     patched = least is _NEW or wheel.mentions("--version 2.14.1: wheelforge build tflite --model MODEL")
     if not patched and any(_PATCHED_FORMS.search(need["details"]) for need in built_in):
-        yield "not known", "has int4 or asymmetric weights, which 2.14 may get wrong.", TRY_WITH_REFERENCE
+        cause = "has int4 or asymmetric weights, which 2.14 may get wrong."
+        yield "not known", "outputs", cause, _TRY_WITH_REFERENCE

@@ -1,13 +1,13 @@
-"""Find the user's models, and read them with a recipe's reader."""
+"""Find the user's models, and read them with the recipes' readers."""
 
 import contextlib
 import functools
 import os
 import re
 import runpy
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from wheelforge._util.paths import user_path
 from wheelforge.errors import UsageError
@@ -15,54 +15,88 @@ from wheelforge.models import ModelInfo
 from wheelforge.runtimes.recipe import Recipe
 from wheelforge.runtimes.recipe_files import load_recipe
 
-# What a failed download leaves under a model's name, by its first bytes.
-_NOT_MODELS = {
-    rb"\Z": "is empty. Download or export the model again.",
-    rb"(\xef\xbb\xbf)?\s*<(!doctype|!--|\?xml|html|head|body|meta|script)": (
-        "is a web page (HTML or XML), not a model. Download the file itself, by its raw or download link."
+Paths = str | Path | Sequence[str | Path]
+Reader = Callable[[Path], ModelInfo]
+# What a failed download leaves under a file's name, by its first bytes: the cause and the remedy.
+_LEFTOVERS = {
+    rb"\Z": ("is empty.", "Download or export it again."),
+    rb"(\xef\xbb\xbf)?\s*<(!doctype|!--|\?xml|html|head|body|meta|script|title|error)": (
+        "is a web page, not the file that it is named for.",
+        "Download the file itself, by its raw or download link.",
     ),
-    rb"version https://git-lfs": "is a Git LFS pointer, not the model. Run `git lfs pull` in its repository.",
+    rb"version https://git-lfs": (
+        "is a Git LFS pointer, not the file that it is named for.",
+        "Run `git lfs pull` in its repository.",
+    ),
 }
 
 
-def read_models(recipe: Recipe, paths: Iterable[str | Path]) -> list[ModelInfo]:
-    """`paths` are files, which may have any suffix, and folders to search."""
-    tables = filter(None, [recipe.models, *(load_recipe(name).models for name in recipe.models_of)])
-    if not (readers := {table.suffix: table.reader for table in tables}):
-        raise UsageError(f"{recipe.name} reads no models. Leave --model out, or add [models] to the recipe.")
+def as_list(paths: Paths) -> list[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)
 
-    @functools.cache
-    def load(reader: Path) -> Callable[[Path], ModelInfo]:
-        return cast(Callable[[Path], ModelInfo], runpy.run_path(str(reader))["read"])
 
-    def read(file: Path) -> ModelInfo:
-        """With the reader of its suffix, or else with the first that can."""
-        *first, last = [readers[suffix]] if (suffix := file.suffix.lower()) in readers else readers.values()
-        for reader in first:
-            with contextlib.suppress(UsageError):
-                return load(reader)(file)
-        return load(last)(file)
-
-    files: dict[str, Path] = {}
+@contextlib.contextmanager
+def reading() -> Iterator[None]:
+    """Blame the user's path for a failure to read."""
     try:
-        for path in map(model_path, paths):
-            for file in models_in(path, list(readers)) if path.is_dir() else [path]:
-                files.setdefault(os.path.realpath(file), file)
-        return [read(checked_file(file)) for file in files.values()]
+        yield
     except OSError as error:
-        raise UsageError(
-            f"Cannot read {error.filename or 'a model'}: {error.strerror}. Check the model's path."
-        ) from error
+        cause = f"Cannot read {error.filename or 'a file'}: {error.strerror or error}."
+        raise UsageError(f"{cause} Check the path.") from error
 
 
-def model_path(given: str | Path) -> Path:
-    if given == "":  # as a path, it would be the current folder
-        raise UsageError("The model's path is empty. If it comes from a variable, check that it is set.")
-    return user_path(given)
+def function_in(script: Path, name: str) -> Any:
+    """Run a recipe's script, and return one of its functions."""
+    defined = runpy.run_path(str(script))
+    if name not in defined:
+        raise UsageError(f"{script} has no function `{name}`. Define it there.")
+    return defined[name]
 
 
-def models_in(folder: Path, suffixes: list[str]) -> list[Path]:
-    if found := sorted(file for file in _visible_files(folder) if file.suffix.lower() in suffixes):
+def readers_of(recipe: Recipe) -> dict[str, Reader]:
+    """A recipe's own and borrowed readers, by suffix. Each is loaded at its first use, which is slow."""
+    load = functools.cache(function_in)
+    tables = filter(None, [recipe.models, *(load_recipe(name).models for name in recipe.models_of)])
+    return {
+        table.suffix: functools.partial(lambda script, file: load(script, "read")(file), table.reader)
+        for table in tables
+    }
+
+
+def read_models(recipe: Recipe, paths: Iterable[str | Path]) -> list[ModelInfo]:
+    readers = readers_of(recipe)
+    if not readers:
+        raise UsageError(f"{recipe.name} reads no models. Leave --model out, or add [models] to the recipe.")
+    return [model for _, model in read_files(paths, readers)]
+
+
+def read_files(paths: Iterable[str | Path], readers: Mapping[str, Reader]) -> list[tuple[str, ModelInfo]]:
+    """Each model, after the suffix of its format. `paths` are files of any suffix, and folders to search."""
+    files: dict[str, Path] = {}
+    with reading():
+        for given in paths:
+            if given == "":  # as a path, it would be the current folder
+                raise UsageError("A model's path is empty. If it is from a variable, check that it is set.")
+            path = user_path(given)
+            for file in _models_in(path, sorted(readers)) if path.is_dir() else [path]:
+                files.setdefault(os.path.realpath(file), file)
+        return [_read(checked_file(file), readers) for file in files.values()]
+
+
+def _read(file: Path, readers: Mapping[str, Reader]) -> tuple[str, ModelInfo]:
+    """Read with the reader of the file's suffix, or else with the first that can."""
+    own, refusals = file.suffix.lower(), []
+    for suffix in [own] if own in readers else readers:
+        try:
+            return suffix, readers[suffix](file)
+        except UsageError as error:
+            refusals.append(str(error))
+    raise UsageError("\n  ".join(dict.fromkeys(refusals)))
+
+
+def _models_in(folder: Path, suffixes: list[str]) -> list[Path]:
+    found = sorted(file for file in _visible_files(folder) if file.suffix.lower() in suffixes)
+    if found:
         return found
     suffix = " or ".join(suffixes)
     if (folder / "saved_model.pb").exists():
@@ -77,16 +111,24 @@ def _visible_files(folder: Path) -> Iterator[Path]:
             yield from _visible_files(entry) if entry.is_dir() and not entry.is_symlink() else [entry]
 
 
-def checked_file(file: Path) -> Path:
-    """Refuses what a failed download leaves, and what is no file."""
+def first_bytes(file: Path) -> bytes:
+    """The start of a user's file. Raises UsageError if it cannot be read."""
     if file.exists() and not file.is_file():  # opening a pipe could wait for ever
         raise UsageError(f"{file} is not a regular file. Save its contents to a file, and give that.")
-    try:
-        with file.open("rb") as stream:
-            start = stream.read(1024)
-    except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}. Check the model's path.") from error
-    for pattern, problem in _NOT_MODELS.items():
-        if re.match(pattern, start, re.IGNORECASE):
-            raise UsageError(f"{file} {problem}")
+    with reading(), file.open("rb") as stream:
+        return stream.read(1024)
+
+
+def leftover(file: Path) -> tuple[str, str] | None:
+    """The cause and the remedy, if `file` is what a failed download leaves."""
+    start = first_bytes(file)
+    return next(
+        (told for pattern, told in _LEFTOVERS.items() if re.match(pattern, start, re.IGNORECASE)), None
+    )
+
+
+def checked_file(file: Path) -> Path:
+    """Return `file`, unless it is unreadable or a failed download."""
+    if told := leftover(file):
+        raise UsageError(" ".join([str(file), *told]))
     return file

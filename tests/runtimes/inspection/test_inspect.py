@@ -10,18 +10,17 @@ import pytest
 import tflite
 
 import wheelforge
-from helpers import CHECKOUT, append, cli
+from helpers import CHECKOUT, append, cli, edit
 from tflite_models import custom, one_operator, write
-from wheelforge.runtimes import recipe
-from wheelforge.runtimes.inspection import OperatorUse, QuantizedTensors, page
+from wheelforge.runtimes.inspection import OperatorUse, QuantizedTensors, drawing
 
 PROOF = CHECKOUT / "recipes/tflite/proof"
 TODAY = CHECKOUT / "tests/recipes/tflite/today"
 
 
 @pytest.fixture
-def second_recipe(tiny, monkeypatch):
-    """The built-in recipes are tflite and tiny, whose reader takes the files that start with `tiny`."""
+def second_recipe(tiny):
+    """The tiny recipe, with a reader that takes the files that start with `tiny`."""
     append(tiny / "recipe.toml", '[models]\nsuffix = ".txt"\nreader = "reader.py"\nchecker = "core"')
     (tiny / "reader.py").write_text(
         "from wheelforge import UsageError, models\n"
@@ -30,9 +29,6 @@ def second_recipe(tiny, monkeypatch):
         "        raise UsageError('not tiny')\n"
         "    return models.ModelInfo(file, (models.Graph('', (), (), (), ()),), ())\n"
     )
-    for name in ("tflite", "patches", "sources.toml"):
-        Path(name).symlink_to(CHECKOUT / "recipes" / name)
-    monkeypatch.setattr(recipe, "FOLDER", tiny.parent)
     return tiny
 
 
@@ -114,20 +110,57 @@ def test_the_suffix_picks_the_recipe_and_any_other_tries_each(second_recipe):
     for name in ("tiny.bin", "tiny.TFLITE"):
         Path(name).write_text("tiny model")
     Path("neither.bin").write_text("neither")
-    assert wheelforge.inspect("tiny.bin").recipe == "tiny"
-    assert wheelforge.inspect(one_operator("m.bin")).recipe == "tflite"
+    assert wheelforge.inspect("tiny.bin", recipe=second_recipe).recipe == "tiny"
+    assert wheelforge.inspect(one_operator("m.bin"), recipe=second_recipe).recipe == "tflite"
     with pytest.raises(wheelforge.UsageError, match="not a TFLite model"):
-        wheelforge.inspect("tiny.TFLITE")
-    with pytest.raises(wheelforge.UsageError, match=r"not a TFLite model.*\n  not tiny"):
-        wheelforge.inspect("neither.bin")
+        wheelforge.inspect("tiny.TFLITE", recipe=second_recipe)
+    with pytest.raises(wheelforge.UsageError, match=r"(?s)^not tiny\n  .*not a TFLite model"):
+        wheelforge.inspect("neither.bin", recipe=second_recipe)
 
 
 def test_trimming_is_offered_where_the_recipe_has_it(second_recipe):
     Path("m.txt").write_text("tiny")
-    assert wheelforge.inspect("m.txt").trimmed_command is None
+    assert wheelforge.inspect("m.txt", recipe="tiny").trimmed_command is None
     (second_recipe / "variants").mkdir(exist_ok=True)
     (second_recipe / "variants/trim.toml").touch()
-    assert wheelforge.inspect("m.txt").trimmed_command == "wheelforge build tiny --model m.txt --trim"
+    found = wheelforge.inspect("m.txt", recipe="tiny")
+    assert found.trimmed_command == "wheelforge build tiny --model m.txt --trim"
+
+
+def test_a_users_reader_comes_first_and_the_command_builds_that_recipe(second_recipe):
+    edit(second_recipe / "recipe.toml", '".txt"', '".tflite"')
+    second_recipe.rename("my runtime")
+    Path("m.tflite").write_text("tiny")
+    found = json.loads(cli("inspect", "m.tflite", "--recipe", "my runtime", "--json").stdout)
+    assert found["command"] == "wheelforge build 'my runtime' --model m.tflite"
+    plan = cli(*shlex.split(found["command"])[1:], "--arch=aarch64", "--python=3.11", "--dry-run", "--json")
+    assert (plan.returncode, json.loads(plan.stdout)["recipe"], found["recipe"]) == (0, "tiny", "tiny")
+
+
+def test_a_folder_is_not_mistaken_for_the_built_in_recipe_of_its_name(second_recipe):
+    Path("m.txt").write_text("tiny")
+    found = wheelforge.inspect("m.txt", recipe=second_recipe.rename("tflite"))
+    assert found.command == "wheelforge build ./tflite --model m.txt"
+
+
+def test_no_command_is_offered_for_a_variant_that_the_recipe_lacks(tiny):
+    edit(tiny / "recipe.toml", "[core]", 'models-of = ["tflite"]\n[core]')
+    found = wheelforge.inspect(PROOF / "flex_erf_roll.tflite", recipe=tiny)
+    assert (found.command, found.problems) == (None, ["It needs flex, which tiny lacks. Add that variant."])
+    assert "build litert --flex" in wheelforge.inspect(found.model, recipe="litert").command
+
+
+def test_a_recipe_that_cannot_read_is_refused(second_recipe):
+    Path("m.txt").write_text("tiny")
+    (second_recipe / "reader.py").write_text("")
+    for recipe, message in [
+        (second_recipe, "has no function `read`"),
+        (CHECKOUT / "tests/tiny", r"tiny reads no models. Add \[models\]"),
+        ("gone", "Unknown recipe 'gone'"),
+        ("", "path is empty"),
+    ]:
+        with pytest.raises(wheelforge.UsageError, match=message):
+            wheelforge.inspect("m.txt", recipe=recipe)
 
 
 def test_a_folder_of_models_is_refused():
@@ -171,7 +204,7 @@ def test_an_interrupted_page_leaves_the_old_one(monkeypatch):
     def interrupt(graph):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(page.drawing, "draw", interrupt)
+    monkeypatch.setattr(drawing, "draw", interrupt)
     Path("m.html").write_text("old")
     with pytest.raises(KeyboardInterrupt):
         wheelforge.inspect(PROOF / "cnn_int8.tflite", html="m.html")

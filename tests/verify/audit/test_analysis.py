@@ -92,7 +92,7 @@ def test_a_provided_library_is_satisfied_and_costs_the_manylinux_tag():
     library(OTHER, "-Wl,-soname,libother.so.1", name="board/usr/lib/libother.so.1.2")
     Path("board/usr/lib/libother.so.1").symlink_to("/usr/lib/libother.so.1.2")
     user = {"a.so": library(CALLS_OTHER, "board/usr/lib/libother.so.1.2")}
-    provided = [Path("board/usr/lib")]
+    provided = [Path("board")]
     assert audit(user, provided=provided) == Analysis("linux_aarch64", [])
     assert audit({"a.so": library(EXP)}, provided=provided) == Analysis("manylinux_2_17_aarch64", [])
     library("int third(void) { return 1; }", name="board/usr/lib/libother.so.1.2")
@@ -101,7 +101,7 @@ def test_a_provided_library_is_satisfied_and_costs_the_manylinux_tag():
 
 def test_a_provided_libc_sets_the_limit_of_versions():
     whole = Tree.named("sysroot-aarch64")
-    provided = [pinned.folder_of(whole) / "lib/aarch64-linux-gnu"]
+    provided = [pinned.folder_of(whole)]
     module = library(EXP, sysroot=whole)
     assert audit({"a.so": module}, provided=provided) == Analysis("linux_aarch64", [])
     newer = replace(module, needed_versions={"libm.so.6": {"GLIBC_2.38"}})

@@ -197,7 +197,7 @@ def test_another_python_and_the_wheels_that_a_runtime_needs(device):
 
 def test_what_runs_on_a_board_is_python_3_7():
     scripts = [Path(on_target.__file__), Path(probing.__file__).with_name("on_board.py")]
-    for file in [*scripts, *(runtime.script for runtime in adapters.runtimes())]:
+    for file in [*scripts, *(runtime.script for runtime in adapters.Runtimes().all)]:
         ast.parse(file.read_text(), feature_version=(3, 7))
 
 

@@ -8,6 +8,7 @@ import pinned
 from helpers import CHECKOUT
 from tflite_models import custom, one_operator, where
 from verify.check.making import board, says, told, wheel
+from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.verify.checking import check
 from wheelforge.verify.checking.models import read_all
 
@@ -41,7 +42,7 @@ def test_hidden_folders_are_not_searched_for_models(tmp_path):
     (tmp_path / "models/.venv").mkdir(parents=True)
     one_operator("models/mine.tflite")
     one_operator("models/.venv/theirs.tflite")
-    assert [model.info.file.name for model in read_all(["models"])] == ["mine.tflite"]
+    assert [model.info.file.name for model in read_all(["models"], Runtimes())] == ["mine.tflite"]
 
 
 def test_tflite_operators():

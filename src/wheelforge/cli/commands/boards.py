@@ -15,6 +15,9 @@ _python = click.option(
 )
 _ssh_config = click.option("--ssh-config", metavar="FILE", help="Use this file for ~/.ssh/config.")
 _offline = click.option("--offline/--online", default=None, help="Use only what the cache has.")
+recipe_option = click.option(
+    "--recipe", multiple=True, metavar="PATH", help="A recipe of your own, used before the built-in ones."
+)
 
 
 @list_group.command("boards")
@@ -51,16 +54,17 @@ def probe(source: str, out: str | None, python: str | None, ssh_config: str | No
 @main.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--board", required=True, metavar="BOARD", help="A name from `list boards`, or a profile file.")
-@click.option("--model", multiple=True, metavar="FILE", help="A model, or a folder of them, that must run.")
+@click.option(
+    "--model", "models", multiple=True, metavar="FILE", help="A model, or a folder of them, that must run."
+)
 @click.option("--run", is_flag=True, help="Also load it and run the models, under QEMU. This runs its code.")
+@recipe_option
 @_offline
-def check(
-    files: tuple[str, ...], board: str, model: tuple[str, ...], run: bool, offline: bool | None, as_json: bool
-) -> None:
+def check(offline: bool | None, as_json: bool, **request: Any) -> None:
     """Say whether wheels, libraries or folders of them will work on a board. Exits 1 for a "no"."""
     settings = wheelforge.load_settings(offline=offline)
     with running() as observer:
-        result = wheelforge.check(files, board, models=model, run=run, settings=settings, observer=observer)
+        result = wheelforge.check(**request, settings=settings, observer=observer)
     report(as_json, result, reports.boards.verdicts)
     sys.exit(result.verdict == "no")
 
@@ -96,6 +100,7 @@ def _counts(context: click.Context, parameter: click.Parameter, words: tuple[str
 @click.option("--timeout", type=float, default=300, metavar="SECONDS", help="For each row. Default: 300.")
 @click.option("--html", metavar="FILE", help="Also write one self-contained page, with charts.")
 @click.option("--tmp", metavar="DIR", help="Where the board holds the files meanwhile. Default: its /tmp.")
+@recipe_option
 @_python
 @_ssh_config
 def bench(as_json: bool, **request: Any) -> None:

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from wheelforge import Inspection
 from wheelforge._util.printing import printable
 from wheelforge.models import Tensor
-from wheelforge.runtimes.inspection import text as words
-from wheelforge.runtimes.recipe_files import variants_folder
-from wheelforge.runtimes.variants import variants_of
+from wheelforge.runtimes.inspection import text
 
 _MAX_PADDING = 48  # one long name must not push all other rows off the screen
 
 
 def inspection(found: Inspection) -> str:
-    lines = [f"{found.model}: {words.headline(found)}"]
+    lines = [f"{found.model}: {text.headline(found)}"]
     if found.data_files:
         lines += _section("Data files, which must stay beside it", [[str(each)] for each in found.data_files])
     lines += _section("Inputs", [_tensor(each) for each in found.inputs])
@@ -22,17 +20,17 @@ def inspection(found: Inspection) -> str:
         rows = [["in", *_tensor(each)] for each in signature.inputs]
         rows += [["out", *_tensor(each)] for each in signature.outputs]
         lines += _section(f"Signature {signature.name}, in graph {signature.graph}", rows)
-    lines += _section("Quantization", [[words.quantized_tensors(each)] for each in found.quantization])
-    for kind in ("built-in", "flex", "custom"):
+    lines += _section("Quantization", [[text.quantized_tensors(each)] for each in found.quantization])
+    others = {use.kind for use in found.operators} - {"built-in", "custom"}
+    for kind in ("built-in", *sorted(others), "custom"):
         rows = [
             [use.name, f"x{use.count}", f"version {', '.join(map(str, use.versions))}"]
             for use in found.operators
             if use.kind == kind
         ]
-        if kind != "flex" or "flex" in variants_of(variants_folder(found.recipe)):
-            lines += _section(f"{kind.capitalize()} operators", rows)
+        lines += _section(f"{kind.capitalize()} operators", rows)
     if found.foreign:
-        lines.append(words.foreign(found))
+        lines.append(text.foreign(found))
     if found.problems:
         lines += _section("It will not load", [[each] for each in found.problems])
     if found.command:
@@ -43,7 +41,7 @@ def inspection(found: Inspection) -> str:
 
 
 def _tensor(tensor: Tensor) -> list[str]:
-    return [tensor.name, tensor.type, words.shape(tensor), words.quantization(tensor)]
+    return [tensor.name, tensor.type, text.shape(tensor), text.quantization(tensor)]
 
 
 def _section(title: str, rows: Sequence[Sequence[str]]) -> list[str]:

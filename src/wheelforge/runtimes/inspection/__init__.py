@@ -7,15 +7,15 @@ from pathlib import Path
 
 from wheelforge.errors import UsageError
 from wheelforge.models import ModelInfo, Signature, Tensor
-from wheelforge.runtimes.model_files import model_path, read_models
-from wheelforge.runtimes.recipe import Recipe
-from wheelforge.runtimes.recipe_files import builtin_recipes, load_recipe, variants_folder
-from wheelforge.runtimes.variants import variants_of
+from wheelforge.runtimes.adapters import Runtime, Runtimes
+from wheelforge.runtimes.model_files import Paths, read_files, readers_of
+from wheelforge.runtimes.recipe_files import load_recipe, variants_folder
+from wheelforge.runtimes.variants import VariantOptions, variants_of
 
 
 @dataclass(frozen=True)
 class OperatorUse:
-    kind: str  # "built-in", "flex" or "custom"
+    kind: str  # as in `wheelforge.models.Operator`
     name: str
     versions: list[int]
     count: int
@@ -48,37 +48,37 @@ class Inspection:
     foreign: list[str]  # custom operators that the build may lack
 
 
-def inspect(model: str | Path, *, html: str | Path | None = None) -> Inspection:
-    """Sum up a model, and write its page to `html` if given. Raises UsageError for what is not a model."""
-    recipe, info = read_any(model)
-    found = sum_up(recipe, info)
-    if html is not None:
-        from wheelforge.runtimes.inspection.page import write_page  # slow to import
+def inspect(model: str | Path, *, html: str | Path | None = None, recipe: Paths = ()) -> Inspection:
+    """Sum up a model, and write its page to `html` if given. Raises UsageError for what is not a model.
 
-        write_page(html, found, info)
+    The readers of the recipes in `recipe` come before the built-in ones.
+    """
+    runtimes = Runtimes(recipe)
+    for each in runtimes.given:
+        if not readers_of(load_recipe(each.recipe)):
+            raise UsageError(f"{each.name} reads no models. Add [models] to the recipe.")
+    (suffix, info), *others = read_files([model], {key: read for key, (_, read) in runtimes.readers.items()})
+    if others:
+        raise UsageError(f"{model} holds {len(others) + 1} models. Name one, such as {info.file}.")
+    found = _sum_up(runtimes.readers[suffix][0], info)
+    if html is not None:
+        _write_page(html, found, info)
     return found
 
 
-def read_any(given: str | Path) -> tuple[Recipe, ModelInfo]:
-    """Read with the built-in recipe that claims the suffix, or else with the first that can."""
-    path = model_path(given)
-    recipes = map(load_recipe, builtin_recipes())
-    readers = [(recipe, recipe.models) for recipe in recipes if recipe.models and not recipe.core_of]
-    claiming = [recipe for recipe, models in readers if models.suffix == path.suffix.lower()]
-    refusals = []
-    for recipe in claiming or [recipe for recipe, _ in readers]:
-        try:
-            first, *others = read_models(recipe, [path])
-        except UsageError as error:
-            refusals.append(str(error))
-            continue
-        if others:
-            raise UsageError(f"{path} holds {len(others) + 1} models. Name one, such as {first.file}.")
-        return recipe, first
-    raise UsageError("\n  ".join(dict.fromkeys(refusals)))
+def _write_page(given: str | Path, found: Inspection, model: ModelInfo) -> None:
+    # Slow to import.
+    from wheelforge._util import templates
+    from wheelforge.runtimes.inspection import drawing, text
+
+    file = templates.page_path(given)
+    if file.exists() and file.samefile(model.file):
+        raise UsageError(f"The page would overwrite the model {file}. Give --html another name.")
+    page = templates.environment(Path(__file__).parent).get_template("page.html")
+    templates.write_page(file, page.generate(found=found, model=model, text=text, draw=drawing.draw))
 
 
-def sum_up(recipe: Recipe, model: ModelInfo) -> Inspection:
+def _sum_up(runtime: Runtime, model: ModelInfo) -> Inspection:
     versions = defaultdict(list)
     for operator in (operator for graph in model.graphs for operator in graph.operators):
         versions[operator.kind, operator.name].append(operator.version)
@@ -88,12 +88,21 @@ def sum_up(recipe: Recipe, model: ModelInfo) -> Inspection:
         for tensor in graph.tensors
         if (scheme := _scheme(tensor))
     )
-    main, build = model.graphs[0], ["wheelforge", "build", recipe.name]
-    switches = ["--flex" if name == "flex" else f"--option={name}" for name in model.variants]
-    can_trim = not model.problems and "trim" in variants_of(variants_folder(recipe.name))
+    offered = variants_of(variants_folder(runtime.recipe))
+    lacking = [name for name in model.variants if name not in offered]
+    problems = [
+        *model.problems,
+        *(f"It needs {name}, which {runtime.name} lacks. Add that variant." for name in lacking),
+    ]
+    main, build = model.graphs[0], ["wheelforge", "build", runtime.recipe]
+    switches = [
+        f"--{name}" if VariantOptions.__annotations__.get(name) is bool else f"--option={name}"
+        for name in model.variants
+    ]
+    can_trim = not problems and "trim" in offered
     return Inspection(
         model.file,
-        recipe.name,
+        runtime.name,
         sum(file.stat().st_size for file in (model.file, *model.data_files)),
         len(model.graphs),
         [main.tensors[place] for place in main.inputs],
@@ -101,10 +110,10 @@ def sum_up(recipe: Recipe, model: ModelInfo) -> Inspection:
         [QuantizedTensors(*group, count) for group, count in sorted(quantized.items())],
         [OperatorUse(*key, sorted(set(used)), len(used)) for key, used in sorted(versions.items())],
         list(model.variants),
-        None if model.problems else shlex.join([*build, *switches, "--model", str(model.file)]),
+        None if problems else shlex.join([*build, *switches, "--model", str(model.file)]),
         shlex.join([*build, "--model", str(model.file), "--trim"]) if can_trim else None,
         list(model.data_files),
-        list(model.problems),
+        problems,
         list(model.signatures),
         sorted(name for kind, name in versions if kind == "custom" and name not in model.provided),
     )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from wheelforge._util.printing import printable
 from wheelforge.models import Graph
-from wheelforge.runtimes.inspection import text as words
 from wheelforge.runtimes.inspection.layout import Spot, lay_out
+from wheelforge.runtimes.inspection.text import shape
 
 MAX_OPERATORS = 5000  # in one drawing; the tables have them all
 _MAX_LETTERS = 30
@@ -55,7 +55,7 @@ def draw(graph: Graph) -> Drawing:
 
 
 def _constant_operators(graph: Graph) -> set[int]:
-    """Half of a float16 model's operators only widen its weights, and would hide the rest."""
+    """The operators that work on constants alone. They are half of a float16 model, and hide the rest."""
     constants = {place for place, tensor in enumerate(graph.tensors) if tensor.constant_bytes}
     constants -= set(graph.inputs)
     outputs, found = set(graph.outputs), set()
@@ -75,10 +75,10 @@ def _boxes(graph: Graph, shown: list[int]) -> Iterator[Box]:
         sources = list(dict.fromkeys(makers[place] for place in reads if place in makers))
         makers.update(dict.fromkeys(writes, next(places)))
         results = [graph.tensors[place] for place in (reads if kind == "output" else writes)]
-        detail = f"{results[0].type} {words.shape(results[0]).replace(' ', '')}" if results else ""
-        return Box(
-            kind, number, _clip(name), _clip(detail + f" +{len(results) - 1}" * (len(results) > 1)), sources
-        )
+        detail = f"{results[0].type} {shape(results[0]).replace(' ', '')}" if results else ""
+        if len(results) > 1:
+            detail += f" +{len(results) - 1}"
+        return Box(kind, number, _clip(name), _clip(detail), sources)
 
     for place in graph.inputs:
         yield box("input", place, graph.tensors[place].name or "input", (), (place,))
@@ -95,7 +95,7 @@ def _clip(text: str) -> str:
 
 
 def _curve(path: list[Spot]) -> str:
-    """Bends lie between the rows, where there are no boxes."""
+    """An edge as an SVG path. Its bends lie between the rows, where there are no boxes."""
     parts = [f"M{path[0].x:.0f} {path[0].row * _ROW_HEIGHT + _BOX_HEIGHT}"]
     for upper, lower in itertools.pairwise(path):
         top = lower.row * _ROW_HEIGHT

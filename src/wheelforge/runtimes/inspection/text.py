@@ -12,7 +12,7 @@ def foreign(found: Inspection) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def headline(found: Inspection) -> str:
@@ -26,7 +26,8 @@ def shape(tensor: Tensor) -> str:
 
 
 def quantization(tensor: Tensor) -> str:
-    if not (used := tensor.quantization):
+    used = tensor.quantization
+    if not used:
         return tensor.scheme
     first = f"scale {used.scale:.6g}, zero point {used.zero_point}"
     return first if used.channels == 1 else f"{used.channels} channels, the first with {first}"

@@ -32,13 +32,9 @@ class Audit(Verification):
 
         file = job.file(self.subject)
         binaries = binaries_in(file)
-        provided = [
-            folder for root in self.provided for folder in self.target.library_folders(job.path(root))
-        ]
+        sysroot, provided = job.path(self.sysroot), [job.path(root) for root in self.provided]
         is_wheel = file.suffix == ".whl"
-        analysis = analyse(
-            binaries, self.target, job.path(self.sysroot), in_python=is_wheel, provided=provided
-        )
+        analysis = analyse(binaries, self.target, sysroot, in_python=is_wheel, provided=provided)
         if analysis.faults:
             raise WheelforgeError("\n  ".join(["it would not load on the target:", *analysis.faults]))
         if is_wheel:

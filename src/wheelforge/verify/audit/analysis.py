@@ -34,7 +34,7 @@ def analyse(
 ) -> Analysis:
     """`binaries` are by path in their package. With `in_python`, an interpreter will load them.
 
-    `provided` are folders of libraries that the board is declared to have, and that no policy limits.
+    `provided` are roots with libraries that the board is declared to have, and that no policy limits.
     """
     system = _Policy(target, sysroot, provided)
     # What is built here must leave no doubt, so every finding is a fault.
@@ -55,7 +55,7 @@ class _Policy(System):
         self.glibc = target.libc_version if target.libc is GLIBC else None
         self.page_sizes = tuple({4096, target.page_size})
         self._sysroot = sysroot
-        self._provided = functools.cache(lambda name: find_library(name, provided, target.elf_machine))
+        self._provided = functools.cache(lambda name: _find(name, provided, target))
         policy = f"{target.libc.tag}_{target.libc_version.replace('.', '_')}"
         machine = targets()[target.arch].machine  # a target with no tag of its own has its ABI's policy
         self._policies = WheelPolicies(
@@ -102,9 +102,14 @@ class _Policy(System):
         return min(self._policies.versioned_symbols_policy(versions), by_library).name
 
 
+def _find(name: str, roots: Sequence[Path], target: Target) -> Elf | None:
+    found = (find_library(name, target.library_folders(root), target.elf_machine, root) for root in roots)
+    return next(filter(None, found), None)
+
+
 @functools.cache
 def _from_sysroot(sysroot: Path, target: Target, name: str) -> Library:
     """A sysroot's library, without the symbols that are hidden from the linker."""
-    elf = find_library(name, target.library_folders(sysroot), target.elf_machine, sysroot)
+    elf = _find(name, [sysroot], target)
     symbols = elf.symbols if elf else ()
     return Library(frozenset(each.name for each in symbols if each.defined and each.default), complete=True)

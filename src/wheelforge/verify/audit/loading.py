@@ -174,7 +174,7 @@ class _Loader:
 
     def _undefined(self, scope: _Scope, in_python: bool) -> Iterator[Finding]:
         libraries = dict(scope.system)
-        python = self._system.interpreter() if in_python else None
+        python = self._system.interpreter if in_python else None
         if python:
             libraries["Python"] = python
             for name in python.needed:

@@ -40,16 +40,16 @@ class System(ABC):
     def version_fault(self, library: str, version: str) -> Finding | None:
         """Why one of its libraries may lack a symbol version."""
 
+    @property
     def interpreter(self) -> Library | None:
         """What Python offers its modules. None if it is taken to have all of Python's API."""
         return None
 
 
-def find_library(name: str, folders: Sequence[Path], machine: str, root: Path | None = None) -> Elf | None:
-    """Find a library in `folders`. Like the loader, pass over the files of other machines."""
+def find_library(name: str, folders: Sequence[Path], machine: str, root: Path) -> Elf | None:
+    """Find a library in `folders` of `root`. Like the loader, pass over the files of other machines."""
     for folder in folders:
-        top = root or _root_of(folder.absolute())
-        file = resolve_inside(top, folder.absolute().relative_to(top.absolute()) / name)
+        file = resolve_inside(root, folder.relative_to(root) / name)
         data = file.read_bytes() if file and file.is_file() else b""
         if machine_of(data) == machine:
             try:
@@ -57,11 +57,3 @@ def find_library(name: str, folders: Sequence[Path], machine: str, root: Path | 
             except ElfError:
                 return None
     return None
-
-
-def _root_of(folder: Path) -> Path:
-    """The sysroot that a library folder seems to be part of, or else this machine's own root."""
-    for parent in folder.parents:
-        if parent.name != "usr" and (parent / "usr/lib").is_dir():
-            return parent
-    return Path(folder.anchor)

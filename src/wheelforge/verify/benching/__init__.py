@@ -5,9 +5,10 @@ from pathlib import Path
 
 from wheelforge.engine.context import Context
 from wheelforge.errors import UsageError
+from wheelforge.runtimes.adapters import Runtimes
+from wheelforge.runtimes.model_files import Paths, as_list
 from wheelforge.settings import Settings, load_settings
 from wheelforge.verify.benching.results import BenchResult, Figures, Row
-from wheelforge.verify.checking import Paths, as_list
 
 __all__ = ["BenchResult", "Figures", "Row", "bench"]
 
@@ -22,6 +23,7 @@ def bench(
     threads: Sequence[int] = (1,),
     backends: Sequence[str] = (),
     with_wheels: Paths = (),
+    recipe: Paths = (),
     runs: int = 50,
     warmup: int = 5,
     timeout: float = 300,
@@ -56,6 +58,7 @@ def bench(
         backends,
         threads,
         Limits(runs, warmup, timeout),
+        Runtimes(recipe),
     )
     # The run will show what the board's data would, so nothing is downloaded for the check.
     offline = (settings or load_settings()).model_copy(update={"offline": True})

@@ -59,12 +59,13 @@ class _Bench:
     ) -> None:
         self._plan, self._shell, self._scratch = plan, shell, scratch
         self._packages = [*plan.wheels, *plan.extras]
-        self._judge = Judge(board, self._packages, (), trees)
+        self._judge = Judge(board, self._packages, (), plan.runtimes, trees)
         self._findings = {each.path: self._judge.examine(each) for each in self._packages}
         backends = dict.fromkeys(trial.backend.name for trial in plan.trials)
         self._copied = {name: Path(name) for name in backends if self._is_here(name)}
         self._findings |= {
-            file: self._judge.examine(read_subjects([file])[0]) for file in self._copied.values()
+            file: self._judge.examine(read_subjects([file], plan.runtimes)[0])
+            for file in self._copied.values()
         }
         self.warnings: dict[str, list[Finding]] = {}
         for wheel in self._packages:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from wheelforge.errors import UsageError
+from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.verify.checking.models import Model, read_all
 from wheelforge.verify.checking.subjects import Subject, read_subjects
 
@@ -47,6 +48,7 @@ class BenchPlan:
     extras: list[Subject]  # installed beside each wheel
     trials: list[Trial]
     limits: Limits
+    runtimes: Runtimes
 
     def name_of(self, wheel: Subject) -> str:
         """The file's name, or its path where two builds have one name."""
@@ -61,15 +63,20 @@ def make_plan(
     backend_texts: Sequence[str],
     threads: Sequence[int],
     limits: Limits,
+    runtimes: Runtimes,
 ) -> BenchPlan:
-    models = read_all(model_files)
+    models = read_all(model_files, runtimes)
     if not models:
         raise UsageError("Give a model to time.")
-    wheels, extras = _read_wheels(wheel_files), _read_wheels(extra_files) if extra_files else []
+    wheels = _read_wheels(wheel_files, runtimes)
+    extras = _read_wheels(extra_files, runtimes) if extra_files else []
     backends = [Backend.of(text) for text in dict.fromkeys(backend_texts)]
     for wheel in wheels:
         if not wheel.runtime:
-            raise UsageError(f"{wheel.path} is not a runtime's wheel. Give what a runtime needs with --with.")
+            raise UsageError(
+                f"{wheel.path} is not a runtime's wheel. Give what a runtime needs with --with, "
+                "and a runtime's own recipe with --recipe."
+            )
         if not any(model.is_for(wheel) for model in models):
             raise UsageError(f"{wheel.path} reads none of the models. Leave it out, or add one.")
     for model in models:
@@ -88,20 +95,20 @@ def make_plan(
         or [Backend.of(wheel.runtime.default_backend)]
         for count in dict.fromkeys(threads)
     ]
-    return BenchPlan(models, wheels, extras, trials, limits)
+    return BenchPlan(models, wheels, extras, trials, limits, runtimes)
 
 
 def _takes(wheel: Subject, backend: Backend) -> bool:
     return bool(wheel.runtime and wheel.runtime.backends.fullmatch(backend.name))
 
 
-def _read_wheels(files: Sequence[str | Path]) -> list[Subject]:
+def _read_wheels(files: Sequence[str | Path], runtimes: Runtimes) -> list[Subject]:
     if not files:
         raise UsageError("Give a runtime's wheel with --wheel.")
     for file in files:
         if Path(file).suffix.lower() != ".whl":
             raise UsageError(f"{file} is not a wheel. Give a .whl file.")
-    wheels = read_subjects(files)
+    wheels = read_subjects(files, runtimes)
     for wheel in wheels:
         for fault in wheel.faults:
             raise UsageError(f"{wheel.path}: {fault.subject or 'It'} {fault.cause} {fault.remedy}")

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from wheelforge.engine.context import Context, Observer
+from wheelforge.runtimes.adapters import Runtimes
+from wheelforge.runtimes.model_files import Paths, as_list
 from wheelforge.settings import Settings
 from wheelforge.targets.boards import Board, load_board
 from wheelforge.verify.audit.findings import Finding
@@ -13,7 +15,6 @@ from wheelforge.verify.audit.findings import Finding
 __all__ = ["CheckResult", "CheckedFile", "Finding", "check"]
 
 Verdict = Literal["yes", "no", "not known"]
-Paths = str | Path | Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,14 @@ def check(
     *,
     models: Paths = (),
     run: bool = False,
+    recipe: Paths = (),
     settings: Settings | None = None,
     observer: Observer = lambda event: None,
 ) -> CheckResult:
     """`files` are wheels, archives, shared libraries and folders of them. Raises UsageError.
 
-    With `run`, their code is run on this machine, under QEMU, which is no sandbox.
+    With `run`, their code is run on this machine, under QEMU, which is no sandbox. The recipes in
+    `recipe` come before the built-in ones.
     """
     # Slow to import.
     from wheelforge.verify.checking.judge import Judge
@@ -50,25 +53,21 @@ def check(
     from wheelforge.verify.checking.stand_in import CachedTrees
     from wheelforge.verify.checking.subjects import read_subjects
 
-    profile, cases, subjects = load_board(board), read_all(as_list(models)), read_subjects(as_list(files))
+    profile, runtimes = load_board(board), Runtimes(recipe)
+    cases, subjects = read_all(as_list(models), runtimes), read_subjects(as_list(files), runtimes)
     checked = []
     with CachedTrees(Context.of(settings, observer)) as trees:
-        judge = Judge(profile, subjects, cases, trees)
+        judge = Judge(profile, subjects, cases, runtimes, trees)
         for subject in subjects:
             findings, ran = judge.examine(subject), list[str]()
             if run and verdict_of(findings) != "no":
                 findings, ran = judge.run(subject, findings)
             findings.sort(key=lambda each: ("no", "not known", "warning").index(each.level))
             checked.append(CheckedFile(subject.path, verdict_of(findings), findings, ran))
-    return CheckResult(
-        profile.name, verdict_of([each for file in checked for each in file.findings]), checked
-    )
+    verdict = verdict_of([each for file in checked for each in file.findings])
+    return CheckResult(profile.name, verdict, checked)
 
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
     levels = {each.level for each in findings}
     return "no" if "no" in levels else "not known" if "not known" in levels else "yes"
-
-
-def as_list(paths: Paths) -> list[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else list(paths)

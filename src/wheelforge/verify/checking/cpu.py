@@ -6,24 +6,13 @@ from collections.abc import Iterator
 from wheelforge._util.elf import Elf
 from wheelforge.targets.boards import Board
 from wheelforge.targets.boards.cores import cores
-from wheelforge.targets.boards.profile import ARMV6
 from wheelforge.targets.target import ARMV7, ARMV8
 from wheelforge.verify.audit.findings import Finding, Level, listed
 from wheelforge.verify.checking.subjects import Subject
 
 _BASELINE = {"ARMv7", "VFPv3", "NEON"}
 _FEATURES = {"VFPv3": "vfpv3", "NEON": "neon", "VFPv4": "vfpv4"}  # as /proc/cpuinfo names them
-_TUNED_ARMHF = ("idiva", "vfpv4")
-_NARROW_TIME = {
-    "time",
-    "gettimeofday",
-    "clock_gettime",
-    "localtime",
-    "localtime_r",
-    "gmtime",
-    "gmtime_r",
-    "mktime",
-}
+_NARROW_TIME = re.compile(r"time|gettimeofday|clock_gettime|(local|gm)time(_r)?|mktime")
 _KNOWS_BOTH_TIMES = re.compile(r"ld-linux.*|lib(c|m|dl|rt|util|pthread|z|gcc_s|stdc\+\+|atomic|gomp)\.so.*")
 
 
@@ -36,14 +25,14 @@ def cpu_findings(subject: Subject, board: Board) -> Iterator[Finding]:
             others = [
                 name for name in elf.needed if name not in bundled and not _KNOWS_BOTH_TIMES.fullmatch(name)
             ]
-            if board.time_bits == 64 and others and _NARROW_TIME & elf.imports.keys():
+            if board.time_bits == 64 and others and any(map(_NARROW_TIME.fullmatch, elf.imports)):
                 cause = f"has a 32-bit time_t, and the board's {listed(others)} a 64-bit one."
                 remedy = "Times that pass between them will be wrong. Build it on the board's own system."
                 yield Finding("warning", "time_t", cause, remedy, path)
 
 
 def _demands(elf: Elf) -> Iterator[str]:
-    """The numbers are from Arm's "Addenda to the ABI"."""
+    """The instruction sets that a binary is built for. The numbers are from Arm's "Addenda to the ABI"."""
     tags = ("TAG_CPU_ARCH", "TAG_FP_ARCH", "TAG_ADVANCED_SIMD_ARCH")
     architecture, floats, vectors = (elf.arm_attributes.get(tag, 0) for tag in tags)
     if architecture >= ARMV8 or floats >= 7 or vectors >= 3:
@@ -59,7 +48,7 @@ def _demands(elf: Elf) -> Iterator[str]:
 
 
 def _has(demand: str, board: Board) -> bool | None:
-    if board.arch == ARMV6:
+    if board.target.arm_version < 7:
         return False
     if demand == "ARMv8" and board.cpu:
         return cores()[board.cpu].version >= 8
@@ -71,7 +60,8 @@ def _has(demand: str, board: Board) -> bool | None:
 def _attributes(path: str, elf: Elf, reads_cpuinfo: bool, board: Board) -> Iterator[Finding]:
     answers = {demand: _has(demand, board) for demand in _demands(elf)}
     lacking = [demand for demand, has in answers.items() if has is False]
-    if not (wanted := lacking or [demand for demand, has in answers.items() if has is None]):
+    wanted = lacking or [demand for demand, has in answers.items() if has is None]
+    if not wanted:
         return
     level: Level = "no" if lacking else "not known"
     lacks = "lacks" if lacking else "may lack"
@@ -79,29 +69,23 @@ def _attributes(path: str, elf: Elf, reads_cpuinfo: bool, board: Board) -> Itera
     remedy = "It would stop with 'Illegal instruction'. Get a build for this CPU."
     # GNU ld gives a file the attributes of its newest part, even of a kernel that is chosen at run time.
     if not _BASELINE & set(lacking) and (reads_cpuinfo or "getauxval" in elf.imports):
-        level, remedy = (
-            "not known",
-            "It looks at the CPU as it runs, and may avoid them. Try --run, with a model.",
-        )
+        level = "not known"
+        remedy = "It looks at the CPU as it runs, and may avoid them. Try --run, with a model."
     yield Finding(level, "instructions", cause, remedy, path)
 
 
 def _tuning(subject: Subject, board: Board) -> Iterator[Finding]:
-    """`build --board` names the core in the version."""
-    tuned = next(
-        (name for name in cores() if f".tuned.{name.replace('-', '.')}." in f".{subject.label}."), None
-    )
-    if not tuned or tuned == board.cpu or board.arch == ARMV6 or cores()[tuned].version < 7:
+    """Whether the CPU has all that a tuned build assumes. `build --board` names its core in the version."""
+    target, label = board.target, f".{subject.label}."
+    tuned = next((name for name in cores() if f".tuned.{name.replace('-', '.')}." in label), None)
+    if not tuned or tuned == board.cpu or not target.tuned_flags or board.arch not in cores()[tuned].model:
         return
-    assumed = cores()[tuned].extensions if board.arch == "aarch64" else _TUNED_ARMHF
+    assumed = cores()[tuned].extensions if target.bits == 64 else target.tuned_features
     features = set(board.features or ())
     if "asimd" in features:  # a 64-bit kernel's word, which names no 32-bit feature
-        features.update(_TUNED_ARMHF)
+        features.update(target.tuned_features)
     if missing := set(assumed) - features:
         lacks = "may lack" if board.features is None else "lacks"
-        yield Finding(
-            "not known" if board.features is None else "no",
-            "instructions",
-            f"is tuned for a {tuned}, and the CPU of {board.name} {lacks} {listed(missing)}.",
-            "Build it for this board, or with --arch for any.",
-        )
+        cause = f"is tuned for a {tuned}, and the CPU of {board.name} {lacks} {listed(missing)}."
+        remedy = "Build it for this board, or with --arch for any."
+        yield Finding("not known" if board.features is None else "no", "instructions", cause, remedy)

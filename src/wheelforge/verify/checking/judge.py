@@ -1,17 +1,18 @@
 """Put all the questions about each file to one board."""
 
+import logging
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from wheelforge._util.elf import Elf
-from wheelforge.runtimes.adapters import opened_libraries
+from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.targets.boards import Board
 from wheelforge.targets.tags import accepted_tags
 from wheelforge.verify.audit.contents import is_module
 from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.audit.loading import examine, fits
-from wheelforge.verify.checking.board_system import BoardSystem, foreign_copy
+from wheelforge.verify.checking.board_system import BoardSystem
 from wheelforge.verify.checking.cpu import cpu_findings
 from wheelforge.verify.checking.models import Model, model_findings
 from wheelforge.verify.checking.numpy_abi import numpy_findings
@@ -20,6 +21,7 @@ from wheelforge.verify.checking.subjects import Subject
 from wheelforge.verify.checking.tags import tag_findings, unseen_modules
 from wheelforge.verify.checking.vendor import opened_findings, vendor_findings
 
+_log = logging.getLogger(__name__)
 # Code for a GPU or a DSP is ELF too, and no loader ever sees it.
 _HOSTS = ("EM_AARCH64", "EM_ARM", "EM_X86_64", "EM_386", "EM_PPC64", "EM_S390", "EM_RISCV", "EM_LOONGARCH")
 
@@ -30,25 +32,27 @@ class Judge:
         board: Board,
         subjects: Sequence[Subject],
         models: Sequence[Model],
+        runtimes: Runtimes,
         trees: CachedTrees,
     ) -> None:
         accepted = set(accepted_tags(board))
         self._installable = {each.distribution: each for each in subjects if each.tags & accepted}
-        if numpy := self._installable.get("numpy"):
-            board = board.model_copy(update={"numpy": str(numpy.version)})
+        if "numpy" in self._installable:
+            board = board.model_copy(update={"numpy": str(self._installable["numpy"].version)})
         self._board, self._subjects, self._models = board, subjects, models
         self._stand_in = StandIn(board, trees)
-        self._system = BoardSystem(board, self._stand_in)
+        self._system = BoardSystem(board, self._stand_in, runtimes.opened)
 
     def examine(self, subject: Subject) -> list[Finding]:
-        """Without running it."""
+        """All that can be found about a file without running it."""
+        _log.debug("Checking %s, of runtime %s", subject.path, subject.runtime and subject.runtime.recipe)
         board, findings = self._board, list(subject.faults)
         if subject.kind == "wheel":
             findings += tag_findings(subject, board)
         if not subject.contents.names:
             return findings
         findings += [*self._loading(subject), *cpu_findings(subject, board), *numpy_findings(subject, board)]
-        findings += vendor_findings(subject, board, self._system)
+        findings += vendor_findings(subject, self._system)
         for model in self._models:
             # Among wheels of several runtimes, each model is put to those that read it.
             if model.is_for(subject) or not any(map(model.is_for, self._subjects)):
@@ -56,20 +60,19 @@ class Judge:
         return list(dict.fromkeys(findings))
 
     def examine_model(self, model: Model, wheel: Subject) -> list[Finding]:
-        return list(model_findings(model, wheel, self._board, self._system))
+        return [replace(each, subject=model.case.name) for each in model_findings(model, wheel, self._system)]
 
     def examine_delegate(self, name: str) -> list[Finding]:
-        """One of the board's own, if a runtime's data tells of it."""
-        opened = opened_libraries().get(name)
-        return list(opened_findings(name, set(opened.symbols), self._board, self._system)) if opened else []
+        """The findings about one of the board's own delegates, if a runtime's data tells of it."""
+        return list(opened_findings(name, self._system)) if name in self._system.opened else []
 
     def run(self, subject: Subject, findings: list[Finding]) -> tuple[list[Finding], list[str]]:
         """The findings after a run under QEMU, and what worked in it."""
         from wheelforge.verify.checking.emulation import try_out  # slow to import
 
-        needed = {subject.distribution: subject}
-        for wheel in (queue := [subject]):
-            for each in wheel.requirements(self._board.python, self._board.target.machine):
+        needed, queue = {subject.distribution: subject}, [subject]
+        for wheel in queue:
+            for each in wheel.requirements(self._board):
                 if each.name in self._installable and each.name not in needed:
                     queue.append(needed.setdefault(each.name, self._installable[each.name]))
         models = [model for model in self._models if model.is_for(subject)]
@@ -86,19 +89,15 @@ class Judge:
             and (path not in unseen or (unseen[path] and not fits(elf, self._system)))
         }
         if subject.kind != "wheel" and not binaries and not unseen and not subject.faults:
-            yield Finding(
-                "not known", "machine", "holds nothing that Linux loads.", "Check that it is the right file."
-            )
+            cause = "holds nothing that Linux loads."
+            yield Finding("not known", "machine", cause, "Check that it is the right file.")
         in_python = subject.kind == "wheel" or any(is_module(path, elf) for path, elf in binaries.items())
         for finding in examine(binaries, self._system, in_python=in_python, on_path=subject.kind != "wheel"):
+            trouble = self._stand_in.trees.trouble
             if finding.kind == "machine" and not fits(binaries[finding.subject], self._system):
                 yield from filter(None, [self._foreign(finding, subject, binaries)])
-            elif (
-                finding.level == "not known"
-                and finding.kind.startswith("symbol")
-                and self._stand_in.trees.trouble
-            ):
-                yield replace(finding, remedy=f"The board's data is missing: {self._stand_in.trees.trouble}")
+            elif trouble and finding.level == "not known" and finding.kind.startswith("symbol"):
+                yield replace(finding, remedy=f"The board's data is missing: {trouble}")
             else:
                 yield finding
 
@@ -109,9 +108,8 @@ class Judge:
             some_fit = any(fits(each, self._system) for each in binaries.values())
             remedy = "It has nothing for this machine, and may not need to. Try --run."
             return None if some_fit else replace(finding, level="not known", remedy=remedy)
-        if not elf.soft_float and (
-            name in opened_libraries() or (subject.kind == "libraries" and not elf.program)
-        ):
-            cause, remedy = foreign_copy(name, elf.machine, self._board)
+        delegate = name in self._system.opened or (subject.kind == "libraries" and not elf.program)
+        if delegate and not elf.soft_float:
+            cause, remedy = self._system.foreign_copy(name, elf.machine)
             return replace(finding, cause=cause, remedy=remedy)
         return finding

@@ -1,25 +1,21 @@
 """Whether a wheel can run the user's models, as far as its files tell."""
 
-import runpy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from wheelforge.models import ModelInfo
-from wheelforge.runtimes.adapters import runtimes
-from wheelforge.runtimes.inspection import read_any
-from wheelforge.runtimes.model_files import model_path, models_in
+from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.models import Graph, ModelInfo, Tensor
+from wheelforge.runtimes.adapters import Runtimes
+from wheelforge.runtimes.model_files import checked_file, function_in, read_files
 from wheelforge.runtimes.needs import needs_of
-from wheelforge.targets.boards import Board
 from wheelforge.verify.audit.findings import Finding
-from wheelforge.verify.audit.system import System
+from wheelforge.verify.checking.board_system import BoardSystem
 from wheelforge.verify.checking.subjects import Subject
 from wheelforge.verify.checking.vendor import opened_findings
 from wheelforge.verify.prove.cases import Case, users_cases
 
-TRY = "Try it with --run."
-# For a doubt about the numbers, which a run without a reference does not end.
-TRY_WITH_REFERENCE = "Try it with --run, and with inputs and the right outputs in a .npz beside it."
+_TRY = "Try it with --run."
 
 
 @dataclass(frozen=True)
@@ -38,43 +34,55 @@ class Model:
         return [name for name, opened in opens.items() if operators & set(opened.operators)]
 
 
-def read_all(given: Sequence[str | Path]) -> list[Model]:
+def read_all(given: Sequence[str | Path], runtimes: Runtimes) -> list[Model]:
     """`given` are models of any runtime, and folders of them."""
-    suffixes = {suffix for runtime in runtimes() for suffix in runtime.suffixes}
-    files: dict[Path, Path] = {}
-    for path in map(model_path, given):
-        found = models_in(path, sorted(suffixes)) if path.is_dir() else [path]
-        files |= {each.resolve(): each for each in found}
-    read = [(recipe.models.suffix, info) for recipe, info in map(read_any, files.values()) if recipe.models]
+    if not given:
+        return []
+    readers = {suffix: reader for suffix, (_, reader) in runtimes.readers.items()}
+    for runtime in runtimes.given:
+        readers |= {suffix: _from_arrays for suffix in runtime.suffixes if suffix not in readers}
+    read = read_files(given, readers)
     cases = users_cases([info for _, info in read])
     return [Model(info, suffix, case) for (suffix, info), case in zip(read, cases, strict=True)]
 
 
-def model_findings(model: Model, subject: Subject, board: Board, system: System) -> Iterator[Finding]:
-    for finding in _findings(model, subject, board, system):
-        yield replace(finding, subject=model.case.name)
+def _from_arrays(file: Path) -> ModelInfo:
+    """For a format with no reader: the arrays beside the model say what goes in and what comes out."""
+    from wheelforge.verify.prove.arrays import Arrays, type_of  # slow to import
+
+    try:
+        arrays = Arrays.load(checked_file(file.with_suffix(".npz")))
+    except WheelforgeError as error:
+        raise UsageError(
+            f"{file} has no reader, so it needs its inputs in a .npz beside it. {error}"
+        ) from error
+    tensors = tuple(
+        Tensor("", type_of(each), each.shape, (), None, 0) for each in arrays.inputs + arrays.outputs
+    )
+    places, inputs = tuple(range(len(tensors))), len(arrays.inputs)
+    return ModelInfo(file, (Graph("", places[:inputs], places[inputs:], tensors, ()),), ())
 
 
-def _findings(model: Model, subject: Subject, board: Board, system: System) -> Iterator[Finding]:
-    if not (runtime := subject.runtime):
-        yield Finding(
-            "not known", "format", "is not judged: this is no wheel of a known runtime.", "Give that wheel."
-        )
+def model_findings(model: Model, subject: Subject, system: BoardSystem) -> Iterator[Finding]:
+    runtime = subject.runtime
+    if not runtime:
+        cause = "is not judged: this is no wheel of a known runtime."
+        yield Finding("not known", "format", cause, "Give that wheel, or its recipe with --recipe.")
         return
     if not model.is_for(subject):
         cause = f"is a {model.suffix} model, which {runtime.name} does not read."
         yield Finding("no", "format", cause, "`wheelforge inspect` says which build it needs.")
         return
     for name in model.delegates(subject):
-        yield from opened_findings(name, set(runtime.opens[name].symbols), board, system)
-    if not (script := runtime.folder / "models.py").exists() or not subject.version:
+        yield from opened_findings(name, system)
+    script = runtime.folder / "models.py"
+    if not script.exists() or not subject.version:
         yield Finding(
-            "not known", "model", f"may need what {runtime.name} lacks, which only a run shows.", TRY
+            "not known", "model", f"may need what {runtime.name} lacks, which only a run shows.", _TRY
         )
         return
     vendors = {operator for opened in runtime.opens.values() for operator in opened.operators}
     needs = [need for need in needs_of([model.info]) if need["name"] not in vendors]
-    for level, cause, remedy in runpy.run_path(str(script))["judge"](needs, subject):
-        yield Finding(level, "outputs" if remedy == TRY_WITH_REFERENCE else "model", cause, remedy)
+    yield from (Finding(*each) for each in function_in(script, "judge")(needs, subject))
     if "trim" in subject.label.split("."):
-        yield Finding("not known", "model", "may not be among those that the wheel is trimmed to.", TRY)
+        yield Finding("not known", "model", "may not be among those that the wheel is trimmed to.", _TRY)

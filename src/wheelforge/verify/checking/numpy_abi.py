@@ -1,4 +1,4 @@
-"""Whether a wheel's modules work with the NumPy that they will meet. They hold NumPy's own messages."""
+"""Whether a wheel's modules work with the NumPy that they will meet, by the NumPy messages in them."""
 
 import re
 from collections.abc import Iterator
@@ -17,11 +17,7 @@ _LAST_API_OF_NUMPY_1 = (1, 25)
 
 
 def numpy_bound(wheel: Subject, board: Board) -> SpecifierSet:
-    bounds = (
-        each.specifier
-        for each in wheel.requirements(board.python, board.target.machine)
-        if each.name == "numpy"
-    )
+    bounds = (each.specifier for each in wheel.requirements(board) if each.name == "numpy")
     return SpecifierSet(",".join(filter(None, map(str, bounds))), prereleases=True)
 
 
@@ -36,15 +32,11 @@ def numpy_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
         if not board.target.numpy_wheels:
             remedy = f"PyPI has no NumPy wheel for {board.target.machine}, so pip may have to compile one."
         yield Finding("warning", "NumPy", cause, remedy)
-    admitted = list(bound.filter(_RELEASES))
-    may_get_2 = any(each.startswith("2.") for each in admitted) and (
-        numbers(board.python or "3.99") >= _FIRST_PYTHON_OF_NUMPY_2
-    )
+    python_has_2 = numbers(board.python or "3.99") >= _FIRST_PYTHON_OF_NUMPY_2
+    may_get_2 = python_has_2 and any(each.startswith("2.") for each in bound.filter(_RELEASES))
     for path, data in wheel.contents.data.items():
-        if (
-            "PyCapsule_GetPointer" not in wheel.contents.binaries[path].imports
-            or data.find(b"_ARRAY_API") < 0
-        ):
+        imports = wheel.contents.binaries[path].imports
+        if "PyCapsule_GetPointer" not in imports or data.find(b"_ARRAY_API") < 0:
             continue
         if data.find(b"numpy._core") < 0 and data.find(b"numpy.core") >= 0:
             if may_get_2 or (kept and numbers(kept) >= (2,)):
@@ -53,12 +45,10 @@ def numpy_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
             checks = data.find(b"compiled against API version") >= 0
             if checks and kept and numbers(kept) < _LAST_API_OF_NUMPY_1 and "1.0" in bound:
                 cause = f"is built against some NumPy 1, which may be newer than the board's {kept}."
-                yield Finding(
-                    "not known", "NumPy API", cause, "Its metadata sets no lower bound. Try --run.", path
-                )
-        elif (
-            kept and (found := _OLDEST.search(data)) and numbers(oldest := found[1].decode()) > numbers(kept)
-        ):
+                remedy = "Its metadata sets no lower bound. Try --run."
+                yield Finding("not known", "NumPy API", cause, remedy, path)
+        elif kept and (found := _OLDEST.search(data)) and numbers(found[1].decode()) > numbers(kept):
+            oldest = found[1].decode()
             cause = f"needs NumPy {oldest} or later, and pip will keep the board's {kept}."
             yield Finding("no", "NumPy", cause, f"Install 'numpy>={oldest}' with it.", path)
 

@@ -20,20 +20,18 @@ from wheelforge._util.archive_guards import MAX_BYTES
 from wheelforge._util.elf import MAGIC
 from wheelforge._util.paths import user_path
 from wheelforge.errors import UsageError
-from wheelforge.runtimes.adapters import Runtime, runtime_of
+from wheelforge.runtimes.adapters import Runtime, Runtimes
+from wheelforge.runtimes.model_files import first_bytes, leftover, reading
+from wheelforge.targets.boards import Board
+from wheelforge.targets.tags import markers
 from wheelforge.verify.audit.contents import DamagedError, Package, read_package
 from wheelforge.verify.audit.findings import Finding
 
 _ARCHIVE = re.compile(r".+\.(tar|tgz|tar\.(gz|xz|bz2))", re.IGNORECASE)
 _LIBRARY = re.compile(r".+\.so(\.[\d.]+)?", re.IGNORECASE)
+_TOP_MODULE = re.compile(r"(\w+)(/__init__\.py|\.py|(\.[\w-]+)?\.so)")
 _AGAIN = "Download the file itself again, by its raw or download link, and keep its name."
 _REBUILD = "Build it again with a wheel backend."
-# What a failed download leaves, by its first bytes.
-_LEFTOVERS = {
-    rb"\Z": "is empty.",
-    rb"(\xef\xbb\xbf)?\s*<": "is a web page, not the file that it is named for.",
-    rb"version https://git-lfs": "is a Git LFS pointer, not the file that it is named for.",
-}
 
 
 @dataclass
@@ -42,6 +40,7 @@ class Subject:
     kind: Literal["wheel", "archive", "libraries"]
     contents: Package = field(default_factory=Package)
     faults: list[Finding] = field(default_factory=list)  # that reading it showed
+    runtime: Runtime | None = None
     # The rest are from a wheel's name.
     distribution: str = ""
     version: Version | None = None
@@ -55,14 +54,8 @@ class Subject:
     @functools.cached_property
     def modules(self) -> list[str]:
         """What it adds to the top of site-packages."""
-        found = (
-            re.fullmatch(r"(\w+)(/__init__\.py|\.py|(\.[\w-]+)?\.so)", name) for name in self.contents.names
-        )
+        found = map(_TOP_MODULE.fullmatch, self.contents.names)
         return sorted({each[1] for each in found if each}) if self.kind == "wheel" else []
-
-    @property
-    def runtime(self) -> Runtime | None:
-        return runtime_of(self.modules)
 
     @property
     def label(self) -> str:
@@ -71,17 +64,13 @@ class Subject:
             return found[1]  # as `build` names it
         return (self.version and self.version.local) or ""
 
-    def requirements(self, python: str | None, machine: str) -> Iterator[Requirement]:
-        system = {
-            "platform_machine": machine,
-            "sys_platform": "linux",
-            "platform_system": "Linux",
-            "extra": "",
-        }
-        system |= {"python_version": python, "python_full_version": f"{python}.0"} if python else {}
+    def requirements(self, board: Board) -> Iterator[Requirement]:
+        """Those that apply on `board`. A Python that is not known is taken to be new."""
+        system = markers(f"{board.python or '3.99'}.0", board.target.machine) | {"extra": ""}
         for line in self.metadata.get_all("Requires-Dist", []):
             with suppress(ValueError, KeyError):  # old wheels have bad ones, which old pips take
-                if not (found := Requirement(line)).marker or found.marker.evaluate(system):
+                found = Requirement(line)
+                if not found.marker or found.marker.evaluate(system):
                     found.name = utils.canonicalize_name(found.name)
                     yield found
 
@@ -90,17 +79,15 @@ class Subject:
         return any(data.find(text.encode() + b"\0") >= 0 for data in self.contents.data.values())
 
 
-def read_subjects(given: Sequence[str | Path]) -> list[Subject]:
+def read_subjects(given: Sequence[str | Path], runtimes: Runtimes) -> list[Subject]:
     if not given or "" in given:
         raise UsageError("A file's path is empty. Give a wheel, a library or a folder of them.")
     paths = dict.fromkeys(user_path(each) for each in given)
-    try:
+    with reading():
         subjects = [each for path in paths for each in (_folder(path) if path.is_dir() else [_file(path)])]
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read {error.filename or 'a file'}: {error.strerror or error}. Check the path."
-        ) from error
     _share_libraries([each for each in subjects if each.kind == "libraries"])
+    for subject in subjects:
+        subject.runtime = runtimes.of_wheel(subject.distribution, subject.modules)
     return subjects
 
 
@@ -126,33 +113,22 @@ def _folder(folder: Path) -> list[Subject]:
 
 
 def _file(file: Path) -> Subject:
-    if file.exists() and not file.is_file():  # opening a pipe could wait for ever
-        raise UsageError(f"{file} is not a regular file. Save its contents to a file, and give that.")
-    is_wheel = file.suffix.lower() == ".whl"
+    start, is_wheel = first_bytes(file), file.suffix.lower() == ".whl"
     if is_wheel or _ARCHIVE.fullmatch(file.name):
         subject = Subject(file, "wheel" if is_wheel else "archive")
         if is_wheel:
             _read_name(subject)
         _read_package(subject)
         return subject
-    if not _start(file).startswith(MAGIC) and not _LIBRARY.fullmatch(file.name):
+    if not start.startswith(MAGIC) and not _LIBRARY.fullmatch(file.name):
         raise UsageError(
             f"{file} is not a wheel, a tar archive or a shared library. Give a model with --model."
         )
-    _add_library(subject := Subject(file, "libraries"), file.name, file)
+    subject = Subject(file, "libraries")
+    _add_library(subject, file.name, file)
     if not subject.contents.binaries and not subject.faults:
         subject.faults.append(Finding("no", "damaged", "is not a shared library for Linux.", _AGAIN))
     return subject
-
-
-def _start(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return stream.read(1024)
-
-
-def _leftover(file: Path) -> str | None:
-    start = _start(file)
-    return next((cause for pattern, cause in _LEFTOVERS.items() if re.match(pattern, start)), None)
 
 
 def _read_name(wheel: Subject) -> None:
@@ -169,7 +145,8 @@ def _read_package(subject: Subject) -> None:
     try:
         subject.contents = read_package(subject.path)
     except DamagedError as error:
-        subject.faults.append(Finding("no", "damaged", _leftover(subject.path) or str(error), _AGAIN))
+        cause, _ = leftover(subject.path) or (str(error), "")
+        subject.faults.append(Finding("no", "damaged", cause, _AGAIN))
         return
     subject.faults += map(_damaged, subject.contents.damaged)
     if subject.kind == "wheel" and (missing := {"METADATA", "WHEEL"} - subject.contents.metadata.keys()):
@@ -182,7 +159,8 @@ def _read_package(subject: Subject) -> None:
 
 
 def _add_library(subject: Subject, name: str, file: Path) -> None:
-    if (size := file.stat().st_size) > MAX_BYTES:
+    size = file.stat().st_size
+    if size > MAX_BYTES:
         raise UsageError(
             f"{file} is over the limit of {MAX_BYTES >> 30} GiB. Check that it is the right file."
         )
@@ -190,8 +168,8 @@ def _add_library(subject: Subject, name: str, file: Path) -> None:
         subject.contents.add(name, stream, size)
     if name in subject.contents.damaged:
         subject.faults.append(_damaged(name))
-    elif name not in subject.contents.binaries and (cause := _leftover(file)):
-        subject.faults.append(Finding("no", "damaged", cause, _AGAIN, name))
+    elif name not in subject.contents.binaries and (told := leftover(file)):
+        subject.faults.append(Finding("no", "damaged", told[0], _AGAIN, name))
 
 
 def _damaged(name: str) -> Finding:
@@ -199,19 +177,21 @@ def _damaged(name: str) -> Finding:
 
 
 def _share_libraries(subjects: list[Subject]) -> None:
-    """Libraries that are given together are taken to be installed together."""
-    offered = {
-        name: (elf, subject.contents.data[path])
-        for subject in subjects
-        for path, elf in subject.contents.binaries.items()
-        for name in (posixpath.basename(path), elf.soname)
-    }
-    for contents in (subject.contents for subject in subjects):
-        own = {
-            name for path, elf in contents.binaries.items() for name in (posixpath.basename(path), elf.soname)
+    """Add to each subject what it needs of the others, as if all were installed together."""
+    offered = [
+        {
+            name: (elf, subject.contents.data[path])
+            for path, elf in subject.contents.binaries.items()
+            for name in (posixpath.basename(path), elf.soname)
+            if name
         }
-        for elf in (queue := list(contents.binaries.values())):
-            for name in offered.keys() & set(elf.needed) - own:
-                own.add(name)
-                contents.binaries[str(name)], contents.data[str(name)] = offered[name]
-                queue.append(offered[name][0])
+        for subject in subjects
+    ]
+    shared = {name: library for each in offered for name, library in each.items()}
+    for subject, own in zip(subjects, offered, strict=True):
+        queue = list(subject.contents.binaries.values())
+        for elf in queue:
+            for name in shared.keys() & set(elf.needed) - own.keys():
+                own[name] = shared[name]
+                subject.contents.binaries[name], subject.contents.data[name] = shared[name]
+                queue.append(shared[name][0])

@@ -1,27 +1,27 @@
 """Whether pip on the board takes a wheel, and whether Python there sees its modules."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from wheelforge._util.versions import numbers
 from wheelforge.targets.boards import Board
 from wheelforge.targets.boards.cores import cores
-from wheelforge.targets.boards.profile import ARMV6
+from wheelforge.targets.libc import LIBCS
 from wheelforge.targets.tags import accepted_platforms, accepted_tags
 from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.checking.subjects import Subject
 
-_PLATFORM = re.compile(r"(?:(manylinux|musllinux)(?:_(\d+_\d+)|\d+)|linux)_(.+)")
+_BY_TAG = {libc.tag: libc for libc in LIBCS.values()}
+_PLATFORM = re.compile(rf"(?:({'|'.join(_BY_TAG)})(?:_(\d+_\d+)|\d+)|linux)_(.+)")
 _MODULE = re.compile(r"(.+)\.(cpython-(\d+)([a-z]*)-([a-z0-9]+(?:_64)?)[\w-]*|abi3)\.so")
 _PROBE = "Make a profile of the board with `wheelforge probe`."
 
 
 def tag_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
-    accepted = accepted_tags(board)
-    if wheel.tags and not wheel.tags & set(accepted):
+    if wheel.tags and wheel.tags.isdisjoint(accepted_tags(board)):
         parts = [_python_fault(wheel, board), _platform_fault(wheel, board)]
         whole = Finding("no", "tag", "has a tag whose parts do not go together.", _other_wheel(wheel, board))
         yield from [each for each in parts if each] or [whole]
@@ -34,10 +34,10 @@ def tag_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
 
 def _other_wheel(wheel: Subject, board: Board, libc: str = "") -> str:
     python = f"for Python {board.python} " if board.python else ""
-    build = (
-        f", or make one with `wheelforge build {wheel.runtime.name} --board BOARD`" if wheel.runtime else ""
-    )
-    return f"Get a wheel {python}on {board.target.machine}{libc}{build}."
+    remedy = f"Get a wheel {python}on {board.target.machine}{libc}"
+    if wheel.runtime:
+        remedy += f", or make one with `wheelforge build {shlex.quote(wheel.runtime.recipe)} --board BOARD`"
+    return f"{remedy}."
 
 
 def _python_fault(wheel: Subject, board: Board) -> Finding | None:
@@ -47,13 +47,14 @@ def _python_fault(wheel: Subject, board: Board) -> Finding | None:
     interpreter, abi = min(own)
     cause = f"has the Python tag {interpreter}-{abi}"
     if found := re.fullmatch(r"cp(\d)(\d+)", interpreter):
-        kind = "free-threaded " * abi.endswith("t")
-        cause += f", which is for {kind}Python {found[1]}.{found[2]}" + " or later" * (abi == "abi3")
+        kind = "free-threaded Python" if abi.endswith("t") else "Python"
+        cause += f", which is for {kind} {found[1]}.{found[2]}"
+        if abi == "abi3":
+            cause += " or later"
     if not board.python:
         return Finding("not known", "tag", f"{cause}, and the Python of {board.name} is not known.", _PROBE)
-    return Finding(
-        "no", "tag", f"{cause}, and {board.name} has Python {board.python}.", _other_wheel(wheel, board)
-    )
+    cause += f", and {board.name} has Python {board.python}."
+    return Finding("no", "tag", cause, _other_wheel(wheel, board))
 
 
 def _platform_fault(wheel: Subject, board: Board) -> Finding | None:
@@ -64,21 +65,21 @@ def _platform_fault(wheel: Subject, board: Board) -> Finding | None:
         cause = f"has the platform tag {platforms[0]}, which the board's pip {board.pip} is too old to know."
         return Finding("no", "tag", cause, "Run `python3 -m pip install --upgrade pip` there first.")
     start, remedy = f"has the platform tag {platforms[0]}", _other_wheel(wheel, board)
-    if not (found := _PLATFORM.fullmatch(platforms[0])):
+    target, found = board.target, _PLATFORM.fullmatch(platforms[0])
+    if not found:
         return Finding("no", "tag", f"{start}, which is not for Linux.", remedy)
     family, release, machine = found.groups()
-    if machine != board.target.machine:
+    if machine != target.machine:
         return Finding("no", "tag", f"{start}, {_other_machine(machine, board)}", remedy)
-    if family == "manylinux" and board.arch == ARMV6:
-        return Finding("no", "tag", f"{start}, and on ARMv6 pip takes only linux_armv6l.", remedy)
-    libc, own = ("musl", board.musl) if family == "musllinux" else ("glibc", board.glibc)
-    needs = f"{start}, which needs {libc} {(release or '2_17').replace('_', '.')}"
-    if not (board.glibc or board.musl) or (own and len(numbers(own)) < 2):
+    libc = _BY_TAG[family]
+    if libc is target.libc and not target.oldest_tag:
+        return Finding("no", "tag", f"{start}, and on {target.title} pip takes only linux_{machine}.", remedy)
+    needs = f"{start}, which needs {libc.name} {(release or '2_17').replace('_', '.')}"
+    if not board.libc or (board.libc is libc and "." not in str(board.libc_version)):
         return Finding("not known", "tag", f"{needs}, and the libc of {board.name} is not known.", _PROBE)
-    has = f"glibc {board.glibc}" if board.glibc else f"musl {board.musl}"
-    return Finding(
-        "no", "tag", f"{needs}, and {board.name} has {has}.", _other_wheel(wheel, board, f" with {has}")
-    )
+    has = f"{board.libc.name} {board.libc_version}"
+    remedy = _other_wheel(wheel, board, f" with {has}")
+    return Finding("no", "tag", f"{needs}, and {board.name} has {has}.", remedy)
 
 
 def _other_machine(machine: str, board: Board) -> str:
@@ -86,35 +87,27 @@ def _other_machine(machine: str, board: Board) -> str:
         return "which ends in the digit 1 where pip wants the letter l, so its name was typed by hand."
     if machine.startswith(board.target.machine):
         return "so its name was changed, as a browser does for a second download."
-    what = {"x86_64": "an x86-64 PC", "i686": "a 32-bit PC", "aarch64": "a 64-bit ARM system"}.get(
-        machine, machine
-    )
-    cause = f"which is for {what}, and {board.name} is {board.target.machine}."
-    wide_cpu = not board.cpu or cores()[board.cpu].version >= 8
-    if (
-        machine == "aarch64"
-        and board.target.arch == "armhf"
-        and wide_cpu
-        and board.kernel in (None, "aarch64")
-    ):
+    systems = {"x86_64": "an x86-64 PC", "i686": "a 32-bit PC", "aarch64": "a 64-bit ARM system"}
+    cause = f"which is for {systems.get(machine, machine)}, and {board.name} is {board.target.machine}."
+    may_be_wide = (not board.cpu or machine in cores()[board.cpu].model) and board.kernel in (None, machine)
+    if machine == "aarch64" and board.target.bits == 32 and may_be_wide:
         cause += " Its system is 32-bit, even if `uname -m` says aarch64: that is only the kernel."
     return cause
 
 
 def unseen_modules(wheel: Subject, board: Board) -> dict[str, Finding | None]:
-    """Those that Python passes over for their suffix. That is no fault if the wheel has one that fits."""
+    """The modules that Python passes over, each with its fault. None if the wheel has another that fits."""
     modules = [found for found in map(_MODULE.fullmatch, wheel.contents.names) if found]
     processor = board.target.triple.partition("-")[0]
+    python = board.python and board.python.replace(".", "")
 
     def fits(found: re.Match[str]) -> bool:
-        python = board.python and board.python.replace(".", "")
         return not found[3] or (
             python in (None, found[3]) and found[4] in ("", "m") and found[5] == processor
         )
 
-    seen = {found[1] for found in modules if fits(found)} | {
-        name.removesuffix(".so") for name in wheel.contents.names if name.endswith(".so")
-    }
+    seen = {found[1] for found in modules if fits(found)}
+    seen |= {name.removesuffix(".so") for name in wheel.contents.names if name.endswith(".so")}
     unseen: dict[str, Finding | None] = {}
     for found in modules:
         if not fits(found):

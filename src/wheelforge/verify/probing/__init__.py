@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import logging
 import posixpath
 import re
 import shlex
@@ -9,29 +10,28 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from wheelforge._util.documents import validate
 from wheelforge._util.elf import Elf, ElfError, machine_of, parse_elf
 from wheelforge._util.paths import user_path
 from wheelforge._util.versions import numbers
 from wheelforge.errors import UsageError
-from wheelforge.runtimes.adapters import opened_libraries, runtimes
+from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.targets.boards.cores import cores
-from wheelforge.targets.boards.profile import ARMV6, NO_STACK, Board, Delegate
-from wheelforge.targets.target import ARMV7, architectures
-from wheelforge.verify.audit.findings import machine_name
+from wheelforge.targets.boards.profile import NO_STACK, Board, Delegate
+from wheelforge.targets.target import ARMV7, Target, architectures, target_of, targets
 from wheelforge.verify.probing.files import Files, RootFiles, ShellFiles, library_folders
 from wheelforge.verify.shell import Shell, connect
 
 _LIBRARY = re.compile(r".+\.so(\.[^/]+)?")
 _DISTRIBUTION = re.compile(r"(\w+)-(\d[\w.+!]*?)(-py[\d.]+.*)?\.(dist|egg)-info")
-_TI_SDK = re.compile(r"libtivision_apps\.so\.(\d\d?)\.(\d\d?)\.\d+")
+_log = logging.getLogger(__name__)
+_Libraries = dict[str, list[str]]  # the paths of each name, in the loader's order
 
 
 @dataclass(frozen=True)
 class _Python:
-    """The last four are known only where it could be run."""
+    """A system's Python. The last four facts are known only where it could be run."""
 
     program: str = ""
     version: str | None = None
@@ -58,8 +58,8 @@ def probe_root(source: str | Path, python: str | None) -> Board:
         raise UsageError(
             f"{str(source)!r} is not a folder. Give a root folder, a mounted image or ssh://[USER@]HOST[:PORT]."
         )
-    files = RootFiles(root := root.resolve())
-    return _profile(root.name or "root", files, _find_python(files), root=root)
+    files = RootFiles(root.resolve())
+    return _profile(files.root.name or "root", files, _find_python(files), files.root)
 
 
 def probe_shell(shell: Shell, python: str | None) -> Board:
@@ -82,7 +82,7 @@ def _ask_python(shell: Shell, python: str | None) -> _Python | None:
 
 
 def python_command(python: str | None) -> str:
-    """A session starts in the home folder, so a path that starts with ~/ can start there too."""
+    """The board's Python, quoted for its shell. A login starts at home, so ./ can stand for ~/."""
     return shlex.quote(re.sub("^~/", "./", python or "python3"))
 
 
@@ -94,27 +94,34 @@ def this_machine() -> Board:
 
 
 def _profile(name: str, files: Files, python: _Python, root: Path | None = None) -> Board:
-    program = _any_program(name, files, python)
-    target = next((t for t in architectures().values() if t.elf_machine == program.machine), None)
-    if not target or program.soft_float:
-        kind = machine_name(program.machine) + " with soft float" * program.soft_float
-        raise UsageError(f"{name} is a system for {kind}. Use one for {', '.join(architectures())}.")
-    paths: dict[str, list[str]] = {}
-    for path in files.entries([*python.library_path, *library_folders(files, target)]):
-        if _LIBRARY.fullmatch(file := posixpath.basename(path)):
-            paths.setdefault(file, []).append(path)
+    program, runtimes = _any_program(name, files, python), Runtimes()
+    cpu, features = _cpu(python.cpuinfo or files.read("/proc/cpuinfo").decode(errors="replace"))
+    target = _target(name, program, cpu, python.kernel)
+    folders = [*python.library_path, *library_folders(files, target)]
+    _log.debug("Looking for the libraries of a %s system in %s", target.name, folders)
+    paths: _Libraries = {}
+    for path in files.entries(folders):
+        if _LIBRARY.fullmatch(posixpath.basename(path)):
+            paths.setdefault(posixpath.basename(path), []).append(path)
+    libc, libc_version = _libc(files, paths, program)
     facts = {
         "name": name,
         "root": root,
-        "arch": target.arch,
+        "arch": target.name,
         "kernel": python.kernel,
+        "cpu": cpu,
+        "features": features,
+        "page_size": python.page_size or _page_size(files),
+        libc: libc_version,
+        "libstdcxx": _newest(files, paths.get("libstdc++.so.6"), program, rb"GLIBCXX_(3\.4\.\d+)\0"),
+        "time_bits": _time_bits(program) if target.bits == 32 else None,
         "python": python.version,
+        "delegates": dict(_delegates(files, paths, program.machine, runtimes)),
+        **_packages(files, python, runtimes),
     }
-    facts_of = _cpu(files, python, program) | _libc(files, paths, program) | _packages(files, python)
-    if facts_of.get("glibc") or facts_of.get("musl"):  # or else these are not the folders that it loads from
-        facts_of |= {"libraries": sorted(paths), "tidl": _tidl(paths)}
-    delegates = dict(_delegates(files, paths, program.machine))
-    return validate(Board, facts | facts_of | {"delegates": delegates}, name, Path())
+    if libc_version:  # or else these are not the folders that it loads from
+        facts |= {"libraries": sorted(paths), **dict(_stacks(paths, runtimes))}
+    return validate(Board, facts, name, Path())
 
 
 def _elf(files: Files, path: str) -> Elf | None:
@@ -124,7 +131,7 @@ def _elf(files: Files, path: str) -> Elf | None:
 
 
 def _any_program(name: str, files: Files, python: _Python) -> Elf:
-    """It tells the system's word size, which the kernel's need not be. A sysroot may hold only libraries."""
+    """A binary that shows the system's word size, which the kernel's need not be. It may be a library."""
     folders = ["lib", "lib64", *(f"lib/{each.triple}" for each in architectures().values())]
     libcs = [f"{top}/{folder}/libc.so.6" for folder in folders for top in ("", "/usr")]
     for path in (python.program, "/bin/sh", "/usr/bin/sh", "/bin/busybox", *libcs):
@@ -134,14 +141,13 @@ def _any_program(name: str, files: Files, python: _Python) -> Elf:
 
 
 def _find_python(files: Files) -> _Python:
-    """The one that `python3` is, or else the newest."""
+    """The Python that `python3` is, or else the newest."""
     paths = files.entries(["/usr/bin", "/usr/lib"])
     versions = {found[1] for path in paths if (found := re.fullmatch(r"/usr/\w+/python(3\.\d+)", path))}
     default = files.read("/usr/bin/python3")
     same = {each for each in versions if default and files.read(f"/usr/bin/python{each}") == default}
-    if not (version := max(same or versions, key=numbers, default=None)):
-        return _Python()
-    return _Python(f"/usr/bin/python{version}", version, site_folders(version))
+    version = max(same or versions, key=numbers, default=None)
+    return _Python(f"/usr/bin/python{version}", version, site_folders(version)) if version else _Python()
 
 
 def site_folders(python: str) -> tuple[str, ...]:
@@ -149,60 +155,71 @@ def site_folders(python: str) -> tuple[str, ...]:
     return tuple(f"{top}/{kind}-packages" for top in tops for kind in ("site", "dist"))
 
 
-def _cpu(files: Files, python: _Python, program: Elf) -> dict[str, Any]:
-    text = python.cpuinfo or files.read("/proc/cpuinfo").decode(errors="replace")
-    arms = re.findall(r"CPU implementer\s*: 0x41\n(?:CPU .*\n)*?CPU part\s*: (0x[\da-f]+)", text)
+def _cpu(cpuinfo: str) -> tuple[str | None, list[str] | None]:
+    """The weakest core and the features that all have, since a thread may be moved to any."""
+    arms = re.findall(r"CPU implementer\s*: 0x41\n(?:CPU .*\n)*?CPU part\s*: (0x[\da-f]+)", cpuinfo)
     parts = {int(part, 16) for part in arms}
-    # A thread may be moved to any core, so the weakest counts.
     cpu = next((name for name, core in cores().items() if core.part in parts), None)
-    lists = [set(line.split()) for line in re.findall(r"(?m)^Features\s*:(.*)", text)]
-    facts: dict[str, Any] = {"cpu": cpu, "features": sorted(set.intersection(*lists)) if lists else None}
-    if python.page_size:
-        facts["page_size"] = python.page_size
-    elif size := re.search(rb"KernelPageSize:\s+(\d+) kB", files.read("/proc/self/smaps")):
-        facts["page_size"] = int(size[1]) << 10
-    if program.machine == "EM_ARM":
-        # With no CPU to ask, a system that is built for ARMv6 may be on one.
-        built_for_v6 = program.arm_attributes.get("TAG_CPU_ARCH", ARMV7) < ARMV7
-        if python.kernel == "armv6l" or (
-            cores()[cpu].version < 7 if cpu else built_for_v6 and not python.kernel
-        ):
-            facts["arch"] = ARMV6
-        if any("time64" in name for name in program.imports):
-            facts["time_bits"] = 64
-        elif {"time", "clock_gettime"} & program.imports.keys():
-            facts["time_bits"] = 32
-    return facts
+    lists = [set(line.split()) for line in re.findall(r"(?m)^Features\s*:(.*)", cpuinfo)]
+    return cpu, sorted(set.intersection(*lists)) if lists else None
 
 
-def _libc(files: Files, paths: dict[str, list[str]], program: Elf) -> dict[str, Any]:
-    def newest(name: str, pattern: bytes) -> str | None:
-        data = files.read(paths[name][0]) if name in paths else b""
-        found = re.findall(pattern, data) if machine_of(data) == program.machine else []
-        return max((each.decode() for each in found), key=numbers, default=None)
+def _target(name: str, program: Elf, cpu: str | None, kernel: str | None) -> Target:
+    """The oldest target that the CPU or the kernel shows. With neither, that of `program`."""
+    built_for = ARMV7 if cpu or kernel else program.arm_attributes.get("TAG_CPU_ARCH", ARMV7)
+    target = target_of(name, program.machine, soft_float=program.soft_float, cpu_arch=built_for)
+    runs = cores()[cpu].model if cpu else {}
+    shown = [
+        each
+        for each in targets().values()
+        if each.arch == target.arch and (each.machine == kernel or each.name in runs)
+    ]
+    return min([target, *shown], key=lambda each: each.arm_version)
 
-    facts = {"libstdcxx": newest("libstdc++.so.6", rb"GLIBCXX_(3\.4\.\d+)\0")}
-    musl = next((name for name in paths if name.startswith("ld-musl-")), None)
+
+def _page_size(files: Files) -> int | None:
+    found = re.search(rb"KernelPageSize:\s+(\d+) kB", files.read("/proc/self/smaps"))
+    return int(found[1]) << 10 if found else None
+
+
+def _time_bits(program: Elf) -> int | None:
+    if any("time64" in name for name in program.imports):
+        return 64
+    return 32 if {"time", "clock_gettime"} & program.imports.keys() else None
+
+
+def _newest(files: Files, copies: list[str] | None, program: Elf, pattern: bytes) -> str | None:
+    """The highest version that `pattern` finds in a library."""
+    data = files.read(copies[0]) if copies else b""
+    found = re.findall(pattern, data) if machine_of(data) == program.machine else []
+    return max((each.decode() for each in found), key=numbers, default=None)
+
+
+def _libc(files: Files, paths: _Libraries, program: Elf) -> tuple[str, str | None]:
+    """The name and the version of the system's libc."""
+    musl = next((copies for name, copies in paths.items() if name.startswith("ld-musl-")), None)
     if musl and "libc.so.6" not in program.needed:
-        return facts | {"musl": newest(musl, rb"\0(1\.\d)\.\d+\0") or "1"}
-    return facts | {"glibc": newest("libc.so.6", rb"release version (2\.\d+)")}
+        return "musl", _newest(files, musl, program, rb"\0(1\.\d)\.\d+\0") or "1"
+    return "glibc", _newest(files, paths.get("libc.so.6"), program, rb"release version (2\.\d+)")
 
 
-def _packages(files: Files, python: _Python) -> dict[str, Any]:
+def _packages(files: Files, python: _Python, runtimes: Runtimes) -> dict[str, object]:
     names = [posixpath.basename(path) for path in files.entries(python.sites)]
     # Reversed, so that the first on Python's path wins.
     versions = {found[1].lower(): found[2] for found in map(_DISTRIBUTION.fullmatch, names[::-1]) if found}
     installed = {
         module: next((f"{name} {versions[name]}" for name in versions if name.startswith(module)), module)
-        for runtime in runtimes()
+        for runtime in runtimes.all
         for module in runtime.modules
         if module in names
     }
     return {"pip": versions.get("pip"), "numpy": versions.get("numpy"), "runtimes": installed}
 
 
-def _delegates(files: Files, paths: dict[str, list[str]], machine: str) -> Iterator[tuple[str, Delegate]]:
-    known = opened_libraries()
+def _delegates(
+    files: Files, paths: _Libraries, machine: str, runtimes: Runtimes
+) -> Iterator[tuple[str, Delegate]]:
+    known = runtimes.opened
     wanted = {symbol for each in known.values() for symbol in (*each.symbols, *each.other_symbols)}
     for name in sorted({*known, *(name for each in known.values() for name in each.needs)} & paths.keys()):
         copies = [(path, elf) for path in paths[name] if (elf := _elf(files, path))]
@@ -212,8 +229,12 @@ def _delegates(files: Files, paths: dict[str, list[str]], machine: str) -> Itera
             yield name, Delegate(path=path, machine=elf.machine, needs=elf.needed, symbols=symbols)
 
 
-def _tidl(paths: dict[str, list[str]]) -> str | None:
-    """No file holds the whole release, but a library's name has that of the SDK."""
-    if found := next(filter(None, map(_TI_SDK.fullmatch, paths)), None):
-        return f"{found[1]:0>2}_{found[2]:0>2}"
-    return None if any(each.tidl and name in paths for name, each in opened_libraries().items()) else NO_STACK
+def _stacks(paths: _Libraries, runtimes: Runtimes) -> Iterator[tuple[str, str]]:
+    """The release of each vendor's stack, where the libraries' names show it or show that there is none."""
+    present = {each.stack for name, each in runtimes.opened.items() if name in paths}
+    for stack, pattern in (item for runtime in runtimes.all for item in runtime.stacks.items()):
+        found = next(filter(None, map(pattern.fullmatch, paths)), None)
+        if found:
+            yield stack, "_".join(number.zfill(2) for number in found.groups())
+        elif stack not in present:
+            yield stack, NO_STACK

@@ -6,18 +6,10 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from wheelforge._util.paths import resolve_inside
 from wheelforge.targets.target import Target
 from wheelforge.verify.shell import Shell
-
-
-class Files(Protocol):
-    def read(self, path: str) -> bytes: ...
-
-    def entries(self, folders: Iterable[str]) -> list[str]:
-        """The paths of what is in them, but for broken links."""
 
 
 @dataclass(frozen=True)
@@ -26,19 +18,21 @@ class RootFiles:
 
     def read(self, path: str) -> bytes:
         with contextlib.suppress(OSError):
-            if (file := resolve_inside(self.root, path)) and file.is_file():
+            file = resolve_inside(self.root, path)
+            if file and file.is_file():
                 return file.read_bytes()
         return b""
 
     def entries(self, folders: Iterable[str]) -> list[str]:
+        """The paths of what is in `folders`, but for broken links."""
         paths = []
         for folder in folders:
             with contextlib.suppress(OSError):
-                for entry in sorted(here.iterdir()) if (here := resolve_inside(self.root, folder)) else ():
+                here = resolve_inside(self.root, folder)
+                for entry in sorted(here.iterdir()) if here else ():
                     path = f"{folder}/{entry.name}"
-                    if not entry.is_symlink() or (
-                        (file := resolve_inside(self.root, path)) and file.exists()
-                    ):
+                    file = resolve_inside(self.root, path) if entry.is_symlink() else entry
+                    if file and file.exists():
                         paths.append(path)
         return paths
 
@@ -56,6 +50,9 @@ class ShellFiles:
         return os.fsdecode(found or b"").splitlines()
 
 
+Files = RootFiles | ShellFiles
+
+
 def library_folders(files: Files, target: Target) -> list[str]:
     """Where the loader looks, in order."""
     lists = ["/etc/ld.so.conf", *(p for p in files.entries(["/etc/ld.so.conf.d"]) if p.endswith(".conf"))]
@@ -63,7 +60,7 @@ def library_folders(files: Files, target: Target) -> list[str]:
         line.partition("#")[0].strip() for p in lists for line in os.fsdecode(files.read(p)).splitlines()
     ]
     usual = [f"/{top}/{target.triple}" for top in ("lib", "usr/lib")]
-    usual += ["/lib64", "/usr/lib64"] * (target.arch != "armhf") + ["/lib", "/usr/lib"]
+    usual += ["/lib64", "/usr/lib64", "/lib", "/usr/lib"] if target.bits == 64 else ["/lib", "/usr/lib"]
     # Debian's folders for other architectures hold nothing that this one can load.
     own = [
         line for line in lines if line.startswith("/") and ("-linux-" not in line or target.triple in line)
