@@ -10,13 +10,10 @@ from typing import Literal
 from packaging.utils import canonicalize_name
 from pydantic import Field
 
-from wheelforge._util.documents import Document, check_format, read_toml, validate
+from wheelforge._util.documents import Document, check_format, field_name, read_toml, validate
 from wheelforge.errors import UsageError
 from wheelforge.runtimes.model_files import Paths, Reader, as_list, readers_of
-from wheelforge.runtimes.recipe import FOLDER
-from wheelforge.runtimes.recipe_files import load_recipe, recipe_file, variants_folder
-
-_FILE = "runtime.toml"
+from wheelforge.runtimes.recipe_files import builtin_recipes, load_recipe, recipe_file, variants_folder
 
 
 class Opened(Document):
@@ -33,7 +30,7 @@ class Opened(Document):
 
 
 class Runtime(Document):
-    """The keys of board/runtime.toml, and where they come from."""
+    """The keys of board/runtime.toml, then what the recipe itself gives."""
 
     format: Literal[1]
     modules: tuple[str, ...]  # a wheel with one of these, or named for one, is the runtime's
@@ -48,48 +45,37 @@ class Runtime(Document):
     name: str
     recipe: str  # as `build` takes it: a built-in name, or a path
     folder: Path  # board/, which need not exist
-
-    @property
-    def script(self) -> Path:
-        """The recipe's proof script, which runs its models for `check` and `bench` too."""
-        return load_recipe(self.recipe).proof.script
+    script: Path  # the proof's, which runs models for `check` and `bench` too
+    readers: dict[str, Reader]  # by suffix
 
 
 class Runtimes:
     """The runtimes of the user's recipes, then the built-in ones. The first that fits is used."""
 
     def __init__(self, recipes: Paths = ()) -> None:
-        self.given = [_from_recipe(each) for each in as_list(recipes)]
+        self.given = [_runtime(each) for each in as_list(recipes)]
         self.all = [*self.given, *_built_in()]
         self.opened = {name: opened for each in reversed(self.all) for name, opened in each.opens.items()}
+        self.reading: dict[str, Runtime] = {}  # by suffix, in the order in which readers are tried
+        for runtime in self.all:
+            for suffix in runtime.readers:
+                self.reading.setdefault(suffix, runtime)
+        self.readers = {suffix: each.readers[suffix] for suffix, each in self.reading.items()}
 
     def of_wheel(self, distribution: str, modules: Collection[str]) -> Runtime | None:
         names = {distribution, *map(canonicalize_name, modules)}
         return next((each for each in self.all if names & set(map(canonicalize_name, each.modules))), None)
 
-    @functools.cached_property
-    def readers(self) -> dict[str, tuple[Runtime, Reader]]:
-        """By the suffix of each format. A built-in recipe leaves a borrowed format to its owner."""
-        found: dict[str, tuple[Runtime, Reader]] = {}
-        for runtime in self.all:
-            recipe = load_recipe(runtime.recipe)
-            if recipe.models or runtime in self.given:
-                for suffix, reader in readers_of(recipe).items():
-                    found.setdefault(suffix, (runtime, reader))
-        return found
-
 
 @functools.cache
 def _built_in() -> list[Runtime]:
-    found = []
-    for file in sorted(FOLDER.glob(f"*/board/{_FILE}")):
-        origin = {"name": file.parents[1].name, "recipe": file.parents[1].name, "folder": file.parent}
-        found.append(validate(Runtime, read_toml(file) | origin, file, file.parent))
-    return found
+    """One for each core. Those that borrow readers come after the owners."""
+    recipes = [each for each in map(load_recipe, builtin_recipes()) if not each.core_of]
+    return [_runtime(each.name) for each in sorted(recipes, key=lambda each: not each.models)]
 
 
-def _from_recipe(given: str | Path) -> Runtime:
-    """The recipe itself supplies what its runtime.toml leaves out, or all if there is none."""
+def _runtime(given: str | Path) -> Runtime:
+    """A recipe's runtime. The recipe itself supplies the defaults for board/runtime.toml."""
     if given == "":
         raise UsageError("The recipe's path is empty. If it comes from a variable, check that it is set.")
     # With its ./, a folder is not taken for the built-in recipe of that name.
@@ -97,13 +83,15 @@ def _from_recipe(given: str | Path) -> Runtime:
     recipe, folder = load_recipe(path), recipe_file(path).parent / "board"
     if not folder.exists() and recipe.core_of and recipe.proof == recipe.core_of.proof:
         folder = variants_folder(path) / "board"
-    file = folder / _FILE
+    file = folder / "runtime.toml"
     table = read_toml(file) if file.exists() else {"format": 1}
     check_format(table, 1, file)
     modules = [recipe.name]
     if recipe.bind and (recipe.bind.project / "pyproject.toml").exists():
         project = read_toml(recipe.bind.project / "pyproject.toml").get("project", {})
         modules.append(project.get("name", recipe.name))
-    suffixes = list(readers_of(recipe)) or [model.file.suffix.lower() for model in recipe.proof.models]
-    origin = {"name": recipe.name, "recipe": path, "folder": folder}
-    return validate(Runtime, {"modules": modules, "suffixes": suffixes} | table | origin, file, folder)
+    readers = readers_of(recipe)
+    suffixes = list(readers) or [model.file.suffix.lower() for model in recipe.proof.models]
+    table = {"modules": modules, "suffixes": suffixes} | {field_name(key): table[key] for key in table}
+    origin = {"name": recipe.name, "recipe": path, "folder": folder, "script": recipe.proof.script}
+    return validate(Runtime, table | origin | {"readers": readers}, file, folder)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import os
 import re
 import runpy
@@ -15,6 +16,7 @@ from wheelforge.models import ModelInfo
 from wheelforge.runtimes.recipe import Recipe
 from wheelforge.runtimes.recipe_files import load_recipe
 
+_log = logging.getLogger(__name__)
 Paths = str | Path | Sequence[str | Path]
 Reader = Callable[[Path], ModelInfo]
 # What a failed download leaves under a file's name, by its first bytes: the cause and the remedy.
@@ -87,6 +89,7 @@ def _read(file: Path, readers: Mapping[str, Reader]) -> tuple[str, ModelInfo]:
     """Read with the reader of the file's suffix, or else with the first that can."""
     own, refusals = file.suffix.lower(), []
     for suffix in [own] if own in readers else readers:
+        _log.debug("Reading %s as a %s model", file, suffix)
         try:
             return suffix, readers[suffix](file)
         except UsageError as error:

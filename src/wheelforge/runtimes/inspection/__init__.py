@@ -8,8 +8,8 @@ from pathlib import Path
 from wheelforge.errors import UsageError
 from wheelforge.models import ModelInfo, Signature, Tensor
 from wheelforge.runtimes.adapters import Runtime, Runtimes
-from wheelforge.runtimes.model_files import Paths, read_files, readers_of
-from wheelforge.runtimes.recipe_files import load_recipe, variants_folder
+from wheelforge.runtimes.model_files import Paths, read_files
+from wheelforge.runtimes.recipe_files import variants_folder
 from wheelforge.runtimes.variants import VariantOptions, variants_of
 
 
@@ -55,12 +55,12 @@ def inspect(model: str | Path, *, html: str | Path | None = None, recipe: Paths 
     """
     runtimes = Runtimes(recipe)
     for each in runtimes.given:
-        if not readers_of(load_recipe(each.recipe)):
+        if not each.readers:
             raise UsageError(f"{each.name} reads no models. Add [models] to the recipe.")
-    (suffix, info), *others = read_files([model], {key: read for key, (_, read) in runtimes.readers.items()})
+    (suffix, info), *others = read_files([model], runtimes.readers)
     if others:
         raise UsageError(f"{model} holds {len(others) + 1} models. Name one, such as {info.file}.")
-    found = _sum_up(runtimes.readers[suffix][0], info)
+    found = _sum_up(runtimes.reading[suffix], info)
     if html is not None:
         _write_page(html, found, info)
     return found
@@ -89,16 +89,13 @@ def _sum_up(runtime: Runtime, model: ModelInfo) -> Inspection:
         if (scheme := _scheme(tensor))
     )
     offered = variants_of(variants_folder(runtime.recipe))
-    lacking = [name for name in model.variants if name not in offered]
-    problems = [
-        *model.problems,
-        *(f"It needs {name}, which {runtime.name} lacks. Add that variant." for name in lacking),
-    ]
+    problems, switches = list(model.problems), []
+    for name in model.variants:
+        has_flag = VariantOptions.__annotations__.get(name) is bool
+        switches.append(f"--{name}" if has_flag else f"--option={name}")
+        if name not in offered:
+            problems.append(f"It needs {name}, which {runtime.name} lacks. Add that variant.")
     main, build = model.graphs[0], ["wheelforge", "build", runtime.recipe]
-    switches = [
-        f"--{name}" if VariantOptions.__annotations__.get(name) is bool else f"--option={name}"
-        for name in model.variants
-    ]
     can_trim = not problems and "trim" in offered
     return Inspection(
         model.file,

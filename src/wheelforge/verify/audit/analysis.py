@@ -52,7 +52,7 @@ class _Policy(System):
 
     def __init__(self, target: Target, sysroot: Path, provided: Sequence[Path]) -> None:
         self.name, self.target = target.arch, target
-        self.glibc = target.libc_version if target.libc is GLIBC else None
+        self.glibc = target.libc_version if target.libc == GLIBC else None
         self.page_sizes = tuple({4096, target.page_size})
         self._sysroot = sysroot
         self._provided = functools.cache(lambda name: _find(name, provided, target))
@@ -61,7 +61,7 @@ class _Policy(System):
         self._policies = WheelPolicies(
             libc=Libc(target.libc.name),
             arch=Architecture(machine),
-            musl_policy=policy if target.libc is MUSL else None,  # or it would ask this machine's musl
+            musl_policy=policy if target.libc == MUSL else None,  # or it would ask this machine's musl
         )
         self._floor = self._policies.get_policy_by_name(f"{policy}_{machine}")
 

@@ -1,4 +1,4 @@
-"""What an analysis says of a file."""
+"""What an analysis finds about a file."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

@@ -41,7 +41,7 @@ class BoardSystem(System):
     def _find(self, name: str) -> Library | Finding:
         board, delegate = self.board, self.board.delegates.get(name)
         for other, mark in _MARKS.items():
-            if board.libc and board.libc is not other and re.fullmatch(mark, name):
+            if board.libc and board.libc != other and re.fullmatch(mark, name):
                 cause = f"is linked to {other.name}, and {self.name} has {board.libc.name}."
                 return Finding("no", "libc", cause, f"Get a build for {board.libc.name}.")
         if delegate and delegate.machine not in (None, self.target.elf_machine):

@@ -36,12 +36,8 @@ class Model:
 
 def read_all(given: Sequence[str | Path], runtimes: Runtimes) -> list[Model]:
     """`given` are models of any runtime, and folders of them."""
-    if not given:
-        return []
-    readers = {suffix: reader for suffix, (_, reader) in runtimes.readers.items()}
-    for runtime in runtimes.given:
-        readers |= {suffix: _from_arrays for suffix in runtime.suffixes if suffix not in readers}
-    read = read_files(given, readers)
+    suffixes = [suffix for runtime in runtimes.all for suffix in runtime.suffixes]
+    read = read_files(given, {suffix: runtimes.readers.get(suffix, _from_arrays) for suffix in suffixes})
     cases = users_cases([info for _, info in read])
     return [Model(info, suffix, case) for (suffix, info), case in zip(read, cases, strict=True)]
 

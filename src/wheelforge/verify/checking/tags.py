@@ -72,10 +72,10 @@ def _platform_fault(wheel: Subject, board: Board) -> Finding | None:
     if machine != target.machine:
         return Finding("no", "tag", f"{start}, {_other_machine(machine, board)}", remedy)
     libc = _BY_TAG[family]
-    if libc is target.libc and not target.oldest_tag:
+    if libc == target.libc and not target.oldest_tag:
         return Finding("no", "tag", f"{start}, and on {target.title} pip takes only linux_{machine}.", remedy)
     needs = f"{start}, which needs {libc.name} {(release or '2_17').replace('_', '.')}"
-    if not board.libc or (board.libc is libc and "." not in str(board.libc_version)):
+    if not board.libc or (board.libc == libc and "." not in str(board.libc_version)):
         return Finding("not known", "tag", f"{needs}, and the libc of {board.name} is not known.", _PROBE)
     has = f"{board.libc.name} {board.libc_version}"
     remedy = _other_wheel(wheel, board, f" with {has}")
