@@ -121,7 +121,7 @@ def measure(request: Any) -> dict[str, Any]:
     """Run one model on one backend, and time each part."""
     inputs, report = _read_inputs(request["inputs"]), {}
     script, report["imported"] = _timed(runpy.run_path, request["script"])
-    if "Session" in script:
+    if hasattr(script.get("Session"), "fallback"):  # the name alone may be the runtime's own class
         session, report["prepared"] = _timed(script["Session"], request, inputs)
     else:
         session, report["prepared"] = _timed(_InferSession, script["infer"], request, inputs)

@@ -95,7 +95,7 @@ def test_the_example_builds_with_gcc_and_pkg_config(build, arch, tmp_path):
     Path("in").write_bytes(reference.raw_inputs())
     env = {"LD_LIBRARY_PATH": f"{prefix}/lib:/usr/{triple}/lib"}
     pinned.emulate(arch, Path("/usr", triple), ["./infer", model.file, "in", "out"], env=env)
-    assert reference.hold_raw("infer", Path("out").read_bytes())["error"] <= model.tolerance
+    assert reference.hold_raw("infer", Path("out").read_bytes()).error <= model.tolerance
 
 
 @pytest.mark.slow

@@ -25,7 +25,7 @@ def check_program(arch, program, prefix):
         Path("in").write_bytes(reference.raw_inputs())
         Path("out").unlink(missing_ok=True)
         pinned.emulate(arch, Path("/usr", triple), [program, model.file, "in", "out"], env=env)
-        assert reference.hold_raw(str(program), Path("out").read_bytes())["error"] <= model.tolerance
+        assert reference.hold_raw(str(program), Path("out").read_bytes()).error <= model.tolerance
 
 
 def pkg_config(prefix, *arguments):
