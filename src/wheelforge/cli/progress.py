@@ -35,7 +35,7 @@ class _DebugLines(logging.Handler):
 
 
 def show_debug_lines() -> None:
-    """Show those of wheelforge alone, since other libraries log whole URLs."""
+    """Show the debug lines of wheelforge's loggers, and not those of libraries, which log whole URLs."""
     logger = logging.getLogger("wheelforge")
     logger.handlers, logger.propagate = [_DebugLines()], False
     logger.setLevel(logging.DEBUG)

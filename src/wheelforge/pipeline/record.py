@@ -44,7 +44,7 @@ class RecordedProof(Proof):
 
 
 class RecordedFlags(Stored):
-    """What the builder was told is under one more key, which is its name."""
+    """The toolchain's flags. One more key, the builder's name, holds what the builder was told."""
 
     target: str = ""
     compile: list[str] = []
@@ -88,7 +88,7 @@ class Described(Stored):
 
 
 class Record(Described):
-    """It gets published, so it holds no path of the build machine and no password."""
+    """A build record. It gets published, so it holds no path of the build machine and no password."""
 
     format: int
     audit: RecordedAudit

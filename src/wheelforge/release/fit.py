@@ -13,7 +13,7 @@ _RECENT_GLIBC = "2.41"
 
 
 def any_board(arch: str, python: str | None) -> Board:
-    """A system of which no more is known. It takes what any build gives, but nothing tuned."""
+    """A board known only by its architecture and Python. It takes every build that is not tuned."""
     return Board(name=arch, arch=arch, python=python, glibc=_RECENT_GLIBC)
 
 

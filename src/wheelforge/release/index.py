@@ -142,7 +142,7 @@ def chunks_of(file: Path) -> Iterator[bytes]:
 
 
 def dump(entries: Iterable[Entry]) -> bytes:
-    """One file a line, so that the index of a site that is kept in git has small diffs."""
+    """The index as JSON, with one file a line, so that a site that is kept in git has small diffs."""
     lines = (entry.model_dump_json() for entry in sorted(entries, key=lambda entry: entry.file))
     data = (f'{{"format": {FORMAT}, "files": [\n' + ",\n".join(lines) + "\n]}\n").encode()
     if len(data) > MAX_BYTES:

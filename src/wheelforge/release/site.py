@@ -16,7 +16,7 @@ from wheelforge.release.transfer import Transfer, TransferObserver
 
 
 class SiteStore:
-    """Files go in first, then the index, then the pages, each by a rename, so no link is ever dead."""
+    """A site to publish to. It renames files into place, then the index, then pages, so no link is dead."""
 
     suffixes: tuple[str, ...] = (index.RECORD, index.SBOM, index.METADATA)
 

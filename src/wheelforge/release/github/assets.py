@@ -39,7 +39,7 @@ class ReleaseInfo(Stored):
 
 
 def index_part_name(sha256: str) -> str:
-    """An asset cannot be replaced in one step, so each publisher adds a part, and readers join them."""
+    """The name of a publisher's part of the index. It has parts, since no asset can be replaced at once."""
     return f"wheelforge-index-{sha256[:16]}.json"
 
 

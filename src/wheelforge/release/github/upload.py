@@ -21,7 +21,7 @@ _OURS = "<!-- wheelforge publishes this draft when its files are all here. -->"
 
 
 class ReleaseStore(Assets):
-    """A new release stays a draft until it is whole, since an immutable one takes no files after that."""
+    """A release to publish to. A new one is a draft until whole, since an immutable one takes no more."""
 
     suffixes: tuple[str, ...] = (index.RECORD, index.SBOM)
 
