@@ -16,8 +16,7 @@ from measure import Measurement, measure
 
 from wheelforge.engine import host
 from wheelforge.engine.step import Phase
-from wheelforge.pipeline.drivers.cmake.bind import Bind
-from wheelforge.pipeline.drivers.cmake.core import Core
+from wheelforge.pipeline.drivers.cmake.steps import Bind, Core
 from wheelforge.pipeline.planning import plan_goals
 from wheelforge.runtimes.recipe_files import load_recipe
 

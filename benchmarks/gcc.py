@@ -14,7 +14,7 @@ from wheelforge.engine.cache import Cache
 from wheelforge.engine.context import Context
 from wheelforge.engine.execute import make
 from wheelforge.engine.step import Step
-from wheelforge.pipeline.drivers.cmake.core import Core
+from wheelforge.pipeline.drivers.cmake.steps import Core
 
 
 def folders_of(steps: Mapping[str, Step], cache: Path) -> dict[str, Path]:

@@ -29,7 +29,8 @@ RECORD = {
 }
 # The call alone, which has its imports behind it.
 API = """import sys, time, wheelforge
-from wheelforge.release import download, publish, readers, site
+from wheelforge import download, publish
+from wheelforge.release import readers, site
 wall, cpu = time.monotonic(), time.process_time()
 {}
 print(f"{{time.monotonic() - wall:.2f}} s ({{time.process_time() - cpu:.2f}} s CPU)")"""

@@ -14,8 +14,7 @@ import gcc
 from measure import Measurement, measure
 
 from wheelforge.inputs.unpack import Tree
-from wheelforge.pipeline.drivers.cmake.bind import Bind
-from wheelforge.pipeline.drivers.cmake.core import Core
+from wheelforge.pipeline.drivers.cmake.steps import Bind, Core
 from wheelforge.pipeline.planning import plan_goals
 from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.runtimes.sources import source_step

@@ -1,8 +1,9 @@
 """One family of errors. Each message names the cause and the next step."""
 
+import contextlib
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 _MAX_CHOICES = 30
@@ -38,6 +39,16 @@ class StepError(WheelforgeError):
         self.step = step
         self.cause = cause
         self.log = log
+
+
+@contextlib.contextmanager
+def cannot(action: str, advice: str, kind: type[WheelforgeError] = UsageError) -> Iterator[None]:
+    """Turn an OSError into "Cannot ACTION: its reason. ADVICE". "read" alone gets the file's name."""
+    try:
+        yield
+    except OSError as error:
+        what = f"read {error.filename or 'a file'}" if action == "read" else action
+        raise kind(f"Cannot {what}: {error.strerror or error}. {advice}") from error
 
 
 def unknown(what: str, value: str, known: Iterable[str]) -> str:

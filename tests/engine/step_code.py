@@ -24,7 +24,7 @@ _NEUTRAL = ("wheelforge.errors", "wheelforge.engine.cache", "wheelforge.engine.l
 
 def step_classes():
     for file in PACKAGE.rglob("*.py"):
-        if "(frozen=True, eq=False)" in file.read_text():
+        if "def run(self, job: Job)" in file.read_text() or "(PickedFiles)" in file.read_text():
             importlib.import_module(
                 ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
             )

@@ -48,11 +48,11 @@ def unaccepted():
 
 
 def test_comments_and_moves_recompile_nothing(moved):
-    (SOURCE / "pipeline/drivers/cmake/core.py").rename(SOURCE / "pipeline/drivers/libraries.py")
+    (SOURCE / "pipeline/drivers/cmake/steps.py").rename(SOURCE / "pipeline/drivers/libraries.py")
     (SOURCE / "engine/step.py").rename(SOURCE / "engine/steps.py")
     shutil.copytree(CHECKOUT / "tests/engine", "copy/src/engine", ignore=shutil.ignore_patterns("*/"))
     for file in Path("copy/src").rglob("*.py"):
-        text = file.read_text().replace("cmake.core import", "libraries import")
+        text = file.read_text().replace("cmake.steps import", "libraries import")
         file.write_text(text.replace("engine.step import", "engine.steps import") + "# A comment.\n")
     assert moved() == VERDICTS
     assert unaccepted() == set()
@@ -70,7 +70,7 @@ def test_comments_and_moves_recompile_nothing(moved):
         ),
         ("targets/toolchain/__init__.py", "=Release", "=Debug", COMPILED - {"bazel"}),
         ("pipeline/drivers/python.py", "--no-isolation", "-n", {"bind"}),
-        ("pipeline/drivers/setuptools/cross.py", '"-O2"', '"-O1"', {"ask", "bind"}),
+        ("pipeline/drivers/python.py", '"-O2"', '"-O1"', {"ask", "bind"}),
         ("pipeline/archive.py", 'kind = "pack"', 'kind = "pack"\n    revision = 99', {"pack"}),
         ("targets/target.py", "[root / folder.format", "[root.parent / folder.format", set()),
         ("../../toolchains/targets.toml", "cortex-a53", "cortex-a35", {"ask", "bind"}),  # projects run QEMU

@@ -1,7 +1,7 @@
 import random
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import pytest
 
@@ -13,7 +13,6 @@ from wheelforge.errors import WheelforgeError
 
 
 def step(label, phase, *needs, action=lambda: None, gate=False):
-    @dataclass(frozen=True, eq=False)
     class Any(Step):
         kind = "any"
 

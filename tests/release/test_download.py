@@ -8,8 +8,7 @@ import pytest
 from helpers import cli
 from release.samples import archive, sdist, snapshot, wheel
 from release.servers import send_range
-from wheelforge import UsageError, WheelforgeError, load_settings
-from wheelforge.release import NoMatchError, download, publish
+from wheelforge import NoMatchError, UsageError, WheelforgeError, download, load_settings, publish
 from wheelforge.targets.boards import Board
 
 A76 = {"name": "pi5-bookworm", "cpu": "cortex-a76", "features": ["asimddp"]}

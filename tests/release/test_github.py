@@ -9,9 +9,8 @@ import pytest
 from helpers import cli
 from release.samples import archive, wheel
 from release.servers import REPOSITORY, TOKEN
-from wheelforge import UsageError, WheelforgeError, load_settings
+from wheelforge import UsageError, WheelforgeError, download, load_settings, publish
 from wheelforge._util.files import sha256_of
-from wheelforge.release import download, publish
 from wheelforge.release.github import client
 
 TO = f"github:{REPOSITORY}@v1"

@@ -11,8 +11,7 @@ from uv import find_uv_bin
 import pinned
 import wheelforge
 from release.samples import archive, wheel
-from wheelforge import load_settings
-from wheelforge.release import NoMatchError, download, publish
+from wheelforge import NoMatchError, download, load_settings, publish
 
 HERE = "{}.{}".format(*sys.version_info)
 SNAPSHOT, LITERT = "2.22.0+snapshot.20260518", "2.1.5+wheelforge"

@@ -2,11 +2,10 @@ import pytest
 
 from helpers import sha256
 from release.samples import snapshot, wheel
-from wheelforge import StepError, load_settings
+from wheelforge import StepError, load_settings, publish
 from wheelforge._util.pins import Pin
 from wheelforge.inputs.fetch.download import download
 from wheelforge.inputs.fetch.locate import mirror_name
-from wheelforge.release import publish
 
 
 @pytest.fixture

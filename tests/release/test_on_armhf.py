@@ -15,8 +15,8 @@ import pytest
 import pinned
 from helpers import CHECKOUT
 from release.samples import archive, wheel
+from wheelforge import publish
 from wheelforge.inputs.unpack import Tree
-from wheelforge.release import publish
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.target import find_target
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import pinned
 from release.samples import archive, wheel
-from wheelforge.release import publish
+from wheelforge import publish
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 

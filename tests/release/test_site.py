@@ -15,8 +15,7 @@ import pinned
 import wheelforge
 from helpers import WHEELFORGE, add_source, cli, delivered, sha256, tarball
 from release.samples import archive, sdist, snapshot, wheel
-from wheelforge import UsageError, WheelforgeError, load_settings
-from wheelforge.release import NoMatchError, download, publish
+from wheelforge import NoMatchError, UsageError, WheelforgeError, download, load_settings, publish
 
 HERE = "{}.{}".format(*sys.version_info)
 UNPROVED = {"status": "not run", "reason": "no interpreter"}

@@ -9,11 +9,10 @@ import pinned
 from helpers import CHECKOUT, delivered
 from release.runner import Runner
 from release.servers import REPOSITORY, TOKEN
-from wheelforge import load_settings
+from wheelforge import download, load_settings
 from wheelforge._util.pins import Pin
 from wheelforge.inputs.fetch import Download
 from wheelforge.inputs.unpack import Tree
-from wheelforge.release import download
 
 WORKFLOWS = sorted(CHECKOUT.glob(".github/workflows/*.yml"))
 RELEASE = yaml.safe_load((CHECKOUT / ".github/workflows/release.yml").read_text())

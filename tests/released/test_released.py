@@ -16,7 +16,7 @@ from wheelforge.engine.execute import make
 from wheelforge.inputs.fetch import Download
 from wheelforge.pipeline.record import Record
 from wheelforge.release.intake import read_record
-from wheelforge.targets.boards import profile_text
+from wheelforge.targets.boards.store import profile_text
 
 HERE = Path(__file__).parent
 WHEEL = "tiny-1.0-cp311-cp311-manylinux_2_17_aarch64.whl"

@@ -38,6 +38,12 @@ class Document(BaseModel):
         return result
 
 
+class Stored(BaseModel):
+    """A JSON object. It keeps the keys that a later release adds, so that this one can write them back."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, extra="allow")
+
+
 def field_name(key: str) -> str:
     return key.lower().replace("-", "_")
 

@@ -12,7 +12,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from elftools.elf.constants import E_FLAGS, P_FLAGS
 from elftools.elf.elffile import ELFFile
@@ -80,11 +80,6 @@ class _Segment(NamedTuple):
     memory_size: int
     flags: int
     alignment: int
-
-
-def read_elf(stream: IO[bytes]) -> Elf:
-    stream.seek(0)
-    return parse_elf(stream.read())
 
 
 def parse_elf(data: Data) -> Elf:

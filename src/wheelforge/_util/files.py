@@ -4,9 +4,12 @@ import contextlib
 import hashlib
 import os
 import shutil
+import tarfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from filelock import BaseFileLock
 
 from wheelforge.errors import UsageError
 
@@ -55,6 +58,23 @@ def replacing(file: Path) -> Iterator[Path]:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def holding(lock: BaseFileLock, on_wait: Callable[[], object]) -> contextlib.AbstractContextManager[object]:
+    """Take a lock until the block ends, and call `on_wait` first if another has it."""
+    try:
+        return lock.acquire(blocking=False)
+    except TimeoutError:
+        on_wait()
+        return lock.acquire()
+
+
+def plain_member(member: tarfile.TarInfo, date: int = 0) -> tarfile.TarInfo:
+    """A member of a tar file without this machine's owners, dates and umask."""
+    member.mtime, member.mode = date, 0o755 if member.mode & 0o100 else 0o644
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    return member
 
 
 def remove(path: Path) -> None:

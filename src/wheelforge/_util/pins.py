@@ -19,20 +19,20 @@ def _location(value: str) -> str:
     return value
 
 
-_Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
 
 
 class Excerpt(Document):
     """The files that we keep of a large .tar.xz, as a zip file with a hash of its own."""
 
-    sha256: _Sha256
+    sha256: Sha256
     keep: tuple[str, ...]  # patterns, below the top folder
     # Each is an xz block's offset and size, then the start and the end of what is wanted of its output.
     blocks: tuple[tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt], ...]
 
 
 class Pin(Document):
-    sha256: _Sha256
+    sha256: Sha256
     locations: Annotated[
         tuple[Annotated[str, AfterValidator(_location)], ...],
         BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
@@ -57,7 +57,7 @@ class Pin(Document):
 def split_url(text: str, schemes: Sequence[str] = ("http", "https")) -> SplitResult:
     """Split a URL, or raise a ValueError that leaves it out, since it may hold a password."""
     with contextlib.suppress(ValueError):
-        parts = urlsplit(text.strip())
+        parts = urlsplit(text.strip().replace(" ", "%20"))  # or a password with one would not be hidden
         _ = parts.port
         if (
             parts.scheme in schemes

@@ -10,7 +10,7 @@ from rich.filesize import decimal
 from wheelforge._util.files import replacing
 from wheelforge._util.paths import user_path
 from wheelforge._util.printing import printable
-from wheelforge.errors import UsageError
+from wheelforge.errors import UsageError, cannot
 
 
 def environment(*folders: Path | str) -> jinja2.Environment:
@@ -38,8 +38,6 @@ def page_path(given: str | Path) -> Path:
 
 
 def write_page(file: Path, parts: Iterable[str]) -> None:
-    try:
-        with replacing(file) as partial, partial.open("w", encoding="utf-8") as stream:
-            stream.writelines(parts)
-    except OSError as error:
-        raise UsageError(f"Cannot write {file}: {error.strerror}. Give another file with --html.") from error
+    writing = cannot(f"write {file}", "Give another file with --html.")
+    with writing, replacing(file) as partial, partial.open("w", encoding="utf-8") as stream:
+        stream.writelines(parts)

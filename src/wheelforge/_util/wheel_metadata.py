@@ -3,8 +3,12 @@
 import email.parser
 import re
 import zipfile
+from dataclasses import dataclass
 from email.message import Message
 from pathlib import Path
+from typing import Self
+
+from packaging.utils import canonicalize_name
 
 from wheelforge._util.archive_guards import DAMAGE
 from wheelforge.errors import UsageError
@@ -24,5 +28,23 @@ def read(wheel: Path) -> bytes:
     raise UsageError(f"{wheel} must have one METADATA file, of at most 16 MiB. {_ADVICE}")
 
 
-def headers(wheel: Path) -> Message:
-    return email.parser.HeaderParser().parsestr(read(wheel).decode(errors="replace"))
+def headers(data: bytes) -> Message:
+    return email.parser.HeaderParser().parsestr(data.decode("utf-8-sig", errors="replace"))
+
+
+@dataclass(frozen=True)
+class Distribution:
+    name: str
+    version: str  # empty where any will do
+    requires: tuple[str, ...] = ()
+    requires_python: str = ""
+
+    @classmethod
+    def of(cls, wheel: Path) -> Self:
+        found = headers(read(wheel))
+        return cls(
+            canonicalize_name(found.get("Name", "")),
+            found.get("Version", ""),
+            tuple(found.get_all("Requires-Dist", ())),
+            found.get("Requires-Python", ""),
+        )

@@ -19,7 +19,7 @@ from wheelforge.engine.context import Event
 from wheelforge.engine.step import Phase
 
 if TYPE_CHECKING:
-    from wheelforge.release import Transfer
+    from wheelforge.release.transfer import Transfer
 
 _LOG_EVERY_SECONDS = 10
 _console = Console(stderr=True)  # what it prints goes above the live lines

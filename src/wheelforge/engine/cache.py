@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NotRequired, TypedDict, TypeVar
+from typing import TypeVar
 
 import filelock
 from pydantic import BaseModel
@@ -30,14 +30,14 @@ _NEARLY_FULL = 32 << 20  # bytes; a tool that ran out of room may have removed i
 FactsT = TypeVar("FactsT", bound=BaseModel)
 
 
-class Past(TypedDict):
+class Past(BaseModel, defer_build=True, extra="allow"):
     """What is kept of a step that has run."""
 
     step: str  # its kind
     of: str  # its label
     seconds: float
-    facts: object  # read them with `Cache.facts`
-    files: NotRequired[dict[str, str]]  # the hashes of those in its fields
+    facts: object = None  # read them with `Cache.facts`
+    files: dict[str, str] = {}  # the hashes of those in its fields
 
 
 @dataclass(frozen=True)
@@ -72,12 +72,11 @@ class Cache:
 
     def history(self, key: str) -> dict[str, Past]:
         """What the step and all the steps before it reported, by key."""
-        history: dict[str, Past] = json.loads(self._history_file(key).read_bytes())
-        return history
+        return {name: Past(**past) for name, past in json.loads(self._history_file(key).read_bytes()).items()}
 
     def facts(self, key: str, kind: type[FactsT], *, seen_by: str | None = None) -> FactsT:
         """What a step returned. With `seen_by`, as it stood when that later step ran."""
-        return kind.model_validate(self.history(seen_by or key)[key]["facts"])
+        return kind.model_validate(self.history(seen_by or key)[key].facts)
 
     def contents(self, key: str) -> Contents:
         """What the entry held when it was committed."""
@@ -86,7 +85,6 @@ class Cache:
     def damage(self, key: str, *, quick: bool = False) -> str | None:
         """What is wrong with an entry. `quick` hashes its files only after a write, and allows new ones."""
         try:
-            self.history(key)[key]
             seal = json.loads((self.store / key / _SEAL).read_bytes())
             if seal["history"] != sha256_of(self._history_file(key)):
                 return "its history has changed"
@@ -109,7 +107,7 @@ class Cache:
         entry = files.with_name("entry")
         entry.mkdir()
         files.rename(entry / "files")
-        (entry / "history.json").write_text(json.dumps(history), encoding="utf-8")
+        (entry / "history.json").write_text(json.dumps(history, default=dict), encoding="utf-8")
         (entry / _STAMP).write_bytes(stamp(entry / "files").encode())
         seal = {
             "history": sha256_of(entry / "history.json"),

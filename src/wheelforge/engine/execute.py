@@ -7,14 +7,14 @@ import shutil
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from wheelforge._util.files import remove
+from wheelforge._util.files import holding, remove
+from wheelforge.engine.cache import Past
 from wheelforge.engine.context import Context, Event
-from wheelforge.engine.pending import pending
 from wheelforge.engine.processes import Cancelled, Processes
-from wheelforge.engine.schedule import Schedule
+from wheelforge.engine.schedule import Schedule, pending
 from wheelforge.engine.step import Job, Phase, Step, in_order
 from wheelforge.errors import CommandError, StepError, WheelforgeError, causes
 
@@ -113,18 +113,9 @@ class _Executor:
             self._seconds[phase] += time.monotonic() - started if phase is counted else 0
         return self._running.pop(future), future.exception()
 
-    @contextlib.contextmanager
-    def _locked(self, name: str, step: Step) -> Iterator[None]:
-        lock = self._cache.lock(name)
-        try:
-            lock.acquire(blocking=False)
-        except TimeoutError:
-            self._context.observer(Event(step.phase, step.title, "blocked"))
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+    def _locked(self, name: str, step: Step) -> contextlib.AbstractContextManager[object]:
+        blocked = Event(step.phase, step.title, "blocked")
+        return holding(self._cache.lock(name), lambda: self._context.observer(blocked))
 
     def _make(self, step: Step, jobs: int) -> None:
         def progress(done: int, total: int, share: float = 0) -> None:
@@ -182,12 +173,9 @@ def _run(step: Step, job: Job) -> None:
     facts = step.run(job)
     seconds = round(time.monotonic() - started, 2)
     history = {key: past for need in step.needs for key, past in job.cache.history(need.key).items()}
-    history[step.key] = {
-        "step": step.kind,
-        "of": step.label,
-        "seconds": seconds,
-        "facts": facts.model_dump(mode="json", by_alias=True, exclude_unset=True) if facts else {},
-        "files": step.checked_files(),
-    }
+    told = facts.model_dump(mode="json", by_alias=True, exclude_unset=True) if facts else {}
+    history[step.key] = Past(
+        step=step.kind, of=step.label, seconds=seconds, facts=told, files=step.checked_files()
+    )
     job.cache.commit(step.key, job.out, history)
     remove(job.work)

@@ -53,12 +53,8 @@ def require_plain_path(cache: Path, builder: str) -> None:
         )
 
 
-def default_jobs(megabytes_per_job: int) -> int:
-    return job_count(megabytes_per_job, cores(), free_megabytes())
-
-
-def job_count(megabytes_per_job: int, cores: int, megabytes: int) -> int:
-    return max(1, min(cores, megabytes // megabytes_per_job))
+def job_count(megabytes_per_job: int) -> int:
+    return max(1, min(cores(), free_megabytes() // megabytes_per_job))
 
 
 def cores() -> int:

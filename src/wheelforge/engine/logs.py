@@ -1,4 +1,4 @@
-"""Find what a person needs in the output of a failed command."""
+"""Read tools' output: how far a build has come, and what a person needs of a failure."""
 
 import itertools
 import os
@@ -6,7 +6,6 @@ import re
 import signal
 from collections.abc import Sequence
 
-from wheelforge.engine import ninja
 from wheelforge.engine.cache import NO_ROOM
 from wheelforge.errors import CommandError
 
@@ -27,6 +26,9 @@ _KILLED = re.compile(
 )
 _SIGKILL = 9  # Windows has no name for it
 _MAX_LINES = 8
+_LINE = re.compile(r"\[(\d+)/(\d+)\] (.*)")
+# Rough costs. Counting files alone would promise the end while all the heavy ones are still to do.
+_COSTS = ((r"/Unity/|\.pch$", 80), (r"^Building CXX", 8), (r"^Building C ", 4), ("", 1))
 
 
 def failure(program: str, status: int, lines: Sequence[str]) -> CommandError:
@@ -43,7 +45,7 @@ def failure(program: str, status: int, lines: Sequence[str]) -> CommandError:
 def explain(program: str, status: int, lines: Sequence[str]) -> str:
     """How the program ended, then the first real error with its indented details, or else the last lines."""
     ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-    lines = [line.rstrip()[:500] for line in lines if line.strip() and not ninja.parse(line)]
+    lines = [line.rstrip()[:500] for line in lines if line.strip() and not finished_file(line)]
     found = (number for error in _ERRORS for number, line in enumerate(lines) if error.search(line))
     first = next(found, None)
     if first is None:
@@ -52,3 +54,14 @@ def explain(program: str, status: int, lines: Sequence[str]) -> str:
         details = itertools.takewhile(lambda line: line[0] in " >", lines[first + 1 : first + _MAX_LINES])
         shown = [lines[first], *details]
     return "\n  ".join([f"{program} {ending}", *shown])
+
+
+def finished_file(line: str) -> tuple[int, int, int] | None:
+    """The files done, the files in all, and this file's cost, if the line reports a finished file."""
+    if not (match := _LINE.match(line)):
+        return None
+    return (
+        int(match[1]),
+        int(match[2]),
+        next(cost for pattern, cost in _COSTS if re.search(pattern, match[3])),
+    )

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
-from typing import Any, ClassVar, Protocol, cast
+from typing import Any, ClassVar, Protocol, cast, dataclass_transform
 
 from pydantic import BaseModel
 
 from wheelforge._util.files import copy_files, hashes_under
 from wheelforge._util.pins import without_secrets
-from wheelforge.engine import keys, logs, ninja
+from wheelforge.engine import keys, logs
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.processes import Processes
 from wheelforge.errors import WheelforgeError
@@ -41,9 +41,14 @@ class Phase(StrEnum):
     PROVE = "prove"
 
 
-@dataclass(frozen=True, eq=False)
-class Step(ABC):
-    """Turns its fields into a folder in the cache. It needs the steps that its fields hold."""
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(dataclasses.field,))
+class _Frozen(ABC):  # noqa: B024 (`Step` has the abstract methods)
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, eq=False)(cls)
+
+
+class Step(_Frozen):
+    """A frozen dataclass that turns its fields into a folder in the cache. It needs the steps in them."""
 
     phase: ClassVar[Phase]
     kind: ClassVar[str]
@@ -181,7 +186,7 @@ class Job:
                 log.write(line)
                 lines.append(line)
                 follow(line)
-                if (finished := ninja.parse(line)) and cost:
+                if (finished := logs.finished_file(line)) and cost:
                     spent += finished[2]
                     self.progress(finished[0], finished[1], spent / cost)
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from wheelforge._util.pins import without_secrets
 from wheelforge.engine.step import Job
@@ -18,7 +18,6 @@ _URL = re.compile(
 _TIMEOUT_SECONDS = 60
 
 
-@dataclass(frozen=True, eq=False)
 class GitArchive(OwnFiles):
     """One commit of a repository, as a tar file. Its digest is the commit."""
 

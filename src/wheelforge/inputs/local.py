@@ -6,7 +6,7 @@ import os
 import shutil
 import tarfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +16,6 @@ from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import WheelforgeError
 
 
-@dataclass(frozen=True, eq=False)
 class OwnFiles(Step):
     """Takes the user's files into the cache."""
 
@@ -31,7 +30,6 @@ class OwnFiles(Step):
         return {"source": self.label, "sha256": self.digest}
 
 
-@dataclass(frozen=True, eq=False)
 class ArchiveCopy(OwnFiles):
     path: str = field(compare=False)
 
@@ -40,7 +38,6 @@ class ArchiveCopy(OwnFiles):
         _require_unchanged(self.path, sha256_of(copy), self.digest)
 
 
-@dataclass(frozen=True, eq=False)
 class PickedFiles(OwnFiles):
     """Makes a folder of files from several places. Names for one file become links to its first."""
 
@@ -69,7 +66,6 @@ def _digest(paths: Mapping[str, str]) -> str:
     return hashlib.sha256(repr([(name, hashes[path]) for name, path in paths.items()]).encode()).hexdigest()
 
 
-@dataclass(frozen=True, eq=False)
 class FolderSnapshot(OwnFiles):
     keep: tuple[str, ...]
     path: str = field(compare=False)

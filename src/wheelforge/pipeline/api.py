@@ -19,7 +19,7 @@ from wheelforge.pipeline.planning import Planned
 from wheelforge.pipeline.projects import request_for
 from wheelforge.pipeline.record import no_proof_reason
 from wheelforge.pipeline.request import Options
-from wheelforge.pipeline.runners import Runner, choose_runner
+from wheelforge.pipeline.runner import Runner
 from wheelforge.settings import Settings
 
 
@@ -103,7 +103,7 @@ def build(
     started, context = time.monotonic(), Context.of(settings, observer)
     request = request_for(recipe, context, **options)
     planned = request.plan(host.architecture())  # a bad request is refused before anything starts
-    runner = choose_runner(context, planned.builder)
+    runner = Runner(context, planned.builder)
     deliver.prepare(context.settings.out)
     artifacts = []
     with context.cache.in_use():

@@ -2,16 +2,15 @@
 
 import gzip
 import tarfile
-from dataclasses import dataclass
 from pathlib import Path
 
+from wheelforge._util.files import plain_member
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.targets.toolchain import EPOCH
 
 _PRIVATE = "private"  # what the core installs there is for the binding alone
 
 
-@dataclass(frozen=True, eq=False)
 class Archive(Step):
     phase = Phase.BIND
     kind = "pack"
@@ -33,10 +32,4 @@ def pack(folder: Path, file: Path) -> None:
 
 
 def _public(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    if member.name.partition("/")[2] == _PRIVATE:
-        return None
-    member.mtime = EPOCH
-    member.uid = member.gid = 0
-    member.uname = member.gname = ""
-    member.mode = 0o755 if member.mode & 0o100 else 0o644
-    return member
+    return None if member.name.partition("/")[2] == _PRIVATE else plain_member(member, EPOCH)

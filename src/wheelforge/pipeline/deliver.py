@@ -1,19 +1,19 @@
 """Put finished files and their records into the output folder."""
 
-import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from wheelforge._util.files import replacing, sha256_of
 from wheelforge.engine.cache import Cache
-from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.errors import WheelforgeError, cannot
 from wheelforge.pipeline.planning import Goal, Planned
 from wheelforge.pipeline.record import SUFFIX, make_record
 from wheelforge.verify.results import Audited
+
+_OTHER = "Give another folder with --out."
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Artifact:
 
 def prepare(out: Path) -> None:
     """Find out before the build, not after it, whether files can go there."""
-    with _writing_to(out, UsageError):
+    with cannot(f"write to {out}", _OTHER):
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
 
@@ -54,18 +54,11 @@ def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
     record = make_record(planned, goal, cache)
     path, record_path = out / record.file, out / (record.file + SUFFIX)
     # Both are written before either is renamed, so that a full disk leaves no record without its file.
-    with _writing_to(out), replacing(path) as new_file, replacing(record_path) as new_record:
+    writing = cannot(f"write to {out}", _OTHER, WheelforgeError)
+    with writing, replacing(path) as new_file, replacing(record_path) as new_record:
         shutil.copyfile(cache.files(goal.audit.key) / path.name, new_file)
         new_record.write_bytes(record.to_json())
     proof: Literal["passed", "not run"] = "passed" if record.proof.runs else "not run"
     details = record.proof.model_dump(exclude={"status"}, exclude_unset=True)
     platform = record.audit.platform
     return Artifact(path, record_path, record.sha256, goal.arch, goal.python, platform, proof, details)
-
-
-@contextlib.contextmanager
-def _writing_to(out: Path, kind: type[WheelforgeError] = WheelforgeError) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise kind(f"Cannot write to {out}: {error.strerror}. Give another folder with --out.") from error

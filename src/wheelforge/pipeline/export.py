@@ -2,20 +2,19 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Unpack
+from typing import Unpack
 
 from wheelforge._util.files import replacing
 from wheelforge._util.paths import user_path
 from wheelforge.engine.context import Context, Observer
 from wheelforge.engine.execute import make
 from wheelforge.engine.host import architecture
-from wheelforge.engine.pending import is_sound
+from wheelforge.engine.schedule import is_sound
 from wheelforge.engine.sharing import is_compiled, tie_to_this_machine
 from wheelforge.engine.step import Step, in_order
-from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.errors import UsageError, WheelforgeError, cannot
 from wheelforge.inputs import catalog
 from wheelforge.inputs.local import OwnFiles
 from wheelforge.pipeline.projects import request_for
@@ -24,6 +23,7 @@ from wheelforge.settings import Settings
 from wheelforge.targets.target import find_target
 
 DEFAULT_FILE = "wheelforge-cache.zip"
+_OTHER = "Give another place with --to."
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ def cache_export(
     planned = request.plan(tools)  # a bad request is refused before anything starts
     if any(goal.awaits for goal in planned.goals):
         raise UsageError("A project says what it requires only as it builds. Build it once, then export.")
+    if file.exists() and not file.is_file():
+        raise UsageError(f"{file} is not a file. Give --to a name such as {DEFAULT_FILE}.")
     goals = planned.steps
 
     def can_go(step: Step) -> bool:
@@ -64,7 +66,10 @@ def cache_export(
             notes.append(tie)
         return not tie
 
-    with _replacing(file) as stream, cache.in_use():
+    with contextlib.ExitStack() as held:
+        with cannot(f"write {file}", _OTHER):  # an earlier export stays until the new one is whole
+            stream = held.enter_context(held.enter_context(replacing(file)).open("wb"))
+        held.enter_context(cache.in_use())
         if probe := request.probe:
             make([probe], context)
             goals = [probe, *request.plan(tools).steps]
@@ -72,7 +77,8 @@ def cache_export(
         downloads = [step for step in in_order(goals) if step.on_host and step.kind != OwnFiles.kind]
         make(downloads, context)
         keys = [step.key for step in (*downloads, *filter(can_go, in_order(goals)))]
-        entries.write(stream, cache, keys)
+        with cannot(f"write {file}", _OTHER, WheelforgeError), stream:
+            entries.write(stream, cache, keys)
     return _summary(file, keys, notes)
 
 
@@ -81,10 +87,8 @@ def cache_import(file: str | Path, *, settings: Settings | None = None) -> Cache
     from wheelforge.engine.sharing import entries  # slow to import
 
     cache, added = Context.of(settings).cache, []
-    try:
+    with cannot(f"read {file}", "Give a file from `cache export`."):
         stream = user_path(file).open("rb")
-    except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}. Give a file from `cache export`.") from error
     try:
         with stream:
             export = entries.EntryFile(stream)
@@ -109,20 +113,6 @@ def _host(spelling: str) -> str:
     if not catalog.has_tree(f"tools-{name}"):
         raise UsageError(f"No compilers are pinned for an {name} host. Choose from: aarch64, x86_64.")
     return name
-
-
-@contextlib.contextmanager
-def _replacing(file: Path) -> Iterator[IO[bytes]]:
-    """Open a stream for the export. An earlier one stays until the new one is whole."""
-    if file.exists() and not file.is_file():
-        raise UsageError(f"{file} is not a file. Give --to a name such as {DEFAULT_FILE}.")
-    kind: type[WheelforgeError] = UsageError
-    try:
-        with replacing(file) as partial, partial.open("wb") as stream:
-            kind = WheelforgeError
-            yield stream
-    except OSError as error:
-        raise kind(f"Cannot write {file}: {error.strerror}. Give another place with --to.") from error
 
 
 def _summary(file: Path, keys: list[str], notes: list[str]) -> CacheTransfer:

@@ -1,12 +1,12 @@
 """The build record that goes beside each delivered file. docs/outputs.md describes it."""
 
 import json
-from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field
 
+from wheelforge._util.documents import Stored
 from wheelforge._util.files import sha256_of
-from wheelforge._util.pins import Excerpt, Pin, without_secrets
+from wheelforge._util.pins import Excerpt, Pin, Sha256, without_secrets
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.step import in_order
 from wheelforge.inputs.fetch import Download
@@ -17,14 +17,6 @@ from wheelforge.verify.results import Audited, Proof, Run
 
 FORMAT = 1
 SUFFIX = ".record.json"
-
-Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
-
-
-class Stored(BaseModel):
-    """A JSON object. It keeps the keys that a later release adds, so that this one can write them back."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True, extra="allow")
 
 
 class BuiltFor(Stored):
@@ -137,7 +129,7 @@ def make_record(planned: Planned, goal: Goal, cache: Cache) -> Record:
         commits={step.label: step.commit for step in sources if step.commit},
         inputs=_inputs(goal, cache),
         steps=[
-            RecordedStep(step=past["step"], of=past["of"], key=key, seconds=past["seconds"])
+            RecordedStep(step=past.step, of=past.of, key=key, seconds=past.seconds)
             for key, past in cache.history(last).items()
         ],
     )
@@ -156,7 +148,7 @@ def _proof(goal: Goal, cache: Cache) -> RecordedProof:
 def _inputs(goal: Goal, cache: Cache) -> RecordedInputs:
     steps, history = in_order(goal.steps), cache.history(goal.steps[-1].key)
     models = [case for case in getattr(goal.proof, "cases", ()) if case.checked is not None]
-    files = {name: sha256 for past in history.values() for name, sha256 in past.get("files", {}).items()}
+    files = {name: sha256 for past in history.values() for name, sha256 in past.files.items()}
     theirs = {file.name for case in models for file in (case.file, case.reference, *case.data_files) if file}
     return RecordedInputs(
         recipe={name: sha256 for name, sha256 in files.items() if name not in theirs},

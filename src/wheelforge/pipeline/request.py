@@ -16,15 +16,14 @@ from wheelforge.pipeline import bindings_only
 from wheelforge.pipeline.drivers import Choices
 from wheelforge.pipeline.planning import DRIVERS, Planned, plan_goals
 from wheelforge.runtimes import variants
-from wheelforge.runtimes.existing import find_existing
-from wheelforge.runtimes.model_files import read_models
+from wheelforge.runtimes.existing import find_existing, own_tools
+from wheelforge.runtimes.model_files import Paths, as_list, read_models
 from wheelforge.runtimes.needs import needs_of
 from wheelforge.runtimes.recipe import MainSource, Recipe
 from wheelforge.runtimes.recipe_files import load_recipe, recipe_versions, variants_folder
 from wheelforge.runtimes.sources import OwnSource
-from wheelforge.runtimes.tools import own_tools
 from wheelforge.settings import split_list
-from wheelforge.targets.boards import load_board
+from wheelforge.targets.boards.store import load_board
 from wheelforge.targets.destination import Destination
 from wheelforge.targets.toolchain.own_sysroot import OwnSysroot
 
@@ -40,7 +39,7 @@ class Options(variants.VariantOptions, total=False):
     builder: str | None
     version: str | None
     source: str | Path | None
-    model: str | Path | Sequence[str | Path]  # files or folders
+    model: Paths  # files or folders
 
 
 class Request:
@@ -51,8 +50,7 @@ class Request:
         self._builder = options.get("builder")
         if self._builder is not None and self._builder.lower() not in DRIVERS:
             raise UsageError(unknown("builder", self._builder, DRIVERS))
-        given = options.get("model", ())
-        paths = [given] if isinstance(given, str | Path) else given
+        paths = as_list(options.get("model", ()))
         plain = load_recipe(name)
         self._models = read_models(plain, paths) if paths else []
         self._variants, self._notes = self._choose_variants(plain.name, options)

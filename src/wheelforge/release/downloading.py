@@ -23,8 +23,8 @@ from wheelforge.release.index import Entry
 from wheelforge.release.transfer import Transfer, TransferObserver
 from wheelforge.runtimes import variants
 from wheelforge.settings import Settings
-from wheelforge.targets import boards
 from wheelforge.targets.boards import Board
+from wheelforge.targets.boards.store import load_board
 from wheelforge.targets.target import find_target, python_version
 from wheelforge.verify.probing import this_machine
 
@@ -113,7 +113,7 @@ def _system(board: str | Path | Board | None, arch: str | None, python: str | No
     if arch is not None:
         system = any_board(find_target(arch).name, None)
     else:
-        system = this_machine() if board is None else boards.load_board(board)
+        system = this_machine() if board is None else load_board(board)
     return system if python is None else system.model_copy(update={"python": python_version(python)})
 
 

@@ -12,9 +12,10 @@ from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 from pydantic import Field, NonNegativeInt, StringConstraints, ValidationError, model_validator
 
-from wheelforge._util.documents import check_format
+from wheelforge._util.documents import Stored, check_format
+from wheelforge._util.pins import Sha256
 from wheelforge.errors import UsageError
-from wheelforge.pipeline.record import SUFFIX, Described, Sha256, Stored
+from wheelforge.pipeline.record import SUFFIX, Described
 from wheelforge.runtimes import variants
 
 FORMAT = 1

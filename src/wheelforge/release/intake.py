@@ -1,13 +1,12 @@
 """Read what `build` delivered, and refuse what may not be published."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from wheelforge._util import wheel_metadata
 from wheelforge._util.files import sha256_of
 from wheelforge._util.printing import indented
-from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.errors import UsageError, WheelforgeError, cannot
 from wheelforge.pipeline.record import FORMAT, SUFFIX, Described, Record
 from wheelforge.release import index
 from wheelforge.release.index import Entry
@@ -16,7 +15,6 @@ from wheelforge.release.transfer import TransferObserver, counted
 MAX_FILE_BYTES = 4 << 30  # what `download` takes
 _SUFFIXES = (".whl", ".tar.gz")
 MAX_NAMED = 10  # files in one message
-_log = logging.getLogger(__name__)
 
 
 def read_folders(
@@ -29,7 +27,6 @@ def read_folders(
     unproved = []
     for path in counted("check", paths, observer):
         record = read_record(path)
-        _log.debug("%s has the sha256 %s, and its proof is %r", path, record.sha256, record.proof.status)
         entries[path] = _entry(path, record)
         first = by_name.setdefault(path.name, path)  # each job of a matrix may deliver the same sdist
         if entries[first].sha256 != record.sha256:
@@ -59,15 +56,11 @@ def read_record(path: Path) -> Record:
 
 
 def _delivered(folder: Path) -> list[Path]:
-    try:
+    with cannot(f"read {folder}", "Give the --out folder of a build."):
         # Names that start with a dot are half-written files, or what macOS adds to a copy.
         paths = sorted(
             p for p in folder.iterdir() if p.name.endswith(_SUFFIXES) and not p.name.startswith(".")
         )
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read {folder}: {error.strerror}. Give the --out folder of a build."
-        ) from error
     if not paths:
         raise UsageError(f"{folder} has no wheel or archive. Give the --out folder of a build.")
     return paths
@@ -86,7 +79,10 @@ def _entry(path: Path, record: Record) -> Entry:
     known = record.model_dump(include=set(Described.model_fields))
     known |= {"size": size, "proof": record.proof.status, "platform": record.audit.platform}
     if path.suffix == ".whl":
-        known |= {"kind": "wheel", "requires_python": wheel_metadata.headers(path)["Requires-Python"]}
+        known |= {
+            "kind": "wheel",
+            "requires_python": wheel_metadata.Distribution.of(path).requires_python or None,
+        }
     try:
         return Entry.model_validate(known)
     except ValueError as error:

@@ -11,7 +11,8 @@ from wheelforge._util import templates
 from wheelforge.release import index
 from wheelforge.release.fit import Fit, any_board, install_steps, other_stacks
 from wheelforge.release.index import Entry
-from wheelforge.targets.boards import Board, list_boards
+from wheelforge.targets.boards import Board
+from wheelforge.targets.boards.store import list_boards
 from wheelforge.targets.target import architectures
 
 _TEMPLATES = Path(__file__).with_name("templates")

@@ -51,5 +51,4 @@ def _url(text: str, flag: str) -> Url:
         parts = split_url(text)
     except ValueError as error:
         raise UsageError(f"{flag} is not a site's address. {error}") from None
-    netloc = parts.netloc.replace(" ", "%20")  # or a password with a space would not be found and hidden
-    return Url(f"{parts.scheme}://{netloc}{_INSIDE_SITE.sub('', parts.path.rstrip('/'))}")
+    return Url(f"{parts.scheme}://{parts.netloc}{_INSIDE_SITE.sub('', parts.path.rstrip('/'))}")

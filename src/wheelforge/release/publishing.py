@@ -1,7 +1,6 @@
 """Add built files to a site or a release."""
 
 import contextlib
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +16,6 @@ from wheelforge.release.sbom import make_sbom
 from wheelforge.release.store import Store, Upload
 from wheelforge.release.transfer import TransferObserver, counted
 from wheelforge.settings import Settings
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,6 @@ def publish(
         listed = stack.enter_context(store.opened())
         _refuse_changes(files.values(), listed, store)
         new = [path for path in files if not _is_whole(listed.get(path.name), store)]
-        _log.debug("%s lists %d files, and %d are to be added", store.address, len(listed), len(new))
         pinned: list[Upload] = []
         if sources:
             from wheelforge.release import mirror  # slow to import

@@ -1,7 +1,6 @@
 """Read what was published, from a folder, a site's URL or a release."""
 
 import contextlib
-import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
@@ -12,7 +11,7 @@ import requests
 from wheelforge._util.files import sha256_of
 from wheelforge._util.pins import without_secrets
 from wheelforge.engine.step import Progress
-from wheelforge.errors import UsageError, WheelforgeError, root_cause
+from wheelforge.errors import UsageError, WheelforgeError, cannot, root_cause
 from wheelforge.inputs.fetch import locate
 from wheelforge.inputs.fetch.download import save_first
 from wheelforge.release import index
@@ -23,7 +22,6 @@ from wheelforge.release.transfer import TransferObserver
 from wheelforge.settings import Settings
 
 _NOT_PUBLISHED = "Give --from a place that `wheelforge publish` wrote."
-_log = logging.getLogger(__name__)
 
 
 class Reader(Protocol):
@@ -59,10 +57,8 @@ class _FolderReader:
 
     def entries(self) -> dict[str, Entry]:
         file = self._folder / index.NAME
-        try:
+        with cannot(f"read {file}", _NOT_PUBLISHED):
             return index.parse(index.chunks_of(file), file)
-        except OSError as error:
-            raise UsageError(f"Cannot read {file}: {error.strerror}. {_NOT_PUBLISHED}") from error
 
     def save(self, name: str, sha256: str, file: Path, progress: Progress) -> None:
         origin = self._folder / index.FILES / name
@@ -128,7 +124,6 @@ class _ReleaseReader(Assets):
 
 
 def _resume(url: str, name: str, sha256: str, file: Path, progress: Progress) -> None:
-    _log.debug("getting %s", without_secrets(url))
     problems: list[str] = []
     if not save_first([url], sha256, file, progress, problems):
         advice = "Run the command again to go on." if file.exists() else "Try again, or tell the publisher."

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import filelock
 
-from wheelforge._util.files import sha256_of
+from wheelforge._util.files import holding, sha256_of
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.release import index, pages
 from wheelforge.release.index import Entry
 from wheelforge.release.store import Upload
 from wheelforge.release.transfer import Transfer, TransferObserver
+
+_WAITING = Transfer("Waiting for another publisher of this site.")
 
 
 class SiteStore:
@@ -32,16 +34,11 @@ class SiteStore:
         lock = filelock.FileLock(self._folder / ".wheelforge.lock")
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire(blocking=False)
-            except filelock.Timeout:
-                self._observer(Transfer("Waiting for another publisher of this site."))
-                lock.acquire()
-            try:
-                yield self._listed()
-            finally:
-                self._partial.unlink(missing_ok=True)
-                lock.release()
+            with holding(lock, lambda: self._observer(_WAITING)):
+                try:
+                    yield self._listed()
+                finally:
+                    self._partial.unlink(missing_ok=True)
         except OSError as error:
             raise WheelforgeError(
                 f"Cannot publish to {self._folder}: {error}. Mend that, or give --to another folder."

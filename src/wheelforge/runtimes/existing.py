@@ -1,24 +1,27 @@
-"""Libraries and headers that the user has already, named by a recipe's environment variables."""
+"""Libraries, headers and programs that the user has already, named by a recipe's environment variables."""
 
 import os
 import re
+import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
+from wheelforge._util.files import sha256_of
+from wheelforge.engine import host
+from wheelforge.engine.step import Job, Step
 from wheelforge.errors import UsageError
-from wheelforge.inputs.local import PickedFiles
+from wheelforge.inputs.local import OwnFiles, PickedFiles
 from wheelforge.inputs.origin import version_in
 from wheelforge.runtimes.recipe import ExistingTable
+from wheelforge.settings import Settings
 from wheelforge.targets.target import target_of
 
 # The folder may be a whole system's. These go with the loader, and come from the proof's own root.
 _SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+))\.so\.\d+")
 
 
-@dataclass(frozen=True, eq=False)
 class Existing(PickedFiles):
     """Copies the user's libraries and headers into a root, with usr/lib and usr/include."""
 
@@ -100,12 +103,36 @@ def _with_needs(libraries: dict[str, Path], folders: Sequence[Path], arch: str) 
 
 def _read(file: Path) -> tuple[str, str, tuple[str, ...]]:
     """A library's architecture, SONAME and needs."""
-    from wheelforge._util.elf import ElfError, read_elf  # slow to import
+    from wheelforge._util.elf import ElfError, parse_elf  # slow to import
 
     try:
-        with file.open("rb") as stream:
-            elf = read_elf(stream)
+        elf = parse_elf(file.read_bytes())
     except ElfError as error:
         raise UsageError(f"{file} is not a Linux library. Copy it from the board again.") from error
     target = target_of(file, elf.machine, soft_float=elf.soft_float)
     return target.arch, elf.soname or file.name, elf.needed
+
+
+class OwnTool(OwnFiles):
+    """Links to the user's program, which finds its own data from where it lies."""
+
+    path: str
+
+    def run(self, job: Job) -> None:
+        (job.out / "usr/bin").mkdir(parents=True)
+        (job.out / "usr/bin" / self.label).symlink_to(self.path)
+
+
+def own_tools(table: ExistingTable, settings: Settings) -> dict[str, Step]:
+    tools: dict[str, Step] = {}
+    for name, variable in table.tools_from.items():
+        if not (given := os.environ.get(variable, "").strip()):
+            continue
+        if not (found := shutil.which(given)):
+            raise UsageError(f"{variable} names {given}, which is no program. Correct it, or unset it.")
+        if host.runner_name(settings.runner) != "local":
+            raise UsageError(
+                f"A container cannot run the program in {variable}. Unset it for the pinned one."
+            )
+        tools[name] = OwnTool(name, sha256_of(Path(found)), str(Path(found).absolute()))
+    return tools

@@ -1,8 +1,6 @@
 """Find the user's models, and read them with the recipes' readers."""
 
-import contextlib
 import functools
-import logging
 import os
 import re
 import runpy
@@ -11,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from wheelforge._util.paths import user_path
-from wheelforge.errors import UsageError
+from wheelforge.errors import UsageError, cannot
 from wheelforge.models import ModelInfo
 from wheelforge.runtimes.recipe import Recipe
 from wheelforge.runtimes.recipe_files import load_recipe
 
-_log = logging.getLogger(__name__)
 Paths = str | Path | Sequence[str | Path]
 Reader = Callable[[Path], ModelInfo]
 # What a failed download leaves under a file's name, by its first bytes: the cause and the remedy.
@@ -35,16 +32,6 @@ _LEFTOVERS = {
 
 def as_list(paths: Paths) -> list[str | Path]:
     return [paths] if isinstance(paths, str | Path) else list(paths)
-
-
-@contextlib.contextmanager
-def reading() -> Iterator[None]:
-    """Blame the user's path for a failure to read."""
-    try:
-        yield
-    except OSError as error:
-        cause = f"Cannot read {error.filename or 'a file'}: {error.strerror or error}."
-        raise UsageError(f"{cause} Check the path.") from error
 
 
 def function_in(script: Path, name: str) -> Any:
@@ -75,7 +62,7 @@ def read_models(recipe: Recipe, paths: Iterable[str | Path]) -> list[ModelInfo]:
 def read_files(paths: Iterable[str | Path], readers: Mapping[str, Reader]) -> list[tuple[str, ModelInfo]]:
     """Each model, after the suffix of its format. `paths` are files of any suffix, and folders to search."""
     files: dict[str, Path] = {}
-    with reading():
+    with cannot("read", "Check the path."):
         for given in paths:
             if given == "":  # as a path, it would be the current folder
                 raise UsageError("A model's path is empty. If it is from a variable, check that it is set.")
@@ -89,7 +76,6 @@ def _read(file: Path, readers: Mapping[str, Reader]) -> tuple[str, ModelInfo]:
     """Read with the reader of the file's suffix, or else with the first that can."""
     own, refusals = file.suffix.lower(), []
     for suffix in [own] if own in readers else readers:
-        _log.debug("Reading %s as a %s model", file, suffix)
         try:
             return suffix, readers[suffix](file)
         except UsageError as error:
@@ -118,7 +104,7 @@ def first_bytes(file: Path) -> bytes:
     """The start of a user's file. Raises UsageError if it cannot be read."""
     if file.exists() and not file.is_file():  # opening a pipe could wait for ever
         raise UsageError(f"{file} is not a regular file. Save its contents to a file, and give that.")
-    with reading(), file.open("rb") as stream:
+    with cannot("read", "Check the path."), file.open("rb") as stream:
         return stream.read(1024)
 
 

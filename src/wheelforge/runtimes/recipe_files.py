@@ -1,6 +1,7 @@
-"""Find a recipe, and read it at one version with its variants laid over it."""
+"""Find and list recipes, and read one at a version with its variants laid over it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,8 @@ from wheelforge._util.versions import numbers
 from wheelforge.errors import UsageError, other_versions, unknown
 from wheelforge.runtimes import variants
 from wheelforge.runtimes.recipe import FOLDER, FORMAT, Recipe
+from wheelforge.runtimes.variants import ON, variants_of
+from wheelforge.targets.target import find_target
 
 # Another version inherits none of these.
 _PER_VERSION = ("version", "label", "built", "parts", "core", "bind", "bazel", "sources")
@@ -124,3 +127,38 @@ def recipe_file(name: str | Path) -> Path:
     if (path := Path(name)).exists() or len(path.parts) > 1:
         return path / "recipe.toml" if path.is_dir() else path
     raise UsageError(unknown("recipe", str(name), builtin_recipes()) + " A recipe's path works too.")
+
+
+@dataclass(frozen=True)
+class RecipeInfo:
+    name: str
+    version: str  # the default
+    description: str
+    pythons: dict[str, list[str]]  # by architecture
+    versions: dict[str, bool]  # each pinned release, and whether it has ever been built
+    options: dict[str, list[str]]  # its variants, each with its values; a switch has none
+    caveats: dict[str, str]  # by variant: that it is not yet built, and what else its users must know
+
+
+def list_recipes() -> list[RecipeInfo]:
+    """The built-in recipes."""
+    return [
+        RecipeInfo(
+            recipe.name,
+            recipe.version,
+            recipe.description,
+            {arch: recipe.pythons_on(find_target(arch)) for arch in recipe.architectures},
+            {version: load_recipe(recipe.name, version).built for version in recipe_versions(recipe.name)},
+            variants_of(variants_folder(recipe.name)),
+            dict(_caveats(recipe.name)),
+        )
+        for recipe in map(load_recipe, builtin_recipes())
+    ]
+
+
+def _caveats(recipe: str) -> Iterator[tuple[str, str]]:
+    for name, values in variants_of(variants_folder(recipe)).items():
+        variant = load_recipe(recipe, chosen={name: values[-1] if values else ON})
+        caveat = variant.caveat if variant.built else f"Not yet built. {variant.caveat}".strip()
+        if caveat:
+            yield name, caveat

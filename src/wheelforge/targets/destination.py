@@ -1,7 +1,7 @@
 """What a build is for, beyond an architecture: one board, or one sysroot."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
@@ -103,10 +103,10 @@ class Destination:
         return []
 
     def toolchain(self, target: Target, host: str, *, static_libstdcxx: bool) -> Toolchain:
-        if self.board:
-            target = self.board.own_target
-        if self.sysroot:  # an SDK seldom has a static libstdc++, and its board has the shared one
-            return Toolchain.of(target, host, self.sysroot, static_libstdcxx=False, debug=self.debug)
-        toolchain = Toolchain.of(target, host, static_libstdcxx=static_libstdcxx, debug=self.debug)
-        self._check_libc(toolchain.oldest_system.libc_version)
+        toolchain = Toolchain.of(self.board.own_target if self.board else target, host, self.sysroot)
+        # An SDK seldom has a static libstdc++, and its board has the shared one.
+        static = static_libstdcxx and not self.sysroot
+        toolchain = replace(toolchain, static_libstdcxx=static, debug=self.debug)
+        if not self.sysroot:
+            self._check_libc(toolchain.oldest_system.libc_version)
         return toolchain

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # The older spellings, by the glibc 2.N that each stands for, with the first pip that knows it.
 LEGACY = {17: ("manylinux2014", "19.3"), 12: ("manylinux2010", "19.0"), 5: ("manylinux1", "8.1")}
+_GLIBC_PARTS = r"ld-linux.*|lib(c|m|dl|rt|util|pthread|resolv|anl)\.so\.\d"
+_MUSL = r"(libc\.musl|ld-musl)-.*"
 # Their old versions take other arguments than the headers now declare.
 _CHANGED_SIGNATURE = ("totalorder",)
 
@@ -25,6 +27,9 @@ class Libc:
     tag: str  # what its portable wheel tags start with
     first_pip: str  # to know those tags
     package: str  # that holds it in a pinned tree
+    main: str  # a pattern for the library that shows a binary to be linked to it
+    parts: str  # and one for all the libraries that it comes as
+    stamp: str  # finds its version in the first
 
     def release(self, tree: Tree) -> str:
         """Its version in a pinned tree."""
@@ -57,8 +62,10 @@ class Glibc(Libc):
         )
 
 
-GLIBC = Glibc("glibc", "manylinux", "20.3", "libc6")
-MUSL = Libc("musl", "musllinux", "21.2", "musl")
+GLIBC = Glibc(
+    "glibc", "manylinux", "20.3", "libc6", r"libc\.so\.6", _GLIBC_PARTS, r"release version (2\.\d+)"
+)
+MUSL = Libc("musl", "musllinux", "21.2", "musl", _MUSL, _MUSL, r"\x00(1\.\d)\.\d+\x00")
 LIBCS = {libc.name: libc for libc in (GLIBC, MUSL)}
 
 
@@ -68,11 +75,11 @@ def hide_newer_symbols(library: Path, glibc: str) -> None:
     `exp`, for one, would otherwise need glibc 2.29. Choosing at link time leaves the object files
     unversioned, so that static libraries still link with any other toolchain.
     """
-    from wheelforge._util.elf import HIDDEN_VERSION, read_elf  # slow to import
+    from wheelforge._util.elf import HIDDEN_VERSION, parse_elf  # slow to import
 
     with library.open("r+b") as stream:
         versions: dict[str, dict[tuple[int, ...], Symbol]] = defaultdict(dict)
-        for symbol in read_elf(stream).symbols:
+        for symbol in parse_elf(stream.read()).symbols:
             if symbol.defined and (release := numbers(symbol.version or "")):
                 versions[symbol.name][release] = symbol
         for name, symbols in versions.items():

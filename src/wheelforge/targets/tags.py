@@ -1,11 +1,14 @@
-"""How pip sees a system: the wheel tags that it accepts, and the values of requirements' markers."""
+"""How tools name a system: pip's wheel tags and markers, and cibuildwheel's identifiers and selectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from packaging import tags
 from packaging.version import Version
 
+from wheelforge.errors import UsageError
 from wheelforge.targets.boards import Board
+from wheelforge.targets.target import Target
 
 
 def accepted_tags(board: Board) -> list[tags.Tag]:
@@ -46,3 +49,18 @@ def markers(python: str, machine: str) -> dict[str, str]:
         "python_version": python.rpartition(".")[0],
         "sys_platform": "linux",
     }
+
+
+def identifier(python: str, target: Target) -> str:
+    return f"cp{python.replace('.', '')}-{target.libc.tag}_{target.machine}"
+
+
+def matches(name: str, selectors: Sequence[str]) -> bool:
+    """Whether a selector matches. Each is shell patterns, which may have braces, between spaces."""
+    import bracex  # most commands select nothing
+
+    try:
+        patterns = [pattern for word in " ".join(selectors).split() for pattern in bracex.expand(word)]
+    except bracex.ExpansionLimitException as error:
+        raise UsageError("A selector's braces give over 1,000 patterns. Use * or ? instead.") from error
+    return any(fnmatchcase(name, pattern.lower()) for pattern in patterns)

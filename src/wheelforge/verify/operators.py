@@ -2,7 +2,6 @@
 
 import json
 import runpy
-from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.engine.step import Job, Phase, Step
@@ -11,7 +10,6 @@ from wheelforge.runtimes.needs import Needs
 from wheelforge.verify.verification import Verification
 
 
-@dataclass(frozen=True, eq=False)
 class CheckModels(Verification):
     """Refuses models that no build of the source can run."""
 

@@ -1,34 +1,28 @@
-"""What the audit and the proof report. Build records hold these, as docs/outputs.md describes."""
+"""What the audit and the proof report. Build records hold these, with just the fields that were given."""
 
-from pydantic import BaseModel, ConfigDict
-
-
-class Result(BaseModel):
-    """Written with just the fields that were given."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
+from wheelforge._util.documents import Stored
 
 
-class Audited(Result):
+class Audited(Stored):
     file: str
     sha256: str
     platform: str
     needs: dict[str, list[str]]  # the libraries that each binary loads
 
 
-class Run(Result):
+class Run(Stored):
     model: str  # for a project, an import or its test command
     way: str = ""
     error: float | None = None  # both None with no reference
     tolerance: float | None = None
 
 
-class NotRun(Result):
+class NotRun(Stored):
     model: str
     reason: str
 
 
-class Proof(Result):
+class Proof(Stored):
     cpu: str = ""
     system: dict[str, str] = {}
     runs: list[Run]

@@ -3,7 +3,6 @@
 import functools
 import importlib.metadata
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge._util.files import hashes_under
@@ -26,7 +25,6 @@ LIBRARIES: tuple[str, ...] = (
 LIBRARIES += ("backports.tarfile", "py-rattler", "python-debian")  # through the unpacker
 
 
-@dataclass(frozen=True, eq=False)
 class Verification(Step):
     def instructions(self, job: Job) -> str:
         return _judges()

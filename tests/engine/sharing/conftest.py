@@ -4,7 +4,6 @@ import shutil
 import socket
 import subprocess
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,7 +12,7 @@ import pytest
 import wheelforge
 from wheelforge.engine.context import Context
 from wheelforge.engine.step import Phase, Step
-from wheelforge.pipeline.runners import choose_runner
+from wheelforge.pipeline.runner import Runner
 
 PASSWORD, QUOTED = "hunter2/é @", "hunter2%2F%C3%A9%20%40"
 CONFIGURATION = """
@@ -67,7 +66,6 @@ def nginx(tmp_path):
             process.terminate()
 
 
-@dataclass(frozen=True, eq=False)
 class Script(Step):
     """Stands where a compiler would, in tests of what happens to its output."""
 
@@ -97,7 +95,7 @@ def machine():
         context = Context.of(settings, events.append)
         cache, outcome = context.cache, context.outcome
         with cache.in_use():
-            failed = choose_runner(context, "cmake").run(steps, 1)
+            failed = Runner(context, "cmake").run(steps, 1)
         assert len(list(cache.work.iterdir())) == len(failed) == failures
         ran = [event.step.removeprefix("core ") for event in events if event.state == "waiting"]
         return SimpleNamespace(cache=cache, ran=ran, notes="\n".join(outcome.notes))

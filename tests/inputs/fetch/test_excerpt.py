@@ -21,7 +21,7 @@ import wheelforge
 from helpers import CHECKOUT, WHEELFORGE, append, delivered, edit, sha256
 from release import servers
 from release.samples import wheel
-from wheelforge import StepError, UsageError, load_settings
+from wheelforge import StepError, UsageError, load_settings, publish
 from wheelforge._util.pins import Pin
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.context import Context
@@ -31,7 +31,6 @@ from wheelforge.engine.sharing import entries
 from wheelforge.inputs.fetch import Download, excerpt
 from wheelforge.inputs.fetch.locate import mirror_name
 from wheelforge.pipeline.export import cache_export, cache_import
-from wheelforge.release import publish
 from wheelforge.runtimes import recipe
 
 SCRIPT = SimpleNamespace(**runpy.run_path(str(CHECKOUT / "scripts/excerpts.py")))

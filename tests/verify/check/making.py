@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pinned
-from wheelforge.targets.boards import load_board
+from wheelforge.targets.boards.store import load_board
 from wheelforge.verify.checking import check
 
 

@@ -8,7 +8,7 @@ import pinned
 from verify.check.making import downloaded, told
 from wheelforge.engine.cache import Cache
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
-from wheelforge.targets.boards import load_board
+from wheelforge.targets.boards.store import load_board
 from wheelforge.targets.emulator import library_path
 
 pytestmark = pytest.mark.slow

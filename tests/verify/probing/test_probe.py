@@ -8,7 +8,7 @@ from helpers import cli, edit
 from targets.boards import devices
 from verify.audit.compiling import compiled
 from wheelforge import UsageError
-from wheelforge.targets.boards import load_board
+from wheelforge.targets.boards.store import load_board
 from wheelforge.verify.probing import probe, probe_shell, this_machine
 from wheelforge.verify.shell import Shell
 

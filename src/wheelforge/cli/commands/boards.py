@@ -1,5 +1,6 @@
-"""The commands that know boards: list, probe, check and bench."""
+"""The commands that look at boards, files and models: list, probe, inspect, check and bench."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ _python = click.option(
 )
 _ssh_config = click.option("--ssh-config", metavar="FILE", help="Use this file for ~/.ssh/config.")
 _offline = click.option("--offline/--online", default=None, help="Use only what the cache has.")
-recipe_option = click.option(
+_recipe = click.option(
     "--recipe", multiple=True, metavar="PATH", help="A recipe of your own, used before the built-in ones."
 )
 
@@ -37,18 +38,18 @@ def list_boards(as_json: bool) -> None:
 @_ssh_config
 def probe(source: str, out: str | None, python: str | None, ssh_config: str | None, as_json: bool) -> None:
     """Write the profile of a board, or of a copy of its root folder, for --board."""
-    from wheelforge.targets import boards  # slow to import
+    from wheelforge.targets.boards import store  # slow to import
 
     board = wheelforge.probe(source, python=python, ssh_config=ssh_config)
     if out is not None:
         # Its name reaches build records, which get published. A host's name or address should not.
         board = board.model_copy(update={"name": Path(out).stem})
-        boards.save_board(board, out)
+        store.save_board(board, out)
         echo(f"{board.name}: {board.summary}\nWrote {click.format_filename(out)}.", err=True)
     if as_json:
         print_json(board=board.model_dump(mode="json"))
     elif out is None:
-        click.echo(boards.profile_text(board).encode(), nl=False)
+        click.echo(store.profile_text(board).encode(), nl=False)
 
 
 @main.command()
@@ -58,7 +59,7 @@ def probe(source: str, out: str | None, python: str | None, ssh_config: str | No
     "--model", "models", multiple=True, metavar="FILE", help="A model, or a folder of them, that must run."
 )
 @click.option("--run", is_flag=True, help="Also load it and run the models, under QEMU. This runs its code.")
-@recipe_option
+@_recipe
 @_offline
 def check(offline: bool | None, as_json: bool, **request: Any) -> None:
     """Say whether wheels, libraries or folders of them will work on a board. Exits 1 for a "no"."""
@@ -100,7 +101,7 @@ def _counts(context: click.Context, parameter: click.Parameter, words: tuple[str
 @click.option("--timeout", type=float, default=300, metavar="SECONDS", help="For each row. Default: 300.")
 @click.option("--html", metavar="FILE", help="Also write one self-contained page, with charts.")
 @click.option("--tmp", metavar="DIR", help="Where the board holds the files meanwhile. Default: its /tmp.")
-@recipe_option
+@_recipe
 @_python
 @_ssh_config
 def bench(as_json: bool, **request: Any) -> None:
@@ -110,3 +111,17 @@ def bench(as_json: bool, **request: Any) -> None:
     if request["html"]:
         click.echo(f"Wrote {click.format_filename(request['html'])}.", err=True)
     sys.exit(not result.ok)
+
+
+@main.command()
+@click.argument("model")
+@click.option("--html", metavar="FILE", help="Also write one self-contained page, with the graph drawn.")
+@_recipe
+def inspect(model: str, html: str | None, recipe: tuple[str, ...], as_json: bool) -> None:
+    """Show MODEL's inputs, outputs, quantization and operators, and the build that it needs."""
+    found = wheelforge.inspect(model, html=html, recipe=recipe)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a name's letters
+    report(as_json, found, reports.models.inspection)
+    if html:
+        click.echo(f"Wrote {click.format_filename(html)}.", err=True)

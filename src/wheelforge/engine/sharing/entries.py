@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import BaseModel, StringConstraints, model_validator
 
 from wheelforge._util.archive_guards import DAMAGE, Allowance, TooMuch, link_stays_inside, stays_inside
 from wheelforge._util.files import remove
-from wheelforge.engine.cache import Cache
+from wheelforge.engine.cache import Cache, Past
 from wheelforge.engine.contents import Contents
 from wheelforge.errors import WheelforgeError
 
@@ -27,19 +27,8 @@ class BadEntries(WheelforgeError):
     """A file of entries cannot be used. The message is a clause, to follow its name."""
 
 
-class _Past(BaseModel):
-    """What a record reads of a step."""
-
-    model_config = ConfigDict(extra="allow")
-
-    step: str
-    of: str
-    seconds: float
-    files: dict[str, str] = {}
-
-
 class _Entry(BaseModel):
-    history: dict[_Key, _Past]
+    history: dict[_Key, Past]
     contents: Contents
 
     @model_validator(mode="after")
@@ -67,7 +56,7 @@ def write(stream: IO[bytes], cache: Cache, keys: Iterable[str]) -> None:
     with zipfile.ZipFile(
         stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
     ) as archive:
-        archive.writestr(_INDEX, json.dumps({"format": FORMAT, "entries": entries}))
+        archive.writestr(_INDEX, json.dumps({"format": FORMAT, "entries": entries}, default=dict))
         for sha256, file in files.items():
             archive.write(
                 file, f"sha256/{sha256}", zipfile.ZIP_STORED if file.suffix in _COMPRESSED else None
@@ -96,13 +85,10 @@ class EntryFile:
             remove(work)
             with _damage_explained():
                 entry = self._entries[key]
-                history: dict[str, Any] = {
-                    name: past.model_dump(exclude_unset=True) for name, past in entry.history.items()
-                }
                 self._lay_out(entry.contents, work / "out")
-                if key not in history or Contents.of(work / "out").files != entry.contents.files:
+                if key not in entry.history or Contents.of(work / "out").files != entry.contents.files:
                     raise ValueError(key)
-            cache.commit(key, work / "out", history)
+            cache.commit(key, work / "out", entry.history)
         finally:
             remove(work)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 
 from wheelforge.engine.context import Context, Event
-from wheelforge.engine.pending import is_sound, pending
+from wheelforge.engine.schedule import is_sound, pending
 from wheelforge.engine.sharing import entries, is_compiled, tie_to_this_machine
 from wheelforge.engine.sharing.server import Server, ServerError, TooLarge
 from wheelforge.engine.step import Step, in_order

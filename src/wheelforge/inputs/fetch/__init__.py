@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from wheelforge._util.pins import Pin
 from wheelforge.engine import keys
@@ -10,7 +9,6 @@ from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import WheelforgeError
 
 
-@dataclass(frozen=True, eq=False)
 class Download(Step):
     phase = Phase.FETCH
     kind = "download"

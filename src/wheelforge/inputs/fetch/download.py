@@ -1,5 +1,6 @@
 """Get a pinned file from the first place that serves the right bytes."""
 
+import logging
 import re
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -18,6 +19,7 @@ from wheelforge.inputs.fetch import locate
 from wheelforge.settings import Settings
 
 MAX_BYTES = 4 << 30
+_log = logging.getLogger(__name__)
 _ATTEMPTS = 3  # in a row that bring nothing new
 _SETTINGS = {"debian": "DEBIAN_MIRROR", "conda": "CONDA_CHANNEL", "pypi": "PYPI_INDEX"}
 _silent: set[str] = set()  # hosts to try last, so that not every file waits for them
@@ -50,6 +52,7 @@ def download(
 def save_first(urls: list[str], sha256: str, file: Path, progress: Progress, problems: list[str]) -> bool:
     """Save the file from the first URL that has it, and say if any did. Failures go into `problems`."""
     for url in sorted(urls, key=lambda url: urlsplit(url).netloc in _silent):
+        _log.debug("getting %s", without_secrets(url))
         try:
             _save_pinned(url, sha256, file, progress)
             return True

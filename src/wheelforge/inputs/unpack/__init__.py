@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +18,6 @@ _PREFIXES = {".deb": "", ".conda": "usr", ".bz2": "usr", ".whl": SITE_PACKAGES}
 _PATCHED = re.compile(rb"(?m)^\+\+\+ [^/\n]*/([^\t\r\n]+)")
 
 
-@dataclass(frozen=True, eq=False)
 class Tree(Step):
     """Pinned packages in one folder. No install script runs, and the folder works at any path."""
 
@@ -46,7 +45,6 @@ class Tree(Step):
                 (job.out / name).symlink_to(f"usr/{name}")
 
 
-@dataclass(frozen=True, eq=False)
 class SourceTree(Step):
     phase = Phase.FETCH
     kind = "source"

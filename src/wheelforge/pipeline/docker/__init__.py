@@ -15,12 +15,12 @@ from wheelforge._util.files import remove
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.context import Context, Event
 from wheelforge.engine.execute import execute, make
-from wheelforge.engine.pending import pending
+from wheelforge.engine.schedule import pending
 from wheelforge.engine.step import Phase, Step, in_order
 from wheelforge.errors import StepError, WheelforgeError
 from wheelforge.inputs.fetch import apt
-from wheelforge.pipeline.docker import engine, image, pickling
-from wheelforge.pipeline.docker.pickling import Ending
+from wheelforge.pipeline.docker import engine, image
+from wheelforge.pipeline.docker.inside import Ending, pack
 from wheelforge.targets.target import find_target
 
 _INSIDE = ["/opt/wheelforge/bin/python3", "-I", "-m", "wheelforge.pipeline.docker.inside"]
@@ -92,7 +92,7 @@ class DockerRunner:
         lines = engine.run(self._client, tag, command, mounts=mounts, user=self._user)
         other_lines, failures = [], None
         try:
-            pickling.pack((list(goals), settings, megabytes_per_job), self._cache.work / name)
+            pack((list(goals), settings, megabytes_per_job), self._cache.work / name)
             for line in lines:
                 if not line.startswith('{"'):
                     other_lines.append(line.strip())

@@ -11,7 +11,7 @@ from docker.errors import APIError, ImageNotFound
 
 import docker
 from wheelforge._util.documents import DATA
-from wheelforge._util.files import files_under, sha256_of
+from wheelforge._util.files import files_under, plain_member, sha256_of
 from wheelforge.engine import keys
 from wheelforge.engine.context import Context, Event
 from wheelforge.engine.step import Phase
@@ -61,7 +61,7 @@ def build(
     ):
         with tarfile.open(fileobj=stream, mode="w", dereference=True) as archive:
             for path, file in files.items():
-                archive.add(file, path, filter=_readable_by_all)
+                archive.add(file, path, filter=plain_member)
         stream.seek(0)
         for message in client.api.build(
             fileobj=stream,
@@ -91,8 +91,3 @@ def _files() -> dict[str, Path]:
     for prefix, folder in folders.items():
         files |= {f"{prefix}/{name.partition('/')[2]}": file for name, file in files_under(folder).items()}
     return dict(sorted(files.items()))
-
-
-def _readable_by_all(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    member.mode = 0o644
-    return member

@@ -1,17 +1,51 @@
-"""What the container runs. It answers on standard output, one JSON value a line."""
+"""What the container runs, and how it is handed its steps. It answers with one JSON value a line."""
 
 import json
+import pickle
 import sys
 import threading
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from wheelforge.engine.context import Context
+from wheelforge._util.files import copy_files
+from wheelforge.engine import host
+from wheelforge.engine.context import Context, Outcome
+from wheelforge.engine.execute import execute
 from wheelforge.inputs.fetch import apt
-from wheelforge.pipeline.docker import pickling
-from wheelforge.pipeline.runners import LocalRunner
 from wheelforge.settings import Settings
 
 _LOCK = threading.Lock()
+
+
+@dataclass
+class Ending(Outcome):
+    """The container's last message."""
+
+    failures: list[tuple[str, str, str | None]] = field(default_factory=list)  # step, cause, log's name
+
+
+def pack(value: object, folder: Path) -> None:
+    names: dict[Path, str] = {}
+
+    class Packer(pickle.Pickler):
+        def persistent_id(self, value: object) -> str | None:
+            return names.setdefault(value, f"{len(names)}/{value.name}") if isinstance(value, Path) else None
+
+    folder.mkdir()
+    with (folder / "steps.pickle").open("wb") as stream:
+        Packer(stream, protocol=5).dump(value)
+    for number, path in enumerate(names):
+        copy_files(path, folder / str(number))
+
+
+def unpack(folder: Path) -> Any:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, name: str) -> Path:
+            return folder / name
+
+    with (folder / "steps.pickle").open("rb") as stream:
+        return Unpacker(stream).load()
 
 
 def _send(value: object) -> None:
@@ -20,11 +54,12 @@ def _send(value: object) -> None:
 
 
 def _run(folder: Path) -> None:
-    goals, values, megabytes_per_job = pickling.unpack(folder)
+    goals, values, megabytes_per_job = unpack(folder)
     context = Context.of(Settings(**values), lambda event: _send(vars(event)))
-    failures = LocalRunner(context).run(goals, megabytes_per_job)
+    jobs = context.outcome.jobs = context.settings.jobs or host.job_count(megabytes_per_job)
+    failures = execute(goals, context, jobs)
     told = [(each.step, each.cause, each.log.name if each.log else None) for each in failures]
-    _send(vars(pickling.Ending(**vars(context.outcome), failures=told)))
+    _send(vars(Ending(**vars(context.outcome), failures=told)))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""What any driver needs to build a wheel for one Python."""
+"""What any driver needs to build a wheel for one Python, with the build machine's own."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,6 +11,7 @@ from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.targets.toolchain import Toolchain
 
 SYSCONFIG = "sysconfig"  # the folder in a job for modules that make its Python pass for the target's
+_MODULE = "_sysconfigdata_wheelforge"
 
 
 @dataclass(frozen=True)
@@ -55,3 +57,47 @@ class Python:
     def build_wheel(self, job: Job, project: Path, environment: dict[str, str]) -> None:
         command, own = self.wheel_command(job)
         job.run(command, environment | own, project)
+
+
+def cross_environment(job: Job, toolchain: Toolchain, python: Python) -> dict[str, str]:
+    """Write the module that gives Python the target's build variables, and return an environment for it."""
+    (job.work / SYSCONFIG).mkdir()
+    code = f"build_time_vars = {build_variables(job, toolchain, python)!a}\n"
+    (job.work / SYSCONFIG / f"{_MODULE}.py").write_text(code, encoding="ascii")
+    return toolchain.environment(job) | {
+        "_PYTHON_SYSCONFIGDATA_NAME": _MODULE,
+        "_PYTHON_HOST_PLATFORM": f"linux-{toolchain.target.machine}",
+    }
+
+
+def build_variables(job: Job, toolchain: Toolchain, python: Python) -> dict[str, str | int]:
+    """sysconfig's variables for the target, whose Python headers are at `job.work / "python"`."""
+    target, sysroot = toolchain.target, job.work / "sysroot"
+    includes = python.include_dirs(job.work / "python")
+    flags = [f"--target={target.triple}", f"--sysroot={sysroot}", *toolchain.flags_in(job, sysroot)]
+    link = [*flags, "-shared", *toolchain.link_flags, *([] if toolchain.debug else ["-s"])]
+
+    def command(*words: str | Path) -> str:
+        return shlex.join(map(str, words))
+
+    ccache, cc, cxx = (toolchain.program(job, name) for name in ("ccache", "clang", "clang++"))
+    abi = f"cpython-{python.version.replace('.', '')}-{target.triple}"
+    return {
+        "CC": command(ccache, cc, *flags),
+        "CXX": command(cxx, *flags),
+        "LDSHARED": command(cc, *link),
+        "LDCXXSHARED": command(cxx, *link),
+        "CFLAGS": command("-O2", "-DNDEBUG", "-fwrapv", *(f"-I{folder}" for folder in includes)),
+        "CCSHARED": "-fPIC",
+        "AR": command(toolchain.program(job, "llvm-ar")),
+        "ARFLAGS": "rcs",
+        "SHLIB_SUFFIX": ".so",
+        "EXT_SUFFIX": f".{abi}.so",
+        "SOABI": abi,
+        "MULTIARCH": target.triple,
+        "INCLUDEPY": str(includes[0]),
+        "ABIFLAGS": "",
+        "Py_DEBUG": 0,
+        "Py_ENABLE_SHARED": 0,
+        "Py_GIL_DISABLED": 0,
+    }

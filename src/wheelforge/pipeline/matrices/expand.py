@@ -14,8 +14,8 @@ from wheelforge.pipeline.request import Options, names_in
 from wheelforge.runtimes import variants
 from wheelforge.runtimes.recipe_files import load_recipe, variants_folder
 from wheelforge.settings import Settings
-from wheelforge.targets.boards import load_board
-from wheelforge.targets.identifiers import identifier, matches
+from wheelforge.targets.boards.store import load_board
+from wheelforge.targets.tags import identifier, matches
 from wheelforge.targets.target import Target, find_target, python_version
 
 

@@ -4,12 +4,11 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
 from wheelforge.engine.step import Job
-from wheelforge.errors import UsageError
+from wheelforge.errors import cannot
 from wheelforge.inputs.local import PickedFiles
 from wheelforge.pipeline.projects import MARKS
 
@@ -27,7 +26,6 @@ _NOT_IN_PATTERNS = re.compile(r"[\s#*\[\]\\]")  # of MANIFEST.in, where ? matche
 _ARCHIVAL = ".git_archival.txt"
 
 
-@dataclass(frozen=True, eq=False)
 class ProjectFolder(PickedFiles):
     programs: tuple[str, ...]
     archival: str  # what setuptools-scm reads where there is no .git
@@ -35,11 +33,9 @@ class ProjectFolder(PickedFiles):
 
     @classmethod
     def of(cls, folder: Path, without: Sequence[Path]) -> Self:
-        try:
+        with cannot("read", "Check its owner."):
             files = dict(_walk(folder, "", {path.resolve() for path in without}, (folder.resolve(),)))
             digest, paths = cls.describe_files(files)
-        except OSError as error:
-            raise UsageError(f"Cannot read {error.filename}: {error.strerror}. Check its owner.") from error
         programs = tuple(name for name in paths if files[name].stat().st_mode & 0o100)
         archival = _archival(folder)
         untracked = _untracked(folder, paths) if archival else ()

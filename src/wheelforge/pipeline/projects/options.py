@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wheelforge.errors import UsageError
-from wheelforge.targets.identifiers import matches
+from wheelforge.targets.tags import matches
 
 HONOURED = (
     *("build", "skip", "environment", "environment-pass", "config-settings"),

@@ -1,6 +1,5 @@
 """Read what a project says of itself, without running any of it."""
 
-import email.parser
 import re
 import tempfile
 import unicodedata
@@ -11,6 +10,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, StrictBool, StrictStr
 
+from wheelforge._util import wheel_metadata
 from wheelforge._util.documents import Document, read_toml, validate
 from wheelforge._util.files import sha256_of
 from wheelforge.engine.step import Step
@@ -107,9 +107,7 @@ def _read(folder: Path, given: Path, files: Step) -> Project:
         raise UsageError(f"{given} names no project. Add [project], with a `name`, to its {PYPROJECT}.")
     options = next((folder / name for name in _CIBUILDWHEEL if (folder / name).exists()), folder / PYPROJECT)
     info = folder / "PKG-INFO"
-    headers = email.parser.HeaderParser().parsestr(
-        info.read_text("utf-8-sig", "replace") if info.is_file() else ""
-    )
+    headers = wheel_metadata.headers(info.read_bytes() if info.is_file() else b"")
     name = _plain(pyproject.project.name or headers["Name"] or given.resolve().name)
     version = pyproject.project.version or headers["Version"]
     return Project(

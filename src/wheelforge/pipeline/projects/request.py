@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -11,14 +12,13 @@ from packaging.version import Version
 from wheelforge.engine.context import Context
 from wheelforge.errors import UsageError
 from wheelforge.pipeline.planning import DEFAULT_PYTHONS, Goal, Planned, pythons_with_headers
-from wheelforge.pipeline.projects.building.cross import ProjectToolchain
 from wheelforge.pipeline.projects.options import Cibuildwheel
 from wheelforge.pipeline.projects.project import read_project
 from wheelforge.pipeline.projects.wheel import WheelPlan
 from wheelforge.pipeline.request import Options, Request, destination_of
 from wheelforge.runtimes import variants
 from wheelforge.runtimes.recipe_files import builtin_recipes
-from wheelforge.targets.identifiers import identifier
+from wheelforge.targets.tags import identifier
 from wheelforge.targets.target import Target, find_target, python_version
 
 _FOR_PROJECTS = ("arch", "python", "board", "sysroot", "debug_symbols")
@@ -61,9 +61,8 @@ class ProjectRequest:
 
     def _wheels(self, target: Target, host: str, notes: list[str]) -> Iterator[WheelPlan]:
         # The system's libstdc++, since extensions that share state, as pybind11's do, must share a runtime.
-        toolchain = ProjectToolchain(
-            **vars(self._destination.toolchain(target, host, static_libstdcxx=False))
-        )
+        toolchain = self._destination.toolchain(target, host, static_libstdcxx=False)
+        toolchain = replace(toolchain, libraries=("m", "pthread", "dl"))  # many count on Python to load these
         names_its_own = self._options_for(DEFAULT_PYTHONS[0], target).text("build") not in ("", "*")
         wanted = self._asked or (target.pythons() if names_its_own else DEFAULT_PYTHONS)
         selected = [each for each in wanted if self._selects(each, target, notes, say=not names_its_own)]

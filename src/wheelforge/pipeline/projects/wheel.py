@@ -7,6 +7,7 @@ from dataclasses import replace
 from packaging.dependency_groups import resolve_dependency_groups
 
 from wheelforge._util.pins import without_secrets
+from wheelforge._util.wheel_metadata import Distribution
 from wheelforge.engine.cache import FactsT
 from wheelforge.engine.context import Context
 from wheelforge.engine.step import Step
@@ -22,10 +23,8 @@ from wheelforge.pipeline.projects.options import Cibuildwheel
 from wheelforge.pipeline.projects.project import Project
 from wheelforge.pipeline.projects.requirements import Resolve, Resolved, Site
 from wheelforge.pipeline.projects.requirements.machine import Machine
-from wheelforge.pipeline.projects.requirements.metadata import Distribution
 from wheelforge.pipeline.projects.testing import NotProved, ProveProject, Tests
-from wheelforge.pipeline.projects.workspace import ProjectShell
-from wheelforge.pipeline.projects.workspace.emulated import TargetPython
+from wheelforge.pipeline.projects.workspace import ProjectShell, TargetPython
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.verify.audit import Audit

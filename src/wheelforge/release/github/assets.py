@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import requests
 
+from wheelforge._util.documents import Stored
 from wheelforge.errors import WheelforgeError
-from wheelforge.pipeline.record import Stored
 from wheelforge.release import index
 from wheelforge.release.github.client import BINARY, Client, Refused, parse
 from wheelforge.release.index import Entry

@@ -6,9 +6,8 @@ from typing import Any
 
 from wheelforge._util.documents import check_format, field_name, read_toml, validate
 from wheelforge._util.paths import user_path
-from wheelforge.errors import UsageError, unknown
-from wheelforge.targets.boards.cores import FOLDER
-from wheelforge.targets.boards.profile import FORMAT, Board
+from wheelforge.errors import UsageError, cannot, unknown
+from wheelforge.targets.boards import FOLDER, FORMAT, Board
 from wheelforge.targets.target import targets
 
 
@@ -63,7 +62,5 @@ def profile_text(board: Board) -> str:
 
 
 def save_board(board: Board, file: str | Path) -> None:
-    try:
+    with cannot(f"write {file}", "Give another file with --out."):
         user_path(file).write_text(profile_text(board), encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"Cannot write {file}: {error.strerror}. Give another file with --out.") from error

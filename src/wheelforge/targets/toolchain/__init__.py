@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from wheelforge.engine import keys, ninja
+from wheelforge.engine import keys, logs
 from wheelforge.engine.step import SKETCH, Job, outline
 from wheelforge.inputs import catalog
 from wheelforge.inputs.licenses import Licenses
@@ -30,22 +30,14 @@ class Toolchain:
     host: str  # the architecture that the tools run on
     tools: Tree
     sysroot: Sysroot | OwnSysroot
-    static_libstdcxx: bool
+    static_libstdcxx: bool = True
+    libraries: tuple[str, ...] = ()  # offered to every link, and kept only where used
     debug: bool = False
     helpers: Path = catalog.FOLDER / "helpers.cmake"
 
     @classmethod
-    def of(
-        cls,
-        target: Target,
-        host: str,
-        sysroot: OwnSysroot | None = None,
-        *,
-        static_libstdcxx: bool = True,
-        debug: bool = False,
-    ) -> Self:
-        tools = Tree.named(f"tools-{host}")
-        return cls(target, host, tools, sysroot or Sysroot.of(target), static_libstdcxx, debug)
+    def of(cls, target: Target, host: str, sysroot: OwnSysroot | None = None) -> Self:
+        return cls(target, host, Tree.named(f"tools-{host}"), sysroot or Sysroot.of(target))
 
     @classmethod
     def native(cls, host: str) -> Self:
@@ -89,6 +81,7 @@ class Toolchain:
             *(["-static-libstdc++"] if self.static_libstdcxx else []),
             f"-Wl,-z,max-page-size={self.target.page_size},-z,noexecstack,-z,relro,-z,now",
             "-Wl,--as-needed,--gc-sections,--build-id=sha1",
+            *(f"-l{name}" for name in self.libraries),
         ]
 
     def program(self, job: Job, name: str) -> Path:
@@ -172,7 +165,7 @@ class Toolchain:
         folder, environment = job.work / "build", self.environment(job)
         configure, compile_all, _ = self._commands(job)
         job.run([*configure, "-S", job.copy_in(project)], environment)
-        planned = filter(None, map(ninja.parse, job.run([*compile_all, "-n"], environment, folder)))
+        planned = filter(None, map(logs.finished_file, job.run([*compile_all, "-n"], environment, folder)))
         job.run(compile_all, environment, folder, cost=sum(cost for _, _, cost in planned))
 
     def install(self, job: Job) -> None:

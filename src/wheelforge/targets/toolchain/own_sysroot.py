@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -23,7 +22,6 @@ _COPY_AGAIN = (
 )
 
 
-@dataclass(frozen=True, eq=False)
 class OwnSysroot(PickedFiles):
     licenses: ClassVar[dict[str, tuple[str, ...]]] = {}  # its libraries stay on the board
 

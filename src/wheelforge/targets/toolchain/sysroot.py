@@ -1,6 +1,6 @@
 """The pinned sysroot, which offers only what the oldest supported system has."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Self
 
 from wheelforge.engine.step import Job
@@ -9,7 +9,6 @@ from wheelforge.targets.libc import Libc
 from wheelforge.targets.target import Target
 
 
-@dataclass(frozen=True, eq=False)
 class Sysroot(Tree):
     triple: str
     libc: Libc

@@ -1,7 +1,6 @@
 """Hold a wheel or an archive to its target's rules, and derive its tag from its binaries."""
 
 import shutil
-from dataclasses import dataclass
 
 from wheelforge._util.files import sha256_of
 from wheelforge.engine.step import Job, Phase, Step
@@ -11,7 +10,6 @@ from wheelforge.verify.results import Audited
 from wheelforge.verify.verification import Verification
 
 
-@dataclass(frozen=True, eq=False)
 class Audit(Verification):
     """Checks that a file loads on its target. The output is the file as it will be delivered."""
 

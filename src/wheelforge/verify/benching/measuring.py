@@ -1,6 +1,5 @@
 """Check, copy and measure, in one login."""
 
-import logging
 import math
 import posixpath
 import shlex
@@ -13,8 +12,8 @@ from pathlib import Path
 from wheelforge.errors import WheelforgeError
 from wheelforge.targets.boards import Board
 from wheelforge.verify.audit.findings import Finding
+from wheelforge.verify.benching import BenchResult, Figures, Row, Status
 from wheelforge.verify.benching.plan import BenchPlan, Trial
-from wheelforge.verify.benching.results import BenchResult, Figures, Row, Status
 from wheelforge.verify.benching.workspace import Workspace, workspace
 from wheelforge.verify.checking import trials
 from wheelforge.verify.checking.judge import Judge
@@ -22,8 +21,6 @@ from wheelforge.verify.checking.stand_in import CachedTrees
 from wheelforge.verify.checking.subjects import read_subjects
 from wheelforge.verify.probing import probe_shell, python_command
 from wheelforge.verify.shell import ConnectionLost, Shell
-
-_log = logging.getLogger(__name__)
 
 
 def measure_all(
@@ -88,7 +85,6 @@ class _Bench:
             yield from (self.row(trial, "not run", why) for trial, why in refusals)
             return
         with workspace(self._shell, tmp) as place:
-            _log.debug("copying to %s on %s", place.folder, self._shell.name)
             place.send(self._files())
             self.started = True
             for trial, why in refusals:

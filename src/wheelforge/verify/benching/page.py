@@ -7,8 +7,7 @@ from rich.filesize import decimal
 from wheelforge._util import templates
 from wheelforge._util.printing import printable
 from wheelforge.runtimes import inspection
-from wheelforge.verify.benching import text
-from wheelforge.verify.benching.results import BenchResult
+from wheelforge.verify.benching import BenchResult, text
 
 
 def write_page(file: Path, result: BenchResult) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.filesize import decimal
 
-from wheelforge.verify.benching.results import BenchResult, Row
+from wheelforge.verify.benching import BenchResult, Row
 
 HEADINGS = ("Prepare", "First", "Warm-up", "Median", "p90", "Runs", "Peak memory", "Process threads", "Error")
 

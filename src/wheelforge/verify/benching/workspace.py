@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from wheelforge._util.files import plain_member
 from wheelforge.errors import WheelforgeError
 from wheelforge.verify.checking import trials
 from wheelforge.verify.checking.trials import Failure, Measurement
@@ -34,7 +35,7 @@ class Workspace:
                 tarfile.open(None, "w|", tar.stdin, format=tarfile.GNU_FORMAT, dereference=True) as stream,
             ):
                 for name, file in files.items():
-                    stream.add(file, name, filter=_without_owner)
+                    stream.add(file, name, filter=plain_member)
             log.seek(0)
             said = self.shell.output(log.read(), tar.returncode).decode(errors="replace").strip()
         if tar.returncode:
@@ -64,14 +65,6 @@ class Workspace:
             output.seek(0)
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - 4096))
             return trials.read_report(self.shell.output(output.read(), status), errors.read(), status)
-
-
-def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    """This machine's owners and dates mean nothing there, where the clock may not be set."""
-    member.uid = member.gid = member.mtime = 0
-    member.uname = member.gname = ""
-    member.mode |= 0o600
-    return member
 
 
 @contextlib.contextmanager

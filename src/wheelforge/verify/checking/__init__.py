@@ -9,10 +9,9 @@ from wheelforge.engine.context import Context, Observer
 from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.runtimes.model_files import Paths, as_list
 from wheelforge.settings import Settings
-from wheelforge.targets.boards import Board, load_board
+from wheelforge.targets.boards import Board
+from wheelforge.targets.boards.store import load_board
 from wheelforge.verify.audit.findings import Finding
-
-__all__ = ["CheckResult", "CheckedFile", "Finding", "check"]
 
 Verdict = Literal["yes", "no", "not known"]
 

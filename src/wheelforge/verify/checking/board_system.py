@@ -7,15 +7,11 @@ from typing import Literal
 from wheelforge._util.versions import numbers
 from wheelforge.runtimes.adapters import Opened
 from wheelforge.targets.boards import Board
-from wheelforge.targets.libc import GLIBC, MUSL
+from wheelforge.targets.libc import LIBCS
 from wheelforge.verify.audit.findings import Finding, machine_name
 from wheelforge.verify.audit.system import Library, System, find_library
 from wheelforge.verify.checking.stand_in import StandIn
 
-# The libraries that each libc comes as, and those of them that show a binary to be linked to it.
-_MUSL = r"(libc\.musl|ld-musl)-.*"
-_PARTS = {GLIBC: r"ld-linux.*|lib(c|m|dl|rt|util|pthread|resolv|anl)\.so\.\d", MUSL: _MUSL}
-_MARKS = {GLIBC: r"libc\.so\.6", MUSL: _MUSL}
 _GCC = ("libstdc++.so.6", "libgcc_s.so.1")
 _BUNDLED = re.compile(r".+-[0-9a-f]{8}(\..+)?\.so.*")  # as auditwheel names what it adds to a wheel
 # The first GLIBCXX of the release of GCC that brought each of these. Older ones are on every system.
@@ -40,8 +36,8 @@ class BoardSystem(System):
 
     def _find(self, name: str) -> Library | Finding:
         board, delegate = self.board, self.board.delegates.get(name)
-        for other, mark in _MARKS.items():
-            if board.libc and board.libc != other and re.fullmatch(mark, name):
+        for other in LIBCS.values():
+            if board.libc and board.libc != other and re.fullmatch(other.main, name):
                 cause = f"is linked to {other.name}, and {self.name} has {board.libc.name}."
                 return Finding("no", "libc", cause, f"Get a build for {board.libc.name}.")
         if delegate and delegate.machine not in (None, self.target.elf_machine):
@@ -65,7 +61,7 @@ class BoardSystem(System):
         if name in board.delegates or board.libraries is not None:
             return name in board.delegates or name in (board.libraries or ())
         return bool(
-            (board.libc and re.fullmatch(_PARTS[board.libc], name))
+            (board.libc and re.fullmatch(board.libc.parts, name))
             or (board.libstdcxx and name in _GCC)
             or (board.python and name == "libz.so.1")  # pip cannot work without it
         )

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wheelforge._util.elf import Elf
-from wheelforge.targets.boards import Board
-from wheelforge.targets.boards.cores import cores
+from wheelforge.targets.boards import Board, cores
 from wheelforge.targets.target import ARMV7, ARMV8
 from wheelforge.verify.audit.findings import Finding, Level, listed
 from wheelforge.verify.checking.subjects import Subject

@@ -14,8 +14,7 @@ from pathlib import Path
 from wheelforge._util.paths import resolve_inside
 from wheelforge._util.versions import numbers
 from wheelforge.engine import host
-from wheelforge.targets.boards import Board
-from wheelforge.targets.boards.cores import cores
+from wheelforge.targets.boards import Board, cores
 from wheelforge.targets.emulator import EmulatedRoot, Emulator
 from wheelforge.verify.audit.contents import is_module, module_parts
 from wheelforge.verify.audit.findings import Finding, Level

@@ -1,6 +1,5 @@
 """Put all the questions about each file to one board."""
 
-import logging
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,7 +20,6 @@ from wheelforge.verify.checking.subjects import Subject
 from wheelforge.verify.checking.tags import tag_findings, unseen_modules
 from wheelforge.verify.checking.vendor import opened_findings, vendor_findings
 
-_log = logging.getLogger(__name__)
 # Code for a GPU or a DSP is ELF too, and no loader ever sees it.
 _HOSTS = ("EM_AARCH64", "EM_ARM", "EM_X86_64", "EM_386", "EM_PPC64", "EM_S390", "EM_RISCV", "EM_LOONGARCH")
 
@@ -45,7 +43,6 @@ class Judge:
 
     def examine(self, subject: Subject) -> list[Finding]:
         """All that can be found about a file without running it."""
-        _log.debug("Checking %s, of runtime %s", subject.path, subject.runtime and subject.runtime.recipe)
         board, findings = self._board, list(subject.faults)
         if subject.kind == "wheel":
             findings += tag_findings(subject, board)

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import logging
 from pathlib import Path
 
 from wheelforge._util.elf import Elf
@@ -16,8 +15,6 @@ from wheelforge.targets.boards import Board
 from wheelforge.targets.target import targets
 from wheelforge.verify.audit.system import find_library
 from wheelforge.verify.probing.files import RootFiles, library_folders
-
-_log = logging.getLogger(__name__)
 
 
 class CachedTrees(contextlib.ExitStack):
@@ -38,7 +35,6 @@ class CachedTrees(contextlib.ExitStack):
                 make([tree], self._context)
             except (WheelforgeError, OSError) as error:
                 self._error = str(error).splitlines()[0]
-                _log.debug("the cache is only read from %s on", tree.title)
         if self._error and (not self.cache.has(tree.key) or self.cache.damage(tree.key, quick=True)):
             self.trouble = self._error
             return None

@@ -1,6 +1,5 @@
 """Read what the user asks about: wheels, archives, libraries and folders of them."""
 
-import email.parser
 import functools
 import posixpath
 import re
@@ -19,9 +18,10 @@ from packaging.version import Version
 from wheelforge._util.archive_guards import MAX_BYTES
 from wheelforge._util.elf import MAGIC
 from wheelforge._util.paths import user_path
-from wheelforge.errors import UsageError
+from wheelforge._util.wheel_metadata import headers
+from wheelforge.errors import UsageError, cannot
 from wheelforge.runtimes.adapters import Runtime, Runtimes
-from wheelforge.runtimes.model_files import first_bytes, leftover, reading
+from wheelforge.runtimes.model_files import first_bytes, leftover
 from wheelforge.targets.boards import Board
 from wheelforge.targets.tags import markers
 from wheelforge.verify.audit.contents import DamagedError, Package, read_package
@@ -48,8 +48,7 @@ class Subject:
 
     @functools.cached_property
     def metadata(self) -> Message:
-        text = self.contents.metadata.get("METADATA", b"").decode("utf-8-sig", errors="replace")
-        return email.parser.HeaderParser().parsestr(text)
+        return headers(self.contents.metadata.get("METADATA", b""))
 
     @functools.cached_property
     def modules(self) -> list[str]:
@@ -83,7 +82,7 @@ def read_subjects(given: Sequence[str | Path], runtimes: Runtimes) -> list[Subje
     if not given or "" in given:
         raise UsageError("A file's path is empty. Give a wheel, a library or a folder of them.")
     paths = dict.fromkeys(user_path(each) for each in given)
-    with reading():
+    with cannot("read", "Check the path."):
         subjects = [each for path in paths for each in (_folder(path) if path.is_dir() else [_file(path)])]
     _share_libraries([each for each in subjects if each.kind == "libraries"])
     for subject in subjects:

@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from wheelforge.targets.boards import Board
-from wheelforge.targets.boards.cores import cores
+from wheelforge.targets.boards import Board, cores
 from wheelforge.targets.libc import LIBCS
 from wheelforge.targets.tags import accepted_platforms, accepted_tags
 from wheelforge.verify.audit.findings import Finding

@@ -7,7 +7,7 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 
 from wheelforge.runtimes.model_files import function_in
-from wheelforge.targets.boards.profile import NO_STACK
+from wheelforge.targets.boards import NO_STACK
 from wheelforge.verify.audit.findings import Finding, listed
 from wheelforge.verify.checking.board_system import PROBE, BoardSystem
 from wheelforge.verify.checking.subjects import Subject

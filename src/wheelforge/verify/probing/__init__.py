@@ -17,8 +17,8 @@ from wheelforge._util.paths import user_path
 from wheelforge._util.versions import numbers
 from wheelforge.errors import UsageError
 from wheelforge.runtimes.adapters import Runtimes
-from wheelforge.targets.boards.cores import cores
-from wheelforge.targets.boards.profile import NO_STACK, Board, Delegate
+from wheelforge.targets.boards import NO_STACK, Board, Delegate, cores
+from wheelforge.targets.libc import GLIBC, MUSL
 from wheelforge.targets.target import ARMV7, Target, architectures, target_of, targets
 from wheelforge.verify.probing.files import Files, RootFiles, ShellFiles, library_folders
 from wheelforge.verify.shell import Shell, connect
@@ -197,10 +197,10 @@ def _newest(files: Files, copies: list[str] | None, program: Elf, pattern: bytes
 
 def _libc(files: Files, paths: _Libraries, program: Elf) -> tuple[str, str | None]:
     """The name and the version of the system's libc."""
-    musl = next((copies for name, copies in paths.items() if name.startswith("ld-musl-")), None)
+    musl = next((copies for name, copies in paths.items() if re.fullmatch(MUSL.main, name)), None)
     if musl and "libc.so.6" not in program.needed:
-        return "musl", _newest(files, musl, program, rb"\0(1\.\d)\.\d+\0") or "1"
-    return "glibc", _newest(files, paths.get("libc.so.6"), program, rb"release version (2\.\d+)")
+        return MUSL.name, _newest(files, musl, program, MUSL.stamp.encode()) or "1"
+    return GLIBC.name, _newest(files, paths.get("libc.so.6"), program, GLIBC.stamp.encode())
 
 
 def _packages(files: Files, python: _Python, runtimes: Runtimes) -> dict[str, object]:

@@ -34,7 +34,6 @@ class _ModelReport:
     lacks_kernel: bool = False
 
 
-@dataclass(frozen=True, eq=False)
 class _Prove(Verification):
     phase = Phase.PROVE
     kind = "prove"
@@ -62,7 +61,6 @@ def _fails_on_zeros(case: Case, error: str, lacks_kernel: bool) -> NotRun:
     return case.not_run(f"on inputs of zeros it fails with {cause!r}; put real ones in {case.file.stem}.npz")
 
 
-@dataclass(frozen=True, eq=False)
 class ProveWheel(_Prove):
     """Installs the wheel over a target root, and has the recipe's script run each model."""
 
@@ -118,7 +116,6 @@ class ProveWheel(_Prove):
         return Proof(cpu=self.emulator.target.cpu, system=report["system"], runs=runs, not_run=not_run)
 
 
-@dataclass(frozen=True, eq=False)
 class ProveArchive(_Prove):
     """Builds the recipe's programs against the unpacked archive, and has each one run each model."""
 

@@ -1,8 +1,6 @@
 """Read a reference's .npz file."""
 
 import math
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -10,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from wheelforge._util.archive_guards import DAMAGE
 from wheelforge.errors import WheelforgeError
 
 Array = NDArray[Any]
-_UNREADABLE = (ValueError, TypeError, AttributeError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
+_UNREADABLE = (*DAMAGE, ValueError, TypeError, AttributeError, RuntimeError)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import tflite_models
 import wheelforge
 from helpers import CHECKOUT
 from tflite_models import custom
-from wheelforge._util.elf import read_elf
+from wheelforge._util.elf import parse_elf
 from wheelforge.verify.prove.install import install
 
 pytestmark = [pytest.mark.tflite, pytest.mark.slow]
@@ -97,7 +97,7 @@ def test_only_the_public_api_is_exported_and_auditwheel_agrees_with_the_tag(trim
     exported = set()
     for library in trimmed.site.glob("tflite_runtime/*.so"):
         with library.open("rb") as stream:
-            exported |= {symbol.name for symbol in read_elf(stream).symbols if symbol.defined}
+            exported |= {symbol.name for symbol in parse_elf(stream.read()).symbols if symbol.defined}
     assert exported == {
         "PyInit__pywrap_tensorflow_interpreter_wrapper",
         "TF_AcquireFlexDelegate",

@@ -8,8 +8,7 @@ from wheelforge.pipeline.drivers.bazel import release
 from wheelforge.pipeline.drivers.bazel.compile import Compile, CompileExtension
 from wheelforge.pipeline.drivers.bazel.config import Config, Repository, load_config
 from wheelforge.pipeline.drivers.bazel.layout import Layout
-from wheelforge.pipeline.drivers.cmake.bind import Bind
-from wheelforge.pipeline.drivers.cmake.core import Core
+from wheelforge.pipeline.drivers.cmake.steps import Bind, Core
 from wheelforge.pipeline.drivers.python import Python
 from wheelforge.runtimes.recipe import Recipe
 from wheelforge.targets.toolchain import Toolchain

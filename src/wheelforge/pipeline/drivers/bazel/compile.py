@@ -1,15 +1,17 @@
 """Run Bazel once, and keep some of the files that it builds."""
 
+import contextlib
 import re
 import shutil
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
+from wheelforge._util.pins import without_secrets
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import WheelforgeError
 from wheelforge.inputs.unpack import Tree
 from wheelforge.pipeline.drivers.bazel import release, toolchains
-from wheelforge.pipeline.drivers.bazel.caches import cache_options
 from wheelforge.pipeline.drivers.bazel.layout import Layout
 from wheelforge.pipeline.drivers.python import Python
 from wheelforge.targets.toolchain import Toolchain
@@ -27,7 +29,6 @@ _OPTIONS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
 class Compile(Step):
     """Builds `targets`, and keeps `outputs` at their paths in bazel-bin."""
 
@@ -89,7 +90,6 @@ class Compile(Step):
         toolchains.write_toolchains(job, folder / toolchains.NAME, self.toolchain, self.host_toolchain)
 
 
-@dataclass(frozen=True, eq=False)
 class CompileExtension(Compile):
     """Like `Compile`, with one Python's headers as a repository."""
 
@@ -101,3 +101,20 @@ class CompileExtension(Compile):
     def lay_out(self, job: Job, folder: Path, workspace: Path) -> None:
         toolchains.write_python_headers(job, folder / toolchains.PYTHON_NAME, self.python)
         super().lay_out(job, folder, workspace)
+
+
+@contextlib.contextmanager
+def cache_options(job: Job) -> Iterator[list[str]]:
+    """Give the options for Bazel's caches. It logs them, so a password goes into a passing .netrc."""
+    options = [f"--disk_cache={job.settings.bazel_disk_cache or job.cache.bazel}"]
+    netrc = job.work / ".netrc"
+    try:
+        if url := job.settings.bazel_remote_cache:
+            options.append(f"--remote_cache={without_secrets(url)}")
+            if (parts := urlsplit(url)).username:
+                user, password = unquote(parts.username), unquote(parts.password or "")
+                netrc.touch(0o600)
+                netrc.write_text(f"machine {parts.hostname} login {user} password {password}\n", "utf-8")
+        yield options
+    finally:
+        netrc.unlink(missing_ok=True)

@@ -9,8 +9,7 @@ from wheelforge.engine.step import Step, in_order
 from wheelforge.errors import UsageError
 from wheelforge.inputs.unpack import Tree
 from wheelforge.pipeline.drivers import Built, Choices, Sources
-from wheelforge.pipeline.drivers.cmake.bind import Bind
-from wheelforge.pipeline.drivers.cmake.core import Core
+from wheelforge.pipeline.drivers.cmake.steps import Bind, Core
 from wheelforge.pipeline.drivers.python import Python
 from wheelforge.pipeline.drivers.setuptools import FromSdist, Sdist
 from wheelforge.runtimes.needs import Needs

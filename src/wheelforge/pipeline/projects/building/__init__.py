@@ -3,7 +3,7 @@
 import json
 import re
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,11 @@ from wheelforge._util.documents import Document
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import WheelforgeError
 from wheelforge.inputs.unpack import SITE_PACKAGES
-from wheelforge.pipeline.drivers.setuptools.cross import build_variables
+from wheelforge.pipeline.drivers.python import build_variables
 from wheelforge.pipeline.projects.building.cross import Cross
 from wheelforge.pipeline.projects.workspace import ProjectShell, copy_project, fill_in
 
 
-@dataclass(frozen=True, eq=False)
 class _Hook(Step):
     phase = Phase.BIND
 
@@ -52,7 +51,6 @@ class Asked(Document):
     requires: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
 class Ask(_Hook):
     """Asks the backend what it requires, beyond what pyproject.toml says."""
 
@@ -62,7 +60,6 @@ class Ask(_Hook):
         return Asked(requires=self.call(job, "requires"))
 
 
-@dataclass(frozen=True, eq=False)
 class Build(_Hook):
     kind = "bind"
     compiles = True
@@ -70,7 +67,7 @@ class Build(_Hook):
     planned_by: tuple[Step, ...] = field(compare=False)  # so that pruning keeps them, and exports carry them
 
     def run(self, job: Job) -> None:
-        from wheelforge.pipeline.projects.building.licensing import copy_with_licenses  # slow to import
+        from wheelforge.verify.audit.retag import copy_with_licenses  # slow to import
 
         wheel, core = Path(self.call(job, "wheel")), self.cross.core
         self._check(wheel)

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.engine.step import Job, Step
-from wheelforge.pipeline.drivers.python import SYSCONFIG, Python
-from wheelforge.pipeline.drivers.setuptools.cross import cross_environment
+from wheelforge.pipeline.drivers.python import SYSCONFIG, Python, cross_environment
 from wheelforge.pipeline.projects.requirements import Site
-from wheelforge.pipeline.projects.workspace import Venv, quote, write_script
-from wheelforge.pipeline.projects.workspace.emulated import TargetPython
+from wheelforge.pipeline.projects.workspace import TargetPython, Venv, quote, write_script
 from wheelforge.targets.emulator import Emulator
-from wheelforge.targets.identifiers import identifier
+from wheelforge.targets.tags import identifier
 from wheelforge.targets.toolchain import Toolchain
 
 _STARTUP = "_wheelforge_startup"
@@ -20,14 +18,6 @@ _NUMPY_CONFIG = "numpy/_numpyconfig.h"
 _NUMPY_SIZE = re.compile(r"(?m)^#define (NPY_SIZEOF_\w+) (\d+)$")
 # Edits clang's arguments: a folder that starts with "=" is in the sysroot. The pattern may hold no slash.
 _INTO_SYSROOT = r"#s/^(-I|-isystem|-L)?(.usr.(local.)?(include|lib))/\1=\2/"
-
-
-@dataclass(frozen=True)
-class ProjectToolchain(Toolchain):
-    @property
-    def link_flags(self) -> list[str]:
-        """With the libraries that extensions count on Python to load. Each is linked only if used."""
-        return [*super().link_flags, "-lm", "-lpthread", "-ldl"]
 
 
 @dataclass(frozen=True)

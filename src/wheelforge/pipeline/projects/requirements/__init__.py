@@ -1,14 +1,12 @@
 """The packages that a project needs, to build or to be tested: chosen once, then pinned like any download."""
 
-from dataclasses import dataclass
-
 from wheelforge._util.documents import Document
 from wheelforge._util.pins import Pin
+from wheelforge._util.wheel_metadata import Distribution
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import WheelforgeError
 from wheelforge.inputs.fetch import Download
 from wheelforge.pipeline.projects.requirements.machine import Machine
-from wheelforge.pipeline.projects.requirements.metadata import Distribution
 
 
 class Resolved(Document):
@@ -17,7 +15,6 @@ class Resolved(Document):
     problem: str = ""  # why there is no answer
 
 
-@dataclass(frozen=True, eq=False)
 class Resolve(Step):
     """Chooses a wheel for each requirement."""
 
@@ -44,7 +41,6 @@ class Resolve(Step):
         return facts
 
 
-@dataclass(frozen=True, eq=False)
 class Site(Step):
     """Installed wheels. The same ones give the same key, whatever asked for them."""
 

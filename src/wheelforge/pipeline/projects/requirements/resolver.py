@@ -15,12 +15,12 @@ from packaging.version import Version
 from pypi_simple import NoSuchProjectError
 
 from wheelforge._util.pins import Pin
+from wheelforge._util.wheel_metadata import Distribution
 from wheelforge.engine.step import Job
 from wheelforge.errors import UsageError, WheelforgeError, root_cause
 from wheelforge.inputs.fetch import locate
 from wheelforge.inputs.fetch.download import download
 from wheelforge.pipeline.projects.requirements import Resolve, Resolved
-from wheelforge.pipeline.projects.requirements.metadata import Distribution
 
 _MAX_ROUNDS = 1000
 _Key = tuple[str, frozenset[str]]  # a name with extras is a package of its own, which needs the plain one

@@ -11,8 +11,14 @@ from pathlib import Path
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import CommandError, WheelforgeError
 from wheelforge.pipeline.projects.requirements import Site
-from wheelforge.pipeline.projects.workspace import ProjectShell, Venv, copy_project, fill_in, quote
-from wheelforge.pipeline.projects.workspace.emulated import TargetPython
+from wheelforge.pipeline.projects.workspace import (
+    ProjectShell,
+    TargetPython,
+    Venv,
+    copy_project,
+    fill_in,
+    quote,
+)
 from wheelforge.verify import on_target
 from wheelforge.verify.audit import Audit
 from wheelforge.verify.results import NotRun, Proof, Run
@@ -29,7 +35,6 @@ class Tests:
     files: tuple[str, ...]  # of the project, for the folder that the command starts in
 
 
-@dataclass(frozen=True, eq=False)
 class ProveProject(Verification):
     phase = Phase.PROVE
     kind = "prove"
@@ -131,7 +136,6 @@ def _plain_path(folder: Path) -> Iterator[Path]:
         yield link
 
 
-@dataclass(frozen=True, eq=False)
 class NotProved(Verification):
     """Stands in for a proof that cannot be run."""
 

@@ -1,21 +1,18 @@
 """Bind through a setuptools project: one sdist, and from it a wheel for each target and Python."""
 
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge._util.files import sha256_of
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.pipeline import archive
-from wheelforge.pipeline.drivers.python import Python
-from wheelforge.pipeline.drivers.setuptools.cross import build_variables, cross_environment
+from wheelforge.pipeline.drivers.python import Python, build_variables, cross_environment
 from wheelforge.runtimes.existing import Existing
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.verify.results import Audited
 
 
-@dataclass(frozen=True, eq=False)
 class Sdist(Step):
     """The recipe's project, with what `generated` installed under sdist/."""
 
@@ -47,7 +44,6 @@ class Sdist(Step):
         return Audited(file=result.name, sha256=sha256_of(result), platform="any", needs={})
 
 
-@dataclass(frozen=True, eq=False)
 class FromSdist(Step):
     phase = Phase.BIND
     kind = "bind"

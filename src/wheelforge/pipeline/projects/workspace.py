@@ -1,4 +1,4 @@
-"""What building and testing both lay out in their scratch folder: the project, a venv and shell scripts."""
+"""What building and testing both lay out in their scratch folder: the project, venvs and shell scripts."""
 
 import codecs
 import os
@@ -10,7 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelforge.engine.step import Job
+from wheelforge.engine.step import Job, Step
+from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
+from wheelforge.targets.emulator import Emulator
 
 _SHEBANG = b"#!python3"  # as `install` writes it
 # All that a project gets of the build machine's programs. Its Python, compilers or uname would mislead.
@@ -105,3 +107,29 @@ class Venv:
                 start = stream.read(len(_SHEBANG))
             through = [self.python] if start == _SHEBANG else emulator if start.startswith(b"\x7fELF") else []
             write_script(self.bin / file.name, f'exec {quote(*through, file)} "$@"')
+
+
+@dataclass(frozen=True)
+class TargetPython:
+    version: str
+    root: Tree
+    libraries: tuple[Step, ...]  # the roots to look in
+    emulator: Emulator
+
+    def packages(self, job: Job) -> Path:
+        """The folder of the packages that come with the root."""
+        return job.path(self.root) / SITE_PACKAGES
+
+    def command(self, job: Job) -> list[str | Path]:
+        return self.emulator.root(job, self.libraries).for_script()
+
+    def make_venv(self, job: Job, sites: Sequence[Path]) -> Venv:
+        """`sites` stay where they are, so that all builds share their bytecode, which is slow to make."""
+        venv, home = Venv(job.work / "target", self.version), job.path(self.root) / "usr/bin"
+        # The loader has read the variable, and the build machine's programs must not.
+        startup = ["import os, site", "os.environ.pop('LD_LIBRARY_PATH', None)"]
+        venv.create(home, "; ".join(startup + [f"site.addsitedir({str(site)!a})" for site in sites]))
+        # -0 makes the script sys.executable.
+        python = quote(*self.command(job), "-0", venv.python, home / venv.python.name)
+        write_script(venv.python, f'exec {python} "$@"')
+        return venv

@@ -1,0 +1,48 @@
+"""Make planned steps appear in the cache: on this machine or in a container, or from the remote cache."""
+
+import contextlib
+import sys
+from collections.abc import Sequence
+
+from wheelforge.engine import host
+from wheelforge.engine.context import Context
+from wheelforge.engine.execute import execute
+from wheelforge.engine.step import Step
+from wheelforge.errors import StepError, UsageError
+
+
+class Runner:
+    def __init__(self, context: Context, builder: str) -> None:
+        self._context, self._docker, settings = context, None, context.settings
+        if sys.platform != "win32":  # there, a container sees the cache at a path of our choosing
+            host.require_plain_path(settings.cache, builder)
+        if host.runner_name(settings.runner) == "local":
+            host.require_supported_host()
+        elif builder == "bazel" and settings.bazel_remote_cache:
+            raise UsageError(
+                "A container has no network to reach bazel-remote-cache. Unset it, or use --runner local."
+            )
+        else:
+            from wheelforge.pipeline.docker import DockerRunner  # slow to import
+
+            self._docker = DockerRunner(context)
+        self.architecture = self._docker.architecture if self._docker else host.architecture()  # of the tools
+
+    def run(self, goals: Sequence[Step], megabytes_per_job: int) -> list[StepError]:
+        """Have the cache hold `goals`, and return the failures. Only this machine reaches the server."""
+        settings, cache = self._context.settings, self._context.cache
+        if settings.offline or not settings.remote_cache or all(cache.has(goal.key) for goal in goals):
+            return self._compile(goals, megabytes_per_job)  # an unchanged rebuild waits for no server
+        from wheelforge.engine.sharing.remote import RemoteCache  # slow to import
+
+        with contextlib.closing(RemoteCache(self._context)) as remote:
+            remote.pull(goals)
+            failures = self._compile(goals, megabytes_per_job)
+            remote.push(goals)
+        return failures
+
+    def _compile(self, goals: Sequence[Step], megabytes_per_job: int) -> list[StepError]:
+        if self._docker:
+            return self._docker.run(goals, megabytes_per_job)
+        jobs = self._context.outcome.jobs = self._context.settings.jobs or host.job_count(megabytes_per_job)
+        return execute(goals, self._context, jobs)
