@@ -13,7 +13,7 @@ from typing import Any
 
 from wheelforge.errors import UsageError
 from wheelforge.models import Graph, ModelInfo, Operator, Quantization, Signature, Tensor
-from wheelforge.runtimes.needs import needs_of
+from wheelforge.runtimes.model_files import needs_of
 
 try:
     import tflite

@@ -28,8 +28,8 @@ from .release.publishing import publish as publish
 from .release.transfer import Transfer as Transfer
 from .runtimes.inspection import Inspection as Inspection
 from .runtimes.inspection import inspect as inspect
-from .runtimes.listing import RecipeInfo as RecipeInfo
-from .runtimes.listing import list_recipes as list_recipes
+from .runtimes.recipe_files import RecipeInfo as RecipeInfo
+from .runtimes.recipe_files import list_recipes as list_recipes
 from .settings import Settings as Settings
 from .settings import load_settings as load_settings
 from .targets.boards import Board as Board

@@ -5,7 +5,7 @@ import pytest
 import pinned
 import wheelforge
 from helpers import CHECKOUT, sha256
-from wheelforge.verify.prove.install import install
+from wheelforge._util.wheels import install
 
 
 @pytest.fixture(scope="session")

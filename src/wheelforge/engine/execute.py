@@ -125,18 +125,8 @@ class _Executor:
 
         name = re.sub(r"[^\w.+-]+", "-", step.title)[:200]
         work, log = self._cache.work / name, self._cache.logs / f"{name}.log"
-        inputs = {need.key: self._cache.files(need.key) for need in step.needs}
-        job = Job(
-            work / "out",
-            work,
-            log,
-            jobs,
-            inputs,
-            self._cache,
-            self._context.settings,
-            self._processes,
-            progress,
-        )
+        needs, settings = {need.key for need in step.needs}, self._context.settings
+        job = Job(work / "out", work, log, jobs, needs, self._cache, settings, self._processes, progress)
         with self._locked(name, step):
             _log.debug("%s starts, as %s, with %d jobs and the log %s", step.title, step.key, jobs, log)
             progress(0, 0)

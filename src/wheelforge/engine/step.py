@@ -140,14 +140,15 @@ class Job:
     work: Path  # scratch, at the same path on every run so that ccache gets hits
     log: Path
     jobs: int
-    inputs: Mapping[str, Path]  # the outputs of the steps that this one needs, by key
+    needs: set[str] | None  # the keys of the only steps whose outputs it may read; None in a sketch
     cache: Cache
     settings: Settings
     processes: Processes
     progress: Progress
 
     def path(self, step: Step) -> Path:
-        return self.inputs[step.key]
+        assert self.needs is None or step.key in self.needs, f"{step.title} is in no field of this step"
+        return self.cache.files(step.key)
 
     def file(self, step: Step) -> Path:
         """The output of a step that makes one file."""
@@ -203,20 +204,10 @@ class _Nowhere(PurePosixPath):
         return iter(())
 
 
-class _AnyInputs(dict[str, Path]):
-    def __missing__(self, key: str) -> Path:
-        return SKETCH.cache.files(key)
-
-
-def _sketch() -> Job:
-    top = cast(Path, _Nowhere("/dev/null"))
-    settings = Settings.model_construct(None, cache=top)
-    return Job(
-        top / "out", top, top / "log", 1, _AnyInputs(), Cache(top), settings, Processes(), lambda *_: None
-    )
-
-
-SKETCH = _sketch()  # the job for which instructions are written out for a key
+_TOP = cast(Path, _Nowhere("/dev/null"))
+_SETTINGS = Settings.model_construct(None, cache=_TOP)
+# The job for which instructions are written out for a key.
+SKETCH = Job(_TOP / "out", _TOP, _TOP / "log", 1, None, Cache(_TOP), _SETTINGS, Processes(), lambda *_: None)
 
 
 def outline(instructions: object) -> str:

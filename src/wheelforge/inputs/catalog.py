@@ -23,8 +23,7 @@ class TreePins(Document):
 
 @functools.cache
 def _lock() -> dict[str, object]:
-    lock: dict[str, object] = json.loads((FOLDER / "pins.json").read_bytes())
-    return lock
+    return dict(json.loads((FOLDER / "pins.json").read_bytes()))
 
 
 def pinned_on() -> datetime.date:

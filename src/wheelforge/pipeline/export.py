@@ -15,7 +15,6 @@ from wheelforge.engine.schedule import is_sound
 from wheelforge.engine.sharing import is_compiled, tie_to_this_machine
 from wheelforge.engine.step import Step, in_order
 from wheelforge.errors import UsageError, WheelforgeError, cannot
-from wheelforge.inputs import catalog
 from wheelforge.inputs.local import OwnFiles
 from wheelforge.pipeline.projects import request_for
 from wheelforge.pipeline.request import Options
@@ -51,7 +50,7 @@ def cache_export(
 
     context, file = Context.of(settings, observer), user_path(to)
     cache, notes, request = context.cache, context.outcome.notes, request_for(recipe, context, **options)
-    tools = _host(host) if host is not None else architecture()
+    tools = architecture() if host is None else find_target(host).name
     planned = request.plan(tools)  # a bad request is refused before anything starts
     if any(goal.awaits for goal in planned.goals):
         raise UsageError("A project says what it requires only as it builds. Build it once, then export.")
@@ -106,13 +105,6 @@ def cache_import(file: str | Path, *, settings: Settings | None = None) -> Cache
         advice = cache.no_room(error) or "Check the file and the cache folder."
         raise WheelforgeError(f"Cannot import {file}: {error.strerror or error}. {advice}") from error
     return _summary(user_path(file), added, [])
-
-
-def _host(spelling: str) -> str:
-    name = find_target(spelling).name
-    if not catalog.has_tree(f"tools-{name}"):
-        raise UsageError(f"No compilers are pinned for an {name} host. Choose from: aarch64, x86_64.")
-    return name
 
 
 def _summary(file: Path, keys: list[str], notes: list[str]) -> CacheTransfer:

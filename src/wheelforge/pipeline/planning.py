@@ -1,6 +1,6 @@
 """Turn a request into steps. This touches nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -13,7 +13,7 @@ from wheelforge.models import ModelInfo
 from wheelforge.pipeline.archive import Archive
 from wheelforge.pipeline.drivers import Built, Choices, bazel, cmake
 from wheelforge.pipeline.drivers.python import Python
-from wheelforge.runtimes.needs import needs_of
+from wheelforge.runtimes.model_files import needs_of
 from wheelforge.runtimes.recipe import MEGABYTES_PER_JOB, Recipe
 from wheelforge.runtimes.sources import source_step
 from wheelforge.targets.boards import Board
@@ -21,11 +21,10 @@ from wheelforge.targets.destination import Destination
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.target import Target, find_target, python_version
 from wheelforge.targets.toolchain import Toolchain
-from wheelforge.targets.toolchain.own_sysroot import OwnSysroot
+from wheelforge.targets.toolchain.sysroot import OwnSysroot
 from wheelforge.verify.audit import Audit
-from wheelforge.verify.operators import CheckModels
 from wheelforge.verify.prove import ProveArchive, ProveWheel
-from wheelforge.verify.prove.cases import Case, users_cases
+from wheelforge.verify.prove.cases import Case, CheckModels, users_cases
 
 DEFAULT_PYTHONS = ("3.11", "3.12", "3.13")
 DRIVERS = {"cmake": cmake.plan, "bazel": bazel.plan}
@@ -103,7 +102,7 @@ def plan_goals(
     check = _check(recipe, [case.name for case in own], models, host) if own and recipe.models else None
     # A trimmed build lacks the operators of the recipe's own models.
     cases = (*map(Case.of, recipe.proof.models if choices.kept is None else ()), *own)
-    goals, notes = [], list[str]()
+    goals, notes = list[Goal](), list[str]()
     for target in targets:
         if target.arch not in recipe.architectures:
             offered = ", ".join(recipe.architectures)
@@ -115,10 +114,7 @@ def plan_goals(
         )
         if needed := recipe.needed_on_board.get(target.arch):
             notes.append(f"Not bundled, and needed on the {target.arch} system: {', '.join(needed)}.")
-        built = DRIVERS[recipe.builder](recipe, choices, toolchain, possible)
-        steps = _Goals(recipe, choices, toolchain, built, cases, check)
-        goals += [steps.archive(built.core)] if built.core else []
-        goals += [steps.wheel(python) for python in possible]
+        goals += _goals(recipe, choices, toolchain, possible, cases, check)
     if wheels := [goal for goal in goals if goal.python and goal.built.sdist]:
         # The wheels are built from it, so the proof of one is its proof.
         first = next((goal for goal in wheels if goal.proof), wheels[0])
@@ -151,7 +147,7 @@ def audit_of(label: str, subject: Step, toolchain: Toolchain, local: str | None,
 
 def proof_roots(
     toolchain: Toolchain, python: str, *, existing: bool = False
-) -> tuple[Tree, Step | None] | None:
+) -> tuple[Tree | None, Step | None]:
     """The root with that Python, if there is one, and newer C and C++ libraries to run it on, if any.
 
     Those are the user's sysroot's, or for `existing` libraries of unknown age, the newest stable ones.
@@ -159,7 +155,7 @@ def proof_roots(
     target, own = toolchain.target, toolchain.sysroot
     root = target.python_root(python)
     if not root:
-        return None
+        return None, None
     needed = Version(target.libc.release(root))
     if isinstance(own, OwnSysroot) and Version(own.release) >= needed:
         return root, own
@@ -175,52 +171,30 @@ def _check(recipe: Recipe, names: Sequence[str], models: Sequence[ModelInfo], ho
     return CheckModels("models", recipe.models.checker, source, needs)
 
 
-@dataclass(frozen=True)
-class _Goals:
-    """Adds the audit and the proof to what a driver builds for one target."""
-
-    recipe: Recipe
-    choices: Choices
-    toolchain: Toolchain
-    built: Built
-    cases: tuple[Case, ...]
-    check: CheckModels | None
-
-    def archive(self, core: Step) -> Goal:
-        recipe, toolchain, arch = self.recipe, self.toolchain, self.toolchain.target.arch
+def _goals(
+    recipe: Recipe,
+    choices: Choices,
+    toolchain: Toolchain,
+    pythons: list[Python],
+    cases: tuple[Case, ...],
+    check: CheckModels | None,
+) -> Iterator[Goal]:
+    """What a driver builds for one target, with the audit and the proof of each file."""
+    built = DRIVERS[recipe.builder](recipe, choices, toolchain, pythons)
+    arch, existing = toolchain.target.arch, choices.existing
+    emulator, local = Emulator.of(toolchain.target, toolchain.host), Version(recipe.version).local
+    if built.core:
         label = f"{recipe.name} {arch} archive"
-        audit = self._audit(label, Archive(label, core, f"{recipe.name}-{recipe.version}-linux-{arch}"))
-        proof = ProveArchive(
-            label, self.cases, self.check, self._emulator, audit, toolchain, recipe.proof.programs
-        )
-        return Goal(toolchain, self.built, None, audit, proof)
-
-    def wheel(self, python: Python) -> Goal:
-        arch = self.toolchain.target.arch
-        label = f"{self.recipe.name} {arch} {python.version}"
-        audit = self._audit(label, self.built.wheels[python.version])
-        existing = self.choices.existing is not None
-        if not (roots := proof_roots(self.toolchain, python.version, existing=existing)):
-            return Goal(self.toolchain, self.built, python.version, audit, None)
-        proof = ProveWheel(
-            label,
-            self.cases,
-            self.check,
-            wheel=audit,
-            emulator=self._emulator,
-            python=python.version,
-            root=roots[0],
-            system=roots[1],
-            backend=python.backend,
-            script=self.recipe.proof.script,
-            existing=self.choices.existing,
-        )
-        return Goal(self.toolchain, self.built, python.version, audit, proof)
-
-    def _audit(self, label: str, subject: Step) -> Audit:
-        existing = filter(None, [self.choices.existing])
-        return audit_of(label, subject, self.toolchain, Version(self.recipe.version).local, *existing)
-
-    @property
-    def _emulator(self) -> Emulator:
-        return Emulator.of(self.toolchain.target, self.toolchain.host)
+        archive = Archive(label, built.core, f"{recipe.name}-{recipe.version}-linux-{arch}")
+        audit = audit_of(label, archive, toolchain, local)
+        proof = ProveArchive(label, cases, check, emulator, audit, toolchain, recipe.proof.programs)
+        yield Goal(toolchain, built, None, audit, proof)
+    for python in pythons:
+        label = f"{recipe.name} {arch} {python.version}"
+        audit = audit_of(label, built.wheels[python.version], toolchain, local, *filter(None, [existing]))
+        root, system = proof_roots(toolchain, python.version, existing=existing is not None)
+        goal = Goal(toolchain, built, python.version, audit, None)
+        if root:
+            running = python.version, root, python.backend, recipe.proof.script, system, existing
+            goal = replace(goal, proof=ProveWheel(label, cases, check, emulator, audit, *running))
+        yield goal

@@ -32,7 +32,7 @@ class RecordedAudit(Stored):
 
 class RecordedProof(Proof):
     status: str  # "passed" or "not run"
-    runs: list[Run] = Field(default_factory=list)
+    runs: list[Run] = []
 
 
 class RecordedFlags(Stored):

@@ -1,6 +1,7 @@
 """What the user asked for, checked, and the recipe that it comes to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -17,15 +18,14 @@ from wheelforge.pipeline.drivers import Choices
 from wheelforge.pipeline.planning import DRIVERS, Planned, plan_goals
 from wheelforge.runtimes import variants
 from wheelforge.runtimes.existing import find_existing, own_tools
-from wheelforge.runtimes.model_files import Paths, as_list, read_models
-from wheelforge.runtimes.needs import needs_of
+from wheelforge.runtimes.model_files import Paths, as_list, needs_of, read_models
 from wheelforge.runtimes.recipe import MainSource, Recipe
 from wheelforge.runtimes.recipe_files import load_recipe, recipe_versions, variants_folder
 from wheelforge.runtimes.sources import OwnSource
 from wheelforge.settings import split_list
 from wheelforge.targets.boards.store import load_board
 from wheelforge.targets.destination import Destination
-from wheelforge.targets.toolchain.own_sysroot import OwnSysroot
+from wheelforge.targets.toolchain.sysroot import OwnSysroot
 
 _TRIM = "trim"
 
@@ -139,19 +139,10 @@ class Request:
         goals, left_out = plan_goals(
             recipe, self._arches, self._pythons, host, choices, self._models, self._destination
         )
-        return Planned(
-            recipe.name,
-            recipe.version,
-            recipe.builder,
-            goals,
-            self._notes + notes + left_out,
-            self._variants,
-            self._destination.board,
-            label=recipe.label,
-            megabytes_per_job=recipe.megabytes_per_job,
-            all_or_nothing=recipe.all_or_nothing,
-            needed_on_board=recipe.needed_on_board,
-        )
+        notes, board = self._notes + notes + left_out, self._destination.board
+        planned = Planned(recipe.name, recipe.version, recipe.builder, goals, notes, self._variants, board)
+        rules = ("label", "megabytes_per_job", "all_or_nothing", "needed_on_board")
+        return replace(planned, **{name: getattr(recipe, name) for name in rules})
 
     @property
     def _main(self) -> MainSource:

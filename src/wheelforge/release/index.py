@@ -10,7 +10,7 @@ from typing import Annotated, Self, TypeVar
 from packaging.tags import Tag
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
-from pydantic import Field, NonNegativeInt, StringConstraints, ValidationError, model_validator
+from pydantic import NonNegativeInt, StringConstraints, ValidationError, model_validator
 
 from wheelforge._util.documents import Stored, check_format
 from wheelforge._util.pins import Sha256
@@ -36,7 +36,7 @@ class Entry(Described):
     platform: str | None = None
     proof: str
     requires_python: str | None = None
-    beside: dict[str, Sha256] = Field(default_factory=dict)  # the files named FILE + suffix, by suffix
+    beside: dict[str, Sha256] = {}  # the files named FILE + suffix, by suffix
 
     @model_validator(mode="after")
     def _names_parse(self) -> Self:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from wheelforge._util import wheel_metadata
+from wheelforge._util import wheels
 from wheelforge._util.files import sha256_of
 from wheelforge._util.printing import indented
 from wheelforge.errors import UsageError, WheelforgeError, cannot
@@ -81,7 +81,7 @@ def _entry(path: Path, record: Record) -> Entry:
     if path.suffix == ".whl":
         known |= {
             "kind": "wheel",
-            "requires_python": wheel_metadata.Distribution.of(path).requires_python or None,
+            "requires_python": wheels.Distribution.of(path).requires_python or None,
         }
     try:
         return Entry.model_validate(known)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelforge._util import wheel_metadata
+from wheelforge._util import wheels
 from wheelforge._util.printing import indented
 from wheelforge.engine.context import Context
 from wheelforge.errors import UsageError, WheelforgeError
@@ -111,6 +111,6 @@ def _add(path: Path, entry: Entry, store: Store) -> Entry:
         index.SBOM: make_sbom(entry, intake.read_record(path)),
     }
     if entry.kind == "wheel" and index.METADATA in store.suffixes:
-        contents[index.METADATA] = wheel_metadata.read(path)
+        contents[index.METADATA] = wheels.metadata(path)
     beside = {end: store.add(Upload.of(FILES, entry.file + end, data)) for end, data in contents.items()}
     return entry.model_copy(update={"beside": beside})

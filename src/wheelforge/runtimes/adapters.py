@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 from packaging.utils import canonicalize_name
-from pydantic import Field
 
 from wheelforge._util.documents import Document, check_format, field_name, read_toml, validate
 from wheelforge.errors import UsageError
@@ -38,9 +37,9 @@ class Runtime(Document):
     backends: re.Pattern[str] = re.compile("default")
     default_backend: str = "default"
     backends_help: str = "no --backend"
-    opens: dict[str, Opened] = Field(default_factory=dict)
+    opens: dict[str, Opened] = {}
     # For each stack, the name of a library whose groups are the first numbers of the stack's release.
-    stacks: dict[str, re.Pattern[str]] = Field(default_factory=dict)
+    stacks: dict[str, re.Pattern[str]] = {}
 
     name: str
     recipe: str  # as `build` takes it: a built-in name, or a path

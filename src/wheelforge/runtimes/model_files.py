@@ -1,4 +1,4 @@
-"""Find the user's models, and read them with the recipes' readers."""
+"""Find the user's models, read them with the recipes' readers, and say what they need of a runtime."""
 
 import functools
 import os
@@ -6,7 +6,7 @@ import re
 import runpy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from wheelforge._util.paths import user_path
 from wheelforge.errors import UsageError, cannot
@@ -28,6 +28,19 @@ _LEFTOVERS = {
         "Run `git lfs pull` in its repository.",
     ),
 }
+
+
+class Need(TypedDict):
+    """An operator as models use it. Recipes get these as JSON."""
+
+    kind: str
+    name: str
+    version: int
+    types: tuple[str, ...]
+    details: str
+
+
+Needs = list[Need]
 
 
 def as_list(paths: Paths) -> list[str | Path]:
@@ -121,3 +134,15 @@ def checked_file(file: Path) -> Path:
     if told := leftover(file):
         raise UsageError(" ".join([str(file), *told]))
     return file
+
+
+def needs_of(models: Sequence[ModelInfo]) -> Needs:
+    """The distinct operators, in an order that neither the models' order nor their weights change."""
+    found: set[tuple[str, str, int, tuple[str, ...], str]] = set()
+    for model in models:
+        found |= {(each.kind, each.name, each.version, (), "") for each in model.unused}
+    for graph in (graph for model in models for graph in model.graphs):
+        for each in graph.operators:
+            types = {graph.tensors[number].type for number in each.inputs + each.outputs}
+            found.add((each.kind, each.name, each.version, tuple(sorted(types)), each.details))
+    return [Need(kind=k, name=n, version=v, types=t, details=d) for k, n, v, t, d in sorted(found)]

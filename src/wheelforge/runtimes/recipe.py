@@ -105,7 +105,7 @@ class CoreTable(Document):
     include: tuple[RecipeFolder, ...] = ()
     tools: tuple[Name, ...] = ()
     host_programs: bool = False
-    defines: dict[Name, StrictStr | StrictBool | StrictInt] = Field(default_factory=dict)
+    defines: dict[Name, StrictStr | StrictBool | StrictInt] = {}
 
 
 class BindTable(Document):
@@ -129,8 +129,8 @@ class ExistingTable(Document):
     libraries: tuple[InnerPath, ...]
     headers: tuple[InnerPath, ...]
     version_patterns: _VersionPatterns
-    source_version_patterns: dict[InnerPath, re.Pattern[str]] = Field(default_factory=dict)
-    tools_from: dict[Name, Name] = Field(default_factory=dict)
+    source_version_patterns: dict[InnerPath, re.Pattern[str]] = {}
+    tools_from: dict[Name, Name] = {}
 
 
 class ProofModel(Document):
@@ -164,10 +164,10 @@ class Recipe(Document):
     pythons: tuple[str, ...] = ()  # those that the source supports; none means all
     megabytes_per_job: PositiveInt = MEGABYTES_PER_JOB
     libstdcxx: Literal["static", "shared"] = "static"
-    needed_on_board: dict[_Architecture, tuple[str, ...]] = Field(default_factory=dict)
+    needed_on_board: dict[_Architecture, tuple[str, ...]] = {}
     all_or_nothing: bool = False
     builder: Builder = "cmake"
-    parts: dict[Name, CoreTable] = Field(default_factory=dict)
+    parts: dict[Name, CoreTable] = {}
     core: CoreTable | None = None
     core_of: "Recipe | None" = None  # written as a built-in recipe's name
     bind: BindTable | None = None
@@ -177,7 +177,7 @@ class Recipe(Document):
     models_of: tuple[Name, ...] = ()  # built-in recipes whose readers it borrows
     existing: ExistingTable | None = None
     main_source: MainSource | None = None
-    sources: dict[Name, Annotated[Source | GitSource, PlainValidator(_source)]] = Field(default_factory=dict)
+    sources: dict[Name, Annotated[Source | GitSource, PlainValidator(_source)]] = {}
 
     @field_validator("sources", mode="before")
     @classmethod

@@ -18,15 +18,7 @@ from wheelforge.targets.target import find_target
 # Another version inherits none of these.
 _PER_VERSION = ("version", "label", "built", "parts", "core", "bind", "bazel", "sources")
 # A recipe on another's core has these of that one, unless it gives its own.
-_WITH_THE_CORE = (
-    "architectures",
-    "pythons",
-    "megabytes_per_job",
-    "proof",
-    "models",
-    "main_source",
-    "sources",
-)
+_WITH_THE_CORE = "architectures pythons megabytes_per_job proof models main_source sources"
 
 
 class _VariantHead(Document):
@@ -83,7 +75,7 @@ def _on_core(table: dict[str, Any], base: Recipe | None, file: Path) -> dict[str
     if not base:
         return table
     own = {field_name(key): value for key, value in table.items()}
-    inherited = {name: getattr(base, name) for name in _WITH_THE_CORE}
+    inherited = {name: getattr(base, name) for name in _WITH_THE_CORE.split()}
     if base.core_of:
         raise UsageError(
             f"{file}: {base.name} has no core of its own. Write core-of = {base.core_of.name!r}."

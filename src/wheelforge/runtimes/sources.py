@@ -1,5 +1,6 @@
 """The step that lays out one of a recipe's sources: the pinned one, or the user's own."""
 
+from dataclasses import replace
 from typing import Any
 
 from wheelforge.engine.step import Step
@@ -18,23 +19,14 @@ class OwnSource(Source):
 
 def source_step(name: str, source: Source | GitSource, host: str) -> Step:
     patch_tool = Tree.named(f"patch-{host}") if source.patches else None
-    folder, commit = source.folder, source.commit
     if isinstance(source, OwnSource):
         origin: Origin = source.origin
-        archive, strip, folder, commit = origin.archive(source.keep), origin.strip, "", None
+        archive, strip = origin.archive(source.keep), origin.strip
     elif isinstance(source, GitSource):
         archive, strip = GitArchive(f"{name} {source.commit}", source.commit, source.git), 0
     else:
         archive, strip = Download.of(source), source.strip
-    return SourceTree(
-        name,
-        source.version,
-        archive,
-        strip,
-        source.keep,
-        source.patches,
-        patch_tool,
-        isinstance(source, OwnSource),
-        folder,
-        commit,
-    )
+    tree = SourceTree(name, source.version, archive, strip, source.keep, source.patches, patch_tool)
+    if isinstance(source, OwnSource):
+        return replace(tree, may_be_patched=True)
+    return replace(tree, folder=source.folder, commit=source.commit)

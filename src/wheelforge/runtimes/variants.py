@@ -11,16 +11,7 @@ from wheelforge.errors import UsageError, unknown
 ON = "on"
 _SUPPORTED = {"architectures", "pythons"}
 _PLACES = {"from", "git", "within"}
-SWITCH = {
-    ON: True,
-    "true": True,
-    "yes": True,
-    "1": True,
-    "off": False,
-    "false": False,
-    "no": False,
-    "0": False,
-}
+SWITCH = dict.fromkeys([ON, "true", "yes", "1"], True) | dict.fromkeys(["off", "false", "no", "0"], False)
 
 
 class VariantOptions(TypedDict, total=False):

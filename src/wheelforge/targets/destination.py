@@ -9,7 +9,7 @@ from wheelforge.errors import UsageError
 from wheelforge.targets.boards import Board
 from wheelforge.targets.target import Target, find_target
 from wheelforge.targets.toolchain import Toolchain
-from wheelforge.targets.toolchain.own_sysroot import OwnSysroot
+from wheelforge.targets.toolchain.sysroot import OwnSysroot
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,8 @@ class Destination:
         fixed |= {"--sysroot": self.sysroot.target.arch} if self.sysroot else {}
         if not fixed:
             return list(asked)
-        (flag, arch), *others = [
-            *fixed.items(),
-            *((f"--arch {each}", find_target(each).name) for each in asked),
-        ]
+        fixed |= {f"--arch {each}": find_target(each).name for each in asked}
+        (flag, arch), *others = fixed.items()
         for other, its in others:
             if its != arch:
                 raise UsageError(f"{flag} is {arch}, and {other} is {its}. Leave one of them out.")

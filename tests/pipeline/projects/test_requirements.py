@@ -7,12 +7,11 @@ import pytest
 
 import wheelforge
 from helpers import sha256
-from wheelforge._util.wheel_metadata import Distribution
+from wheelforge._util.wheels import Distribution
 from wheelforge.engine.context import Context
 from wheelforge.engine.execute import make
 from wheelforge.inputs.fetch import locate
-from wheelforge.pipeline.projects.requirements import Resolve, Resolved
-from wheelforge.pipeline.projects.requirements.machine import Machine
+from wheelforge.pipeline.projects.requirements import Machine, Resolve, Resolved
 
 BOARD = Machine("3.11.2", "armv7l", "2.36")
 

@@ -10,8 +10,7 @@ import pytest
 from onnx import numpy_helper
 
 import pinned
-from wheelforge.runtimes.model_files import read_models
-from wheelforge.runtimes.needs import needs_of
+from wheelforge.runtimes.model_files import needs_of, read_models
 from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.runtimes.sources import source_step
 

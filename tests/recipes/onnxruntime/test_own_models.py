@@ -13,10 +13,9 @@ import onnx_models
 import pinned
 import wheelforge
 from onnx_models import from_text, save
-from wheelforge.runtimes.model_files import read_models
-from wheelforge.runtimes.needs import needs_of
+from wheelforge._util.wheels import install
+from wheelforge.runtimes.model_files import needs_of, read_models
 from wheelforge.runtimes.recipe_files import load_recipe
-from wheelforge.verify.prove.install import install
 
 RECIPE = load_recipe("onnxruntime")
 PROOF_MODELS = [model.file for model in RECIPE.proof.models]

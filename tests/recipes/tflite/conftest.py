@@ -2,8 +2,8 @@ import functools
 
 import pytest
 
+from wheelforge._util.wheels import install
 from wheelforge.inputs.unpack.archives import extract
-from wheelforge.verify.prove.install import install
 
 
 @pytest.fixture(scope="session")

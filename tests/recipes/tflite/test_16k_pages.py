@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 import pinned
+from wheelforge._util.wheels import install
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.targets.emulator import library_path
 from wheelforge.targets.target import find_target
-from wheelforge.verify.prove.install import install
 
 pytestmark = [pytest.mark.tflite, pytest.mark.slow]
 

@@ -13,11 +13,11 @@ import pinned
 import wheelforge
 from helpers import CHECKOUT
 from tflite_models import operator_on
+from wheelforge._util.wheels import install
 from wheelforge.engine.step import in_order
 from wheelforge.pipeline.planning import plan_goals
-from wheelforge.runtimes.needs import needs_of
+from wheelforge.runtimes.model_files import needs_of
 from wheelforge.runtimes.recipe_files import load_recipe
-from wheelforge.verify.prove.install import install
 
 RECIPE, TODAY = CHECKOUT / "recipes/tflite", Path(__file__).with_name("today")
 MODELS, NEWER = (sorted(TODAY.glob(f"{folder}/*.tflite")) for folder in ("models", "newer"))

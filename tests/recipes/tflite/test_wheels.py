@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 import pinned
+from wheelforge._util.wheels import install
 from wheelforge.inputs.unpack import Tree
 from wheelforge.pipeline.planning import plan_goals
 from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.targets.target import architectures, find_target
-from wheelforge.verify.prove.install import install
 
 pytestmark = pytest.mark.tflite
 RECIPE = load_recipe("tflite")

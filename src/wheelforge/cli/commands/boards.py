@@ -106,8 +106,8 @@ def _counts(context: click.Context, parameter: click.Parameter, words: tuple[str
 @_ssh_config
 def bench(as_json: bool, **request: Any) -> None:
     """Time models on a board, and leave nothing there. Exits 1 unless every row is ok."""
-    result = wheelforge.bench(**request, on_row=lambda row: echo(reports.benches.progress(row), err=True))
-    report(as_json, result, reports.benches.rows)
+    result = wheelforge.bench(**request, on_row=lambda row: echo(reports.boards.progress(row), err=True))
+    report(as_json, result, reports.boards.rows)
     if request["html"]:
         click.echo(f"Wrote {click.format_filename(request['html'])}.", err=True)
     sys.exit(not result.ok)

@@ -1,4 +1,3 @@
-from . import benches as benches
 from . import boards as boards
 from . import builds as builds
 from . import caches as caches

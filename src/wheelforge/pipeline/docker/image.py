@@ -45,12 +45,7 @@ def exists(client: docker.DockerClient, name: str) -> bool:
     return False
 
 
-def build(
-    client: docker.DockerClient,
-    name: str,
-    packages: Sequence[Download],
-    context: Context,
-) -> None:
+def build(client: docker.DockerClient, name: str, packages: Sequence[Download], context: Context) -> None:
     cache, settings = context.cache, context.settings
     files = _files() | {f"packages/{each.label}": cache.files(each.key) / each.label for each in packages}
     log = cache.logs / "image.log"

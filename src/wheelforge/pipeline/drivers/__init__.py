@@ -7,7 +7,7 @@ from typing import Self
 from wheelforge.engine.step import Step
 from wheelforge.inputs.licenses import Licenses
 from wheelforge.runtimes.existing import Existing
-from wheelforge.runtimes.needs import Needs
+from wheelforge.runtimes.model_files import Needs
 from wheelforge.runtimes.recipe import Recipe
 from wheelforge.runtimes.sources import source_step
 from wheelforge.targets.toolchain import Toolchain
@@ -38,14 +38,7 @@ class Sources:
 
     @classmethod
     def of(cls, recipe: Recipe, names: Iterable[str], toolchain: Toolchain) -> Self:
-        target = toolchain.target
-        sources = {name: recipe.all_sources()[name] for name in names}
-        needed = {
-            name: each
-            for name, each in sources.items()
-            if target.arch in (each.architectures or [target.arch])
-        }
+        arch, sources = toolchain.target.arch, {name: recipe.all_sources()[name] for name in names}
+        needed = {name: each for name, each in sources.items() if arch in (each.architectures or [arch])}
         trees = {name: source_step(name, source, toolchain.host) for name, source in needed.items()}
-        return cls(
-            trees, tuple(Licenses(name, trees[name], source.licenses) for name, source in needed.items())
-        )
+        return cls(trees, tuple(Licenses(name, trees[name], each.licenses) for name, each in needed.items()))

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, StrictBool, StrictStr
 
-from wheelforge._util import wheel_metadata
+from wheelforge._util import wheels
 from wheelforge._util.documents import Document, read_toml, validate
 from wheelforge._util.files import sha256_of
 from wheelforge.engine.step import Step
@@ -31,7 +31,7 @@ class Link(Document):
 
     recipe: str
     version: str | None = None
-    option: dict[str, StrictStr | StrictBool] = Field(default_factory=dict)
+    option: dict[str, StrictStr | StrictBool] = {}
 
 
 class _Table(BaseModel):
@@ -59,7 +59,7 @@ class _Pyproject(Document):
     build_system: _BuildSystem = _BuildSystem.model_construct(None, requires=["setuptools >= 40.8.0"])
     project: _Metadata = _Metadata.model_construct()
     tool: _Tools = _Tools.model_construct()
-    dependency_groups: dict[str, Any] = Field(default_factory=dict)
+    dependency_groups: dict[str, Any] = {}
 
     @classmethod
     def read(cls, file: Path) -> Self:
@@ -107,7 +107,7 @@ def _read(folder: Path, given: Path, files: Step) -> Project:
         raise UsageError(f"{given} names no project. Add [project], with a `name`, to its {PYPROJECT}.")
     options = next((folder / name for name in _CIBUILDWHEEL if (folder / name).exists()), folder / PYPROJECT)
     info = folder / "PKG-INFO"
-    headers = wheel_metadata.headers(info.read_bytes() if info.is_file() else b"")
+    headers = wheels.headers(info.read_bytes() if info.is_file() else b"")
     name = _plain(pyproject.project.name or headers["Name"] or given.resolve().name)
     version = pyproject.project.version or headers["Version"]
     return Project(

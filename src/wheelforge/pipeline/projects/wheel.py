@@ -7,7 +7,7 @@ from dataclasses import replace
 from packaging.dependency_groups import resolve_dependency_groups
 
 from wheelforge._util.pins import without_secrets
-from wheelforge._util.wheel_metadata import Distribution
+from wheelforge._util.wheels import Distribution
 from wheelforge.engine.cache import FactsT
 from wheelforge.engine.context import Context
 from wheelforge.engine.step import Step
@@ -21,8 +21,7 @@ from wheelforge.pipeline.projects.building import Ask, Asked, Build
 from wheelforge.pipeline.projects.building.cross import Cross
 from wheelforge.pipeline.projects.options import Cibuildwheel
 from wheelforge.pipeline.projects.project import Project
-from wheelforge.pipeline.projects.requirements import Resolve, Resolved, Site
-from wheelforge.pipeline.projects.requirements.machine import Machine
+from wheelforge.pipeline.projects.requirements import Machine, Resolve, Resolved, Site
 from wheelforge.pipeline.projects.testing import NotProved, ProveProject, Tests
 from wheelforge.pipeline.projects.workspace import ProjectShell, TargetPython
 from wheelforge.targets.emulator import Emulator
@@ -56,7 +55,7 @@ class WheelPlan:
         self.machine = Machine(_release(python.interpreter, "python"), toolchain.target.machine, _HOST_GLIBC)
         self.notes: list[str] = []
 
-        root, newer = proof_roots(toolchain, python.version) or (None, None)
+        root, newer = proof_roots(toolchain, python.version)
         # The sysroot comes last, with the C++ runtime that some roots lack.
         libraries = tuple(filter(None, [newer, root, toolchain.sysroot]))
         on_target = TargetPython(python.version, root, libraries, self._emulator) if root else None

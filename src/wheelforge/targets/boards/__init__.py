@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from packaging.version import Version
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo, model_validator
 
 from wheelforge._util.documents import Document, read_toml, validate
 from wheelforge._util.versions import numbers
@@ -101,8 +101,8 @@ class Board(Document):
     tidl: Annotated[str, _release(rf"({NO_STACK}|\d\d?([._]\d\d?){{0,3}})", "10_01_00_02")] | None = None
     root: Annotated[Path, AfterValidator(_beside_profile)] | None = None  # a copy of its files, here
     libraries: _Words | None = None  # all that the loader finds by name
-    delegates: dict[str, Delegate] = Field(default_factory=dict)
-    runtimes: dict[str, str] = Field(default_factory=dict)  # installed distributions, by import name
+    delegates: dict[str, Delegate] = {}
+    runtimes: dict[str, str] = {}  # installed distributions, by import name
 
     @model_validator(mode="after")
     def _facts_agree(self) -> Self:

@@ -16,8 +16,7 @@ from wheelforge.inputs.licenses import Licenses
 from wheelforge.inputs.unpack import Tree
 from wheelforge.targets.target import Target, find_target
 from wheelforge.targets.toolchain import cmake
-from wheelforge.targets.toolchain.own_sysroot import OwnSysroot
-from wheelforge.targets.toolchain.sysroot import Sysroot
+from wheelforge.targets.toolchain.sysroot import OwnSysroot, Sysroot
 
 # 1980-01-01, the first date that a zip file can hold. Every output is dated so.
 EPOCH = 315532800
@@ -63,13 +62,8 @@ class Toolchain:
 
     @property
     def compile_flags(self) -> list[str]:
-        flags = [
-            "--no-default-config",
-            *self.target.cpu_flags,
-            *self.target.flags,
-            "-ffunction-sections",
-            "-fdata-sections",
-        ]
+        flags = ["--no-default-config", *self.target.cpu_flags, *self.target.flags]
+        flags += ["-ffunction-sections", "-fdata-sections"]
         return [*flags, "-gline-tables-only"] if self.debug else flags
 
     @property

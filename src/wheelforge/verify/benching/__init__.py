@@ -8,7 +8,8 @@ from typing import Literal
 from wheelforge.engine.context import Context
 from wheelforge.errors import UsageError
 from wheelforge.runtimes.adapters import Runtimes
-from wheelforge.runtimes.model_files import Paths, as_list
+from wheelforge.runtimes.model_files import Paths
+from wheelforge.runtimes.model_files import as_list as as_list
 from wheelforge.settings import Settings, load_settings
 from wheelforge.verify.audit.findings import Finding
 
@@ -93,15 +94,8 @@ def bench(
     if not (1 <= runs <= _MAX_RUNS and 0 <= warmup <= _MAX_RUNS and 0 < timeout <= _MAX_SECONDS):
         raise UsageError(f"Give 1 to {_MAX_RUNS:,} runs, no negative warm-up, and a timeout of up to a day.")
     file = None if html is None else templates.page_path(html)
-    plan = make_plan(
-        as_list(models),
-        as_list(wheels),
-        as_list(with_wheels),
-        backends,
-        threads,
-        Limits(runs, warmup, timeout),
-        Runtimes(recipe),
-    )
+    limits = Limits(runs, warmup, timeout)
+    plan = make_plan(models, wheels, with_wheels, backends, threads, limits, Runtimes(recipe))
     # The run will show what the board's data would, so nothing is downloaded for the check.
     offline = (settings or load_settings()).model_copy(update={"offline": True})
     with connect(device, ssh_config) as shell, CachedTrees(Context.of(offline)) as trees:

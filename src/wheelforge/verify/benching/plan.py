@@ -9,6 +9,7 @@ from typing import Self
 
 from wheelforge.errors import UsageError
 from wheelforge.runtimes.adapters import Runtimes
+from wheelforge.runtimes.model_files import Paths, as_list
 from wheelforge.verify.checking.models import Model, read_all
 from wheelforge.verify.checking.subjects import Subject, read_subjects
 
@@ -57,19 +58,19 @@ class BenchPlan:
 
 
 def make_plan(
-    model_files: Sequence[str | Path],
-    wheel_files: Sequence[str | Path],
-    extra_files: Sequence[str | Path],
+    model_files: Paths,
+    wheel_files: Paths,
+    extra_files: Paths,
     backend_texts: Sequence[str],
     threads: Sequence[int],
     limits: Limits,
     runtimes: Runtimes,
 ) -> BenchPlan:
-    models = read_all(model_files, runtimes)
+    models = read_all(as_list(model_files), runtimes)
     if not models:
         raise UsageError("Give a model to time.")
-    wheels = _read_wheels(wheel_files, runtimes)
-    extras = _read_wheels(extra_files, runtimes) if extra_files else []
+    wheels = _read_wheels(as_list(wheel_files), runtimes)
+    extras = _read_wheels(as_list(extra_files), runtimes) if extra_files else []
     backends = [Backend.of(text) for text in dict.fromkeys(backend_texts)]
     for wheel in wheels:
         if not wheel.runtime:

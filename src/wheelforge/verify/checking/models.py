@@ -7,8 +7,7 @@ from pathlib import Path
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.models import Graph, ModelInfo, Tensor
 from wheelforge.runtimes.adapters import Runtimes
-from wheelforge.runtimes.model_files import checked_file, function_in, read_files
-from wheelforge.runtimes.needs import needs_of
+from wheelforge.runtimes.model_files import checked_file, function_in, needs_of, read_files
 from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.checking.board_system import BoardSystem
 from wheelforge.verify.checking.subjects import Subject

@@ -18,7 +18,7 @@ from packaging.version import Version
 from wheelforge._util.archive_guards import MAX_BYTES
 from wheelforge._util.elf import MAGIC
 from wheelforge._util.paths import user_path
-from wheelforge._util.wheel_metadata import headers
+from wheelforge._util.wheels import headers
 from wheelforge.errors import UsageError, cannot
 from wheelforge.runtimes.adapters import Runtime, Runtimes
 from wheelforge.runtimes.model_files import first_bytes, leftover

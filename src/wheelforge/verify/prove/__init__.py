@@ -7,6 +7,7 @@ import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wheelforge._util.wheels import install
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import CommandError, WheelforgeError
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
@@ -15,8 +16,7 @@ from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.verify import on_target
 from wheelforge.verify.audit import Audit
-from wheelforge.verify.operators import CheckModels
-from wheelforge.verify.prove.cases import Case
+from wheelforge.verify.prove.cases import Case, CheckModels
 from wheelforge.verify.results import NotRun, Proof, Run
 from wheelforge.verify.verification import Verification
 
@@ -76,7 +76,6 @@ class ProveWheel(_Prove):
         # Slow to import.
         from wheelforge.verify.prove.arrays import Arrays
         from wheelforge.verify.prove.compare import Reference
-        from wheelforge.verify.prove.install import install
 
         root, site = job.path(self.root), job.work / "site"
         install(job.file(self.wheel), site)

@@ -1,18 +1,21 @@
-"""The models that a proof runs: the recipe's, and the user's with whatever lies beside them."""
+"""The models that a proof runs, and the step that holds a runtime's source to what the user's need."""
 
+import json
+import runpy
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from wheelforge.engine.step import Job
+from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.models import Graph, ModelInfo, Tensor
-from wheelforge.runtimes.model_files import checked_file
+from wheelforge.runtimes.model_files import Needs, checked_file
 from wheelforge.runtimes.recipe import ProofModel
 from wheelforge.targets.target import architectures
 from wheelforge.verify.results import NotRun
+from wheelforge.verify.verification import Verification
 
 
 @dataclass(frozen=True)
@@ -103,3 +106,32 @@ def _fits(shape: tuple[int, ...], tensor: Tensor) -> bool:
     return len(shape) == len(tensor.shape) and all(
         length == tensor.shape[axis] or axis in tensor.resizable for axis, length in enumerate(shape)
     )
+
+
+class CheckModels(Verification):
+    """Refuses models that no build of the source can run."""
+
+    phase = Phase.FETCH
+    kind = "check"
+    gate = True
+
+    checker: Path  # a folder with a check.py
+    source: Step | None
+    models: tuple[tuple[str, Needs], ...]  # by name
+
+    def run(self, job: Job) -> None:
+        check = runpy.run_path(str(job.copy_in(self.checker) / "check.py"))["check"]
+        verdicts = [check(needs, self.source and job.path(self.source)) for _, needs in self.models]
+        problems = [
+            f"{name}: {problem}"
+            for (name, _), (found, _) in zip(self.models, verdicts, strict=True)
+            for problem in found
+        ]
+        if problems:
+            raise WheelforgeError("\n  ".join(["no build of this source can run these models.", *problems]))
+        (job.out / "foreign.json").write_text(json.dumps([each for _, each in verdicts]), encoding="utf-8")
+
+    def foreign(self, job: Job) -> list[list[str]]:
+        """For each model, the operators that only a vendor's library or the user's own code can run."""
+        names: list[list[str]] = json.loads(job.file(self).read_bytes())
+        return names

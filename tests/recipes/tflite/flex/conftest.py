@@ -7,10 +7,10 @@ import pytest
 
 import pinned
 import wheelforge
+from wheelforge._util.wheels import install
 from wheelforge.inputs.unpack.archives import extract
 from wheelforge.runtimes.recipe_files import load_recipe
 from wheelforge.runtimes.sources import source_step
-from wheelforge.verify.prove.install import install
 
 
 @pytest.fixture(scope="session")

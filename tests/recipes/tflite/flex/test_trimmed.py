@@ -16,7 +16,7 @@ import wheelforge
 from helpers import CHECKOUT
 from tflite_models import custom
 from wheelforge._util.elf import parse_elf
-from wheelforge.verify.prove.install import install
+from wheelforge._util.wheels import install
 
 pytestmark = [pytest.mark.tflite, pytest.mark.slow]
 HERE, RECIPE = Path(__file__).parent, CHECKOUT / "recipes/tflite"

@@ -47,34 +47,17 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
     libraries = Compile(
         label, *shared, layouts(for_core), config.options, config.core.targets, config.core.outputs
     )
-    core = Core(
-        label,
-        toolchain=toolchain,
-        host_toolchain=None,
-        project=config.core.project,
-        include=(),
-        version=recipe.version,
-        sources=native.trees | {_OUTPUTS: libraries},
-        defines={},
-        licenses=native.licenses + toolchain.licenses,
-    )
+    built, licenses = native.trees | {_OUTPUTS: libraries}, native.licenses + toolchain.licenses
+    core = Core(label, toolchain, recipe.version, config.core.project, (), built, licenses)
 
     def wheel(python: Python) -> Bind:
         name, stage = f"{label} {python.version}", config.bind
         extension = CompileExtension(
             name, *shared, layouts(for_bind), config.options, stage.targets, stage.outputs, libraries, python
         )
-        return Bind(
-            name,
-            core=core,
-            version=recipe.version,
-            toolchain=toolchain,
-            project=stage.project,
-            include=(),
-            sources=binding.trees | {_OUTPUTS: extension},
-            licenses=binding.licenses + toolchain.licenses + python.licenses,
-            python=python,
-        )
+        built = binding.trees | {_OUTPUTS: extension}
+        licenses = binding.licenses + toolchain.licenses + python.licenses
+        return Bind(name, toolchain, recipe.version, stage.project, (), built, licenses, core, python)
 
     wheels = {python.version: wheel(python) for python in pythons}
     return Built(core, dict(wheels), {"options": " ".join(config.options)})

@@ -20,8 +20,8 @@ class Repository(Document):
     source: str | None = None
     patches: tuple[RecipeFile, ...] = ()
     folder: RecipeFolder | None = None
-    borrow: dict[InnerPath, InnerPath] = Field(default_factory=dict)
-    write: dict[InnerPath, str] = Field(default_factory=dict)
+    borrow: dict[InnerPath, InnerPath] = {}
+    write: dict[InnerPath, str] = {}
     linked: bool = True
 
 
@@ -29,7 +29,7 @@ class Stage(Document):
     targets: Annotated[tuple[str, ...], Field(min_length=1)]
     outputs: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
     project: RecipeFolder
-    repositories: dict[_RepositoryName, Repository] = Field(default_factory=dict)
+    repositories: dict[_RepositoryName, Repository] = {}
 
 
 class Variant(Document):
@@ -43,7 +43,7 @@ class Config(Document):
     workspace: Repository
     core: Stage
     bind: Stage
-    variants: dict[str, Variant] = Field(default_factory=dict)
+    variants: dict[str, Variant] = {}
 
     @property
     def repositories(self) -> list[Repository]:

@@ -11,18 +11,12 @@ from wheelforge.inputs.unpack import Tree
 from wheelforge.pipeline.drivers.bazel.starlark import Glob, call
 from wheelforge.pipeline.drivers.python import Python
 from wheelforge.targets.toolchain import Toolchain
-from wheelforge.targets.toolchain.own_sysroot import OwnSysroot
+from wheelforge.targets.toolchain.sysroot import OwnSysroot
 
 NAME = "wheelforge"
 PYTHON_NAME = "wheelforge_python"
-_PROGRAMS = {
-    "gcc": "clang",
-    "cpp": "clang",
-    "ld": "ld.lld",
-    "gcov": "llvm-cov",
-    "llvm-cov": "llvm-cov",
-    **{name: f"llvm-{name}" for name in ("ar", "dwp", "nm", "objcopy", "objdump", "strip")},
-}
+_PROGRAMS = {"gcc": "clang", "cpp": "clang", "ld": "ld.lld", "gcov": "llvm-cov", "llvm-cov": "llvm-cov"}
+_PROGRAMS |= {name: f"llvm-{name}" for name in ("ar", "dwp", "nm", "objcopy", "objdump", "strip")}
 _ROOT = f"external/{NAME}"
 _PUBLIC = call("package", default_visibility=["//visibility:public"])
 

@@ -12,7 +12,7 @@ from wheelforge.pipeline.drivers import Built, Choices, Sources
 from wheelforge.pipeline.drivers.cmake.steps import Bind, Core
 from wheelforge.pipeline.drivers.python import Python
 from wheelforge.pipeline.drivers.setuptools import FromSdist, Sdist
-from wheelforge.runtimes.needs import Needs
+from wheelforge.runtimes.model_files import Needs
 from wheelforge.runtimes.recipe import CoreTable, Recipe
 from wheelforge.targets.toolchain import Toolchain
 
@@ -24,17 +24,13 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
     owner = recipe.core_of or recipe
     if not (recipe.bind and (owner.core or choices.existing)):
         raise UsageError(f"{recipe.name} {recipe.version} has no [core] and [bind] for CMake. Add them.")
-    projects, bind, label = (
-        _Projects(recipe, choices, toolchain),
-        recipe.bind,
-        f"{recipe.name} {toolchain.target.arch}",
-    )
+    bind, label = recipe.bind, f"{recipe.name} {toolchain.target.arch}"
     core = None
     if owner.core and not choices.existing:
         core = _Projects(owner, choices, toolchain).core(
             owner.core, f"{owner.name} {toolchain.target.arch}", owner.version, choices.kept
         )
-    binding = projects.sources(bind.sources)
+    binding = _Projects(recipe, choices, toolchain).sources(bind.sources)
     sdist, wheels = None, dict[str, Step]()
     if bind.sdist:
         # With the build machine's toolchain, so that all targets share one sdist.
@@ -48,17 +44,9 @@ def plan(recipe: Recipe, choices: Choices, toolchain: Toolchain, pythons: Sequen
             assert libraries
             wheels[python.version] = FromSdist(name, sdist, libraries, toolchain, python)
         elif core:
-            wheels[python.version] = Bind(
-                name,
-                core=core,
-                version=recipe.version,
-                toolchain=toolchain,
-                project=bind.project,
-                include=bind.include,
-                sources=binding.trees,
-                licenses=core.licenses + binding.licenses + python.licenses,
-                python=python,
-            )
+            licenses = core.licenses + binding.licenses + python.licenses
+            files = bind.project, bind.include, binding.trees, licenses
+            wheels[python.version] = Bind(name, toolchain, recipe.version, *files, core, python)
         else:
             raise UsageError(f"{recipe.name} has [existing], so its [bind] needs an `sdist`. Add one.")
     defines = [step.defines for step in in_order(filter(None, [core])) if isinstance(step, Core)]
@@ -75,22 +63,14 @@ class _Projects:
     def core(self, table: CoreTable, label: str, version: str, kept: Needs | None) -> Core:
         sources, host = self.sources(table.sources), self.toolchain.host
         existing = {"existing": self.choices.existing} if self.choices.existing else {}
-        return Core(
-            label,
-            toolchain=self.toolchain,
-            host_toolchain=Toolchain.native(host) if table.host_programs else None,
-            project=table.project,
-            include=table.include,
-            version=version,
-            sources=sources.trees | existing,
-            defines=table.defines,
-            licenses=sources.licenses + self.toolchain.licenses,
-            tools={  # a tool's name may end in its version
-                name.partition("-")[0]: self.choices.tools.get(name) or Tree.named(f"{name}-{host}")
-                for name in table.tools
-            },
-            kept=kept,
-        )
+        trees, licenses = sources.trees | existing, sources.licenses + self.toolchain.licenses
+        native = Toolchain.native(host) if table.host_programs else None
+        tools = {  # a tool's name may end in its version
+            name.partition("-")[0]: self.choices.tools.get(name) or Tree.named(f"{name}-{host}")
+            for name in table.tools
+        }
+        files = table.project, table.include, trees, licenses
+        return Core(label, self.toolchain, version, *files, table.defines, native, tools, kept)
 
     def part(self, name: str) -> Core:
         """The step of one part. Its version has no label, so that all variants share it."""

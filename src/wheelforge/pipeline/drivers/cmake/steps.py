@@ -1,38 +1,55 @@
 """The steps that run CMake: a recipe's native libraries once, and a thin extension for each Python."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import field
 from pathlib import Path
 
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.inputs.licenses import Licenses, copy_licenses
 from wheelforge.pipeline.drivers.python import Python
-from wheelforge.runtimes.needs import Needs
+from wheelforge.runtimes.model_files import Needs
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.targets.toolchain.cmake import Value
 
 
-class Core(Step):
+class _CMakeStep(Step):
+    compiles = True
+
+    toolchain: Toolchain
+    version: str
+    project: Path
+    include: tuple[Path, ...]
+    sources: dict[str, Step]
+    licenses: tuple[Licenses, ...]
+
+    def variables(self, job: Job) -> dict[str, Value]:
+        """What it adds to the toolchain file."""
+        return {"WHEELFORGE_VERSION": self.version}
+
+    def instructions(self, job: Job) -> object:
+        return self.variables(job)
+
+    def prepare(self, job: Job, folders: Mapping[str, Path]) -> None:
+        for folder in self.include:
+            job.copy_in(folder)
+        sources = {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()}
+        self.toolchain.prepare(job, {**sources, **folders}, self.variables(job))
+
+
+class Core(_CMakeStep):
     """Builds one of a recipe's CMake projects, and keeps what that installs."""
 
     phase = Phase.CORE
     kind = "core"
-    compiles = True
 
-    toolchain: Toolchain
-    host_toolchain: Toolchain | None  # for generators that the build runs
-    project: Path
-    include: tuple[Path, ...]
-    version: str
-    sources: dict[str, Step]
-    defines: dict[str, str | bool | int]
-    licenses: tuple[Licenses, ...]
+    defines: dict[str, str | bool | int] = field(default_factory=dict)
+    host_toolchain: Toolchain | None = None  # for generators that the build runs
     tools: dict[str, Step] = field(default_factory=dict)
     kept: Needs | None = None
 
-    def instructions(self, job: Job) -> dict[str, Value]:
-        """What it adds to the toolchain file."""
-        variables: dict[str, Value] = {"WHEELFORGE_VERSION": self.version, **self.defines}
+    def variables(self, job: Job) -> dict[str, Value]:
+        variables = {**super().variables(job), **self.defines}
         if self.host_toolchain:
             variables["WHEELFORGE_HOST_TOOLCHAIN_FILE"] = job.work / "host-toolchain.cmake"
         if self.kept is not None:
@@ -46,49 +63,35 @@ class Core(Step):
             self.host_toolchain.prepare(job, {}, {}, "host-")
         if self.kept is not None:
             (job.work / "kept.json").write_text(json.dumps(self.kept), encoding="utf-8")
-        for folder in self.include:
-            job.copy_in(folder)
-        folders = {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()}
-        folders |= {f"tools/{name}": job.path(tree) for name, tree in self.tools.items()}
-        self.toolchain.prepare(job, folders, self.instructions(job))
+        self.prepare(job, {f"tools/{name}": job.path(tree) for name, tree in self.tools.items()})
         self.toolchain.build(job, self.project)
         self.toolchain.install(job)
         copy_licenses(job, self.licenses, job.out / "share/licenses")
 
 
-class Bind(Step):
+class Bind(_CMakeStep):
+    """Builds one Python's wheel, through the recipe's scikit-build-core project."""
+
     phase = Phase.BIND
     kind = "bind"
-    compiles = True
 
     core: Core
-    version: str
-    toolchain: Toolchain
-    project: Path
-    include: tuple[Path, ...]
-    sources: dict[str, Step]
-    licenses: tuple[Licenses, ...]
     python: Python
 
-    def instructions(self, job: Job) -> object:
-        return self._variables(job), self.python.wheel_command(job)
-
-    def _variables(self, job: Job) -> dict[str, Value]:
-        return {
+    def variables(self, job: Job) -> dict[str, Value]:
+        return super().variables(job) | {
             "CMAKE_PREFIX_PATH": job.work / "core",
-            "WHEELFORGE_VERSION": self.version,
             "WHEELFORGE_PYTHON_INCLUDE_DIRS": self.python.include_dirs(job.work / "python"),
             "WHEELFORGE_NUMPY_INCLUDE_DIR": job.work / "numpy",
         }
 
+    def instructions(self, job: Job) -> object:
+        return self.variables(job), self.python.wheel_command(job)
+
     def run(self, job: Job) -> None:
-        for folder in self.include:
-            job.copy_in(folder)
         project = job.copy_in(self.project)
         (project / "VERSION").write_text(self.version, encoding="utf-8")
         copy_licenses(job, self.licenses, project / "third-party")
-        folders = {f"sources/{name}": job.path(tree) for name, tree in self.sources.items()}
-        folders |= {"core": job.path(self.core), "python": job.path(self.python.headers)}
-        folders["numpy"] = self.python.numpy_include_dir(job)
-        self.toolchain.prepare(job, folders, self._variables(job))
+        headers = {"python": job.path(self.python.headers), "numpy": self.python.numpy_include_dir(job)}
+        self.prepare(job, {"core": job.path(self.core), **headers})
         self.python.build_wheel(job, project, self.toolchain.environment(job))

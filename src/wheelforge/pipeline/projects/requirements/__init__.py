@@ -1,12 +1,78 @@
 """The packages that a project needs, to build or to be tested: chosen once, then pinned like any download."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from packaging import tags
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
 from wheelforge._util.documents import Document
-from wheelforge._util.pins import Pin
-from wheelforge._util.wheel_metadata import Distribution
+from wheelforge._util.pins import Pin, without_secrets
+from wheelforge._util.wheels import Distribution, install
 from wheelforge.engine.step import Job, Phase, Step
-from wheelforge.errors import WheelforgeError
+from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.inputs.fetch import Download
-from wheelforge.pipeline.projects.requirements.machine import Machine
+from wheelforge.targets.boards import Board
+from wheelforge.targets.tags import accepted_tags, markers
+from wheelforge.targets.target import spellings, targets
+
+
+@dataclass(frozen=True)
+class Machine:
+    python: str  # with its micro version
+    machine: str
+    libc_version: str
+
+    def __str__(self) -> str:
+        return f"Python {self.python} on {self.machine}"
+
+    def runs(self, requires_python: str | None) -> bool:
+        try:
+            return SpecifierSet(requires_python or "").contains(self.python)
+        except InvalidSpecifier:  # pip passes over these too
+            return True
+
+    def tags(self) -> list[tags.Tag]:
+        """The tags of the wheels that it takes, best first."""
+        libc = {spellings(targets())[self.machine].libc.name: self.libc_version}
+        return accepted_tags(Board(name="", arch=self.machine, python=self.python).model_copy(update=libc))
+
+    def select(self, requirements: Iterable[str], extras: Iterable[str] = ()) -> tuple[str, ...]:
+        """The requirements whose markers hold here, without the markers."""
+        environments = [markers(self.python, self.machine) | {"extra": extra} for extra in ("", *extras)]
+        selected = set()
+        for requirement in map(_parse, requirements):
+            if _applies(requirement, environments):
+                requirement.marker = None
+                if requirement.url:
+                    raise UsageError(
+                        f"The requirement {requirement.name} is a URL, and only the package index is asked. "
+                        "Name a released version."
+                    )
+                selected.add(str(requirement))
+        return tuple(sorted(selected))
+
+
+def _applies(requirement: Requirement, environments: list[dict[str, str]]) -> bool:
+    try:
+        return not requirement.marker or any(map(requirement.marker.evaluate, environments))
+    except (UndefinedComparison, UndefinedEnvironmentName) as error:
+        raise UsageError(
+            f"The requirement {requirement.name} has a marker with no meaning: {requirement.marker}. "
+            "Write one such as python_version < '3.12'."
+        ) from error
+
+
+def _parse(text: str) -> Requirement:
+    try:
+        return Requirement(text)
+    except InvalidRequirement as error:
+        raise UsageError(
+            f"{without_secrets(text)!r} is not a requirement. Name each package, as in 'pytest >= 8': "
+            "pip's options, such as -r, are not taken."
+        ) from error
 
 
 class Resolved(Document):
@@ -51,8 +117,6 @@ class Site(Step):
 
     def run(self, job: Job) -> None:
         from installer.exceptions import InstallerError  # slow to import
-
-        from wheelforge.verify.prove.install import install
 
         for wheel in self.wheels:
             try:

@@ -15,7 +15,7 @@ from packaging.version import Version
 from pypi_simple import NoSuchProjectError
 
 from wheelforge._util.pins import Pin
-from wheelforge._util.wheel_metadata import Distribution
+from wheelforge._util.wheels import Distribution
 from wheelforge.engine.step import Job
 from wheelforge.errors import UsageError, WheelforgeError, root_cause
 from wheelforge.inputs.fetch import locate

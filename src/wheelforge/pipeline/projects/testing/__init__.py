@@ -2,23 +2,18 @@
 
 import contextlib
 import json
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wheelforge._util.wheels import install
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import CommandError, WheelforgeError
 from wheelforge.pipeline.projects.requirements import Site
-from wheelforge.pipeline.projects.workspace import (
-    ProjectShell,
-    TargetPython,
-    Venv,
-    copy_project,
-    fill_in,
-    quote,
-)
+from wheelforge.pipeline.projects.workspace import ProjectShell, TargetPython, Venv, copy_project, fill_in
 from wheelforge.verify import on_target
 from wheelforge.verify.audit import Audit
 from wheelforge.verify.results import NotRun, Proof, Run
@@ -75,7 +70,6 @@ class ProveProject(Verification):
         return proof.model_copy(update={"reason": reason})
 
     def _make_venv(self, job: Job) -> Venv:
-        from wheelforge.verify.prove.install import install
 
         site = job.path(self.site)
         venv = self.python.make_venv(
@@ -127,7 +121,7 @@ def _modules_in(wheel: Path) -> list[str]:
 @contextlib.contextmanager
 def _plain_path(folder: Path) -> Iterator[Path]:
     """A way to `folder` that stays one word in a command, whether or not the project quotes it."""
-    if quote(folder) == str(folder):
+    if shlex.quote(str(folder)) == str(folder):
         yield folder
         return
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:

@@ -1,4 +1,4 @@
-"""Read a wheel's METADATA file."""
+"""Read a wheel's METADATA file, or install the wheel."""
 
 import email.parser
 import re
@@ -17,7 +17,7 @@ _MAX_BYTES = 16 << 20
 _ADVICE = "Build it again, or use another version."
 
 
-def read(wheel: Path) -> bytes:
+def metadata(wheel: Path) -> bytes:
     try:
         with zipfile.ZipFile(wheel) as archive:
             names = [name for name in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
@@ -41,10 +41,23 @@ class Distribution:
 
     @classmethod
     def of(cls, wheel: Path) -> Self:
-        found = headers(read(wheel))
+        found = headers(metadata(wheel))
         return cls(
             canonicalize_name(found.get("Name", "")),
             found.get("Version", ""),
             tuple(found.get_all("Requires-Dist", ())),
             found.get("Requires-Python", ""),
         )
+
+
+def install(wheel: Path, site: Path) -> None:
+    """Install a wheel of any platform into a folder."""
+    import installer.destinations  # slow to import
+    import installer.sources
+
+    folders = {scheme: str(site) for scheme in ("purelib", "platlib")}
+    folders |= {scheme: str(site / scheme) for scheme in ("headers", "scripts", "data")}
+    destination = installer.destinations.SchemeDictionaryDestination(folders, "python3", "posix")
+    with installer.sources.WheelFile.open(wheel) as source:
+        source.validate_record()
+        installer.install(source, destination, {})
