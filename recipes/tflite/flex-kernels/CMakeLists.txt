@@ -26,4 +26,8 @@ target_link_libraries(tensorflowlite_flex PRIVATE
 target_link_options(tensorflowlite_flex PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.lds" LINKER:--no-undefined LINKER:--icf=all LINKER:-O2
 )
+# x86-64's wheel is the largest, and zips smaller with similar functions side by side.
+if(WHEELFORGE_ARCH STREQUAL x86_64)
+  target_link_options(tensorflowlite_flex PRIVATE LINKER:--bp-compression-sort=function)
+endif()
 install(TARGETS tensorflowlite_flex)
