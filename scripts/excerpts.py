@@ -10,16 +10,12 @@ from wheelforge._util.files import sha256_of
 from wheelforge._util.paths import matcher
 from wheelforge._util.pins import Excerpt
 from wheelforge.inputs.fetch.excerpt import cut
-from wheelforge.runtimes import recipe
+from wheelforge.runtimes.recipe_files import builtin_recipes, load_recipe, recipe_versions
 
 
 def kept_of(sha256: str) -> list[str]:
     """The patterns of all that built-in recipes take from that archive."""
-    recipes = [
-        recipe.load_recipe(name, version)
-        for name in recipe.builtin_recipes()
-        for version in recipe.recipe_versions(name)
-    ]
+    recipes = [load_recipe(name, version) for name in builtin_recipes() for version in recipe_versions(name)]
     inner = [source for each in recipes for source in each.sources.values() if source.folder]
     return sorted(
         {

@@ -36,7 +36,7 @@ from wheelforge.settings import load_settings
 SETTINGS = load_settings()
 DEBIAN_ARCH = {"aarch64": "arm64", "armhf": "armhf", "x86_64": "amd64"}
 CONDA_SUBDIR = {"aarch64": "linux-aarch64", "x86_64": "linux-64"}
-SUITE_OF_PYTHON = {"3.9": "bullseye", "3.11": "bookworm", "3.13": "trixie", "3.14": "forky"}
+SUITE_OF_PYTHON = {"3.9": "bullseye", "3.11": "bookworm", "3.13": "trixie", "3.14": "forky", "3.15": "forky"}
 # Dependencies are followed only into libraries, Python and the kernel; nothing runs the rest.
 DEBIAN_LIBRARY = re.compile(r"lib.*|linux-image-.*|zlib1g|python3\.\d+-minimal")
 CONDA_UNUSED = re.compile(r"compiler-rt.*|ld_impl.*|tk|tzdata|xz-.*tools|ca-certificates")

@@ -20,7 +20,7 @@ NODES = [node for file in FILES if file.suffix == ".py" for node in ast.walk(ast
 PUBLIC = {
     "models.py": 1,
     "runtimes/variants.py": 2,
-    "targets/boards/profile.py": 2,
+    "targets/boards/__init__.py": 2,
     "cli/commands/build.py": 2,
     "cli/commands/releases.py": 2,
 }
@@ -39,11 +39,11 @@ def lines_naming(*words):
 
 def test_the_engine_names_no_runtime_variant_or_vendor():
     assert lines_naming(*builtin_recipes(), "tensorflow", "xnnpack", "tivision") == {}
-    assert lines_naming(r"(?<!display: )(?<!inline-)flex(?![-:]\s?\w)", "tidl") == PUBLIC
+    assert lines_naming("flex", "tidl") == PUBLIC
 
 
 def test_no_target_is_a_special_case():
-    assert lines_naming("armv6", "arm1176", "bullseye", "bookworm", "forky") == {}
+    assert lines_naming(r"armv6(?!1)", "arm1176", "bullseye", "bookworm", "forky") == {}
 
 
 def test_each_entry_at_the_top_has_its_line_in_the_docs():

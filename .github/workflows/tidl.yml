@@ -20,7 +20,7 @@ jobs:
         release: ["10_00_00_03", "10_01_00_01", "10_01_00_02", "11_02_04_00", "11_02_16_00"]
         arch: [aarch64, x86_64]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Install wheelforge
@@ -32,13 +32,13 @@ jobs:
         env:
           WHEELFORGE_CACHE: ${{ runner.temp }}/cache
       - name: Keep the wheels, the archive and their records
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: tidl-${{ matrix.release }}-${{ matrix.arch }}
           path: dist
       - name: Keep the logs
         if: failure() || cancelled()  # a job that runs out of time is cancelled
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: logs-${{ matrix.release }}-${{ matrix.arch }}
           path: ${{ runner.temp }}/cache/wheelforge-v1/logs

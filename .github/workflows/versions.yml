@@ -19,7 +19,7 @@ jobs:
         version: ["2.18.1", "2.21.0"]
         arch: [aarch64, armhf]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Install wheelforge
@@ -32,7 +32,7 @@ jobs:
           WHEELFORGE_CACHE: ${{ runner.temp }}/cache
       - name: Keep the logs
         if: failure() || cancelled()  # a job that runs out of time is cancelled
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: logs-${{ matrix.version }}-${{ matrix.arch }}
           path: ${{ runner.temp }}/cache/wheelforge-v1/logs

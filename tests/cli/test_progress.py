@@ -92,14 +92,16 @@ def download(server):
 def test_verbose_adds_debug_lines_and_no_secret(download, server):
     done = cli(*download, "--json", "-v")
     assert json.loads(done.stdout)["version"] == "1.0"
-    assert f"wheelforge.release.readers: getting {server.url}/files/demo-1.0" in done.stderr
+    assert f"wheelforge.inputs.fetch.download: getting {server.url}/files/demo-1.0" in done.stderr
     assert "hunter" not in done.stderr
     assert "wheelforge.release" not in cli(*download, "--out", "other").stderr
 
 
 def test_debug_lines_cannot_drive_the_terminal():
-    wheel(folder="a\x1b[2J\nb")
-    assert r"intake: a\x1b[2J\nb/demo" in cli("publish", "a\x1b[2J\nb", "--to", "site", "--verbose").stderr
+    wheel()
+    cli("publish", "dist", "--to", site := "a\x1b[2J\nb")
+    done = cli("download", "demo", "--board", "pi4-bookworm", "--from", site, "--verbose")
+    assert r"choose: a\x1b[2J\nb lists" in done.stderr
 
 
 def test_on_a_terminal_debug_lines_go_above_the_live_ones(download):
@@ -115,8 +117,8 @@ def test_on_a_terminal_debug_lines_go_above_the_live_ones(download):
                 shown += chunk
         assert json.loads(run.stdout.read())["version"] == "1.0"
     os.close(ours)
-    erased_first = re.findall(rb"\x1b\[2K\[[\d.]+ s\] wheelforge\.release\.readers", shown)
-    assert len(erased_first) == shown.count(b"wheelforge.release.readers") == 2
+    erased_first = re.findall(rb"\x1b\[2K\[[\d.]+ s\] wheelforge\.inputs\.fetch\.download", shown)
+    assert len(erased_first) == shown.count(b"wheelforge.inputs.fetch.download") == 2
 
 
 def test_the_api_configures_no_logging():

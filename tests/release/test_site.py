@@ -202,7 +202,7 @@ def test_publishers_wait_their_turn_and_lose_nothing():
 def test_a_killed_publisher_is_made_good_by_the_next():
     wheel(), wheel("1.1")
     publish("dist", to="whole")
-    dying = "import os; from wheelforge.release import publish\n"
+    dying = "import os; from wheelforge import publish\n"
     dying += "publish('dist', to='site', observer=lambda t: t.what == 'publish' and os.kill(os.getpid(), 9))"
     assert subprocess.run([sys.executable, "-c", dying]).returncode == -9
     assert {name.partition("/")[0] for name in snapshot("site")} == {"files"}

@@ -15,9 +15,9 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
-        python-version: "3.12"
+        python-version: "3.15"
         update-environment: false
     - name: Install wheelforge
       shell: bash
@@ -36,7 +36,7 @@ runs:
         echo "WHEELFORGE_CACHE=$home/cache" >> "$GITHUB_ENV"
     - name: Keep what is compiled
       if: inputs.cache != ''
-      uses: actions/cache@v4
+      uses: actions/cache@v6
       with:
         # Tools and sources are left out: they fetch quickly, and three jobs' worth would fill the quota.
         path: |

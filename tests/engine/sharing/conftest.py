@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 import wheelforge
+from wheelforge._util.documents import Stored
 from wheelforge.engine.context import Context
 from wheelforge.engine.step import Phase, Step
 from wheelforge.pipeline.runner import Runner
@@ -77,7 +78,7 @@ class Script(Step):
 
     def run(self, job):
         job.run(["/bin/sh", "-ec", self.script, *map(job.path, self.inputs)], {}, job.out)
-        return {"cache": job.cache.path.name}
+        return Stored(cache=job.cache.path.name)
 
 
 @pytest.fixture

@@ -9,12 +9,13 @@ import pytest
 import wheelforge
 from helpers import cli, sha256
 from wheelforge._util import archive_guards
-from wheelforge.engine.cache import Cache
+from wheelforge.engine.cache import Cache, Past
 from wheelforge.pipeline.export import cache_import
 
 KEY = "core-" + "0" * 24
 DATA = b"#!/bin/sh\n"
 HISTORY = {KEY: {"step": "core", "of": "a", "seconds": 1.5, "facts": {"a": 1}, "files": {}}}
+READ = {KEY: Past(**HISTORY[KEY])}
 
 
 def format_1(key=KEY, history=HISTORY, data=DATA, number=1, **contents):
@@ -36,7 +37,7 @@ def test_format_1_is_imported_once_and_mends_a_damaged_entry():
     cache = Cache(Path("cache"))
     assert cli("cache", "import", format_1()).stdout == "Added from export.zip: 1 entry (1 core).\n"
     program = cache.files(KEY) / "bin/go"
-    assert (program.read_bytes(), os.access(program, os.X_OK), cache.history(KEY)) == (DATA, True, HISTORY)
+    assert (program.read_bytes(), os.access(program, os.X_OK), cache.history(KEY)) == (DATA, True, READ)
     assert json.loads(cli("cache", "import", "export.zip", "--json").stdout)["entries"] == {}
     program.write_text("damaged")
     assert cache_import("export.zip").entries == {"core": 1}
@@ -97,7 +98,7 @@ def test_an_export_that_is_cut_or_changed_anywhere_is_refused_or_right():
             except wheelforge.WheelforgeError:
                 assert not cache.has(KEY)
             else:  # a date, or another byte that means nothing
-                assert ((cache.files(KEY) / "bin/go").read_bytes(), cache.history(KEY)) == (DATA, HISTORY)
+                assert ((cache.files(KEY) / "bin/go").read_bytes(), cache.history(KEY)) == (DATA, READ)
                 cache.discard(KEY)
 
 

@@ -47,7 +47,7 @@ def test_an_empty_machine_with_no_network_builds_from_an_export(sourced, monkeyp
     ("arguments", "status", "message"),
     [
         (["export", "tiny", "--offline"], 1, "not in the cache, and this build is offline"),
-        (["export", "tiny", "--host=armv7l"], 2, "It is pinned for aarch64 and x86_64"),
+        (["export", "tiny", "--host=armv7l"], 2, "It is pinned for x86_64 and aarch64"),
         (["export", "tiny", "--to=no/such/folder.zip"], 2, "Cannot write no/such/folder.zip"),
         (["export", "tiny", "--to=tiny"], 2, "tiny is not a file"),
         (["import", "absent.zip"], 2, "Cannot read absent.zip"),

@@ -32,6 +32,7 @@ from wheelforge.inputs.fetch import Download, excerpt
 from wheelforge.inputs.fetch.locate import mirror_name
 from wheelforge.pipeline.export import cache_export, cache_import
 from wheelforge.runtimes import recipe
+from wheelforge.runtimes.recipe_files import load_recipe
 
 SCRIPT = SimpleNamespace(**runpy.run_path(str(CHECKOUT / "scripts/excerpts.py")))
 COMMIT = "0123456789abcdef0123456789abcdef01234567"
@@ -115,7 +116,7 @@ def test_an_excerpts_bytes_and_name_never_change(table):
 
 
 def test_our_excerpt_keeps_what_our_recipes_take():
-    chromium = recipe.load_recipe("tflite").all_sources()["chromium"]
+    chromium = load_recipe("tflite").all_sources()["chromium"]
     assert list(chromium.excerpt.keep) == SCRIPT.kept_of(chromium.sha256), (
         "Run scripts/update_pins.py chromium"
     )
@@ -232,7 +233,7 @@ def test_an_export_compresses_the_excerpt_and_a_wrong_one_is_not_used(table):
 def test_a_source_is_within_only_a_shared_one(tiny):
     use_in(tiny, {"within": "chromuim"})
     with pytest.raises(UsageError, match="Did you mean 'chromium'"):
-        recipe.load_recipe(tiny)
+        load_recipe(tiny)
 
 
 @pytest.mark.toolchain

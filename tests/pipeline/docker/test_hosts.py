@@ -19,7 +19,7 @@ import click, docker, filelock, rich.live
 platform.system, platform.machine, platform.libc_ver = lambda: "{}", lambda: "{}", lambda: ("", "")
 del os.killpg, os.sched_getaffinity, os.getuid, signal.SIGKILL, signal.SIGHUP
 sys.modules.update(dict.fromkeys(["fcntl", "pwd", "grp", "resource", "termios"]))
-import wheelforge.docker, wheelforge.fetch.download, wheelforge.unpack.archives
+import wheelforge.pipeline.docker, wheelforge.inputs.fetch.download, wheelforge.inputs.unpack.archives
 from wheelforge.cli import main
 main(sys.argv[1:])
 """

@@ -36,7 +36,7 @@ def planned(recipe="onnxruntime", **request):
 def test_a_release_selects_its_commit_version_dependencies_and_python(release):
     commit, version, onnx = RELEASES[release]
     plan = planned(tidl=release.replace("_", "."), arch="aarch64,x86_64")
-    assert plan.recipe.version.startswith(f"{version}+tidl.{release[:2]}.")
+    assert plan.version.startswith(f"{version}+tidl.{release[:2]}.")
     sources = {step.label: step for step in in_order(plan.steps) if isinstance(step, SourceTree)}
     fork = sources["onnxruntime"]
     assert isinstance(fork.archive, GitArchive)
@@ -80,7 +80,7 @@ def test_a_checkout_takes_the_place_of_the_commit():
     Path("fork").mkdir()
     Path("fork/VERSION_NUMBER").write_text("1.14.0+10000005\n")  # as TI writes it
     plan = planned(tidl="10_00_00_03", source="fork")
-    assert plan.recipe.version.startswith("1.14.0+src.")
+    assert plan.version.startswith("1.14.0+src.")
     assert not any(isinstance(step, GitArchive) for step in in_order(plan.steps))
 
 
