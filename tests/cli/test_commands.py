@@ -31,7 +31,7 @@ def test_a_dry_run_changes_nothing(tmp_path):
     [
         ("build tflight", "'tflite'"),
         ("build tflite --arch aarch46", "'aarch64'"),
-        ("build tflite --python 3.15", "3.14"),
+        ("build tflite --python 3.16", "3.15"),
         ("build tflite --pyton 3.11", "--python"),
         ("build tflite --jobs 0", ">=1"),
         ("build tflite --version 2.18.0", "nearest is 2.18.1. Choose from: 2.14.1, 2.18.1, 2.21.0, 2.22.0."),

@@ -11,6 +11,10 @@ def printable(text: object) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in whole)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def indented(lines: Sequence[str], most: int) -> str:
     """At most `most` of the lines, each after a line break, and a count of the rest."""
     if len(lines) > most:

@@ -98,7 +98,7 @@ def test_selectors_pick_what_cibuildwheels_pick(build, skip):
         ("[matrix]", "recipes: Field required"),
         (f"{TFLITE}pyton = 1", "Did you mean 'python'"),
         (f"{TFLITE}python = [3.10]", "in quotes"),
-        (f'{TFLITE}python = "3.15"', r"entry 1 \(tflite\).*nearest is 3.14"),
+        (f'{TFLITE}python = "3.16"', r"entry 1 \(tflite\).*nearest is 3.15"),
         (f'{TFLITE}arch = "aarch46"', "Did you mean 'aarch64'"),
         (f"{TFLITE}variants = [{{ flx = true }}]", "Did you mean 'flex'"),
         (f"{TFLITE}variants = [{{ trim = true }}]", "Name them with --model"),

@@ -113,4 +113,4 @@ def image(as_json: bool) -> None:
 @list_group.command()
 def recipes(as_json: bool) -> None:
     """The recipes, with their architectures and Pythons."""
-    report(as_json, wheelforge.list_recipes(), reports.builds.recipes, key="recipes")
+    report(as_json, wheelforge.list_recipes(), reports.recipes.table, key="recipes")

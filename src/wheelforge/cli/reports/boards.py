@@ -3,8 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from wheelforge._util.printing import printable, table
-from wheelforge.runtimes.inspection.text import counted
+from wheelforge._util.printing import counted, printable, table
 from wheelforge.targets.boards import Board
 from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.benching import BenchResult, Row, text

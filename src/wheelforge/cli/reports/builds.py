@@ -1,4 +1,4 @@
-"""Recipes, plans and finished builds, as text."""
+"""Plans and finished builds, as text."""
 
 import itertools
 import shlex
@@ -6,27 +6,11 @@ from collections.abc import Iterator
 
 from rich.filesize import decimal
 
-from wheelforge import Artifact, BuildResult, Plan, RecipeInfo
+from wheelforge import Artifact, BuildResult, Plan
 from wheelforge._util.printing import venv_steps
 from wheelforge.engine.step import Phase
 from wheelforge.pipeline.record import SUFFIX, RecordedProof
 from wheelforge.targets.target import find_target
-
-
-def recipes(found: list[RecipeInfo]) -> str:
-    lines = []
-    for recipe in found:
-        lines.append(f"{recipe.name} {recipe.version}  {recipe.description}")
-        lines += [f"  {arch:8} Python {', '.join(pythons)}" for arch, pythons in recipe.pythons.items()]
-        versions = [name if built else f"{name} (not yet built)" for name, built in recipe.versions.items()]
-        lines.append(f"  versions {', '.join(versions)}")
-        options = [
-            f"{name}={'|'.join(values)}" if values else name for name, values in recipe.options.items()
-        ]
-        if options:
-            lines.append(f"  options  {', '.join(options)}")
-        lines += [f"  {name:8} {caveat}" for name, caveat in recipe.caveats.items()]
-    return "\n".join(lines)
 
 
 def plan(planned: Plan) -> str:

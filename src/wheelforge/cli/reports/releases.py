@@ -5,8 +5,7 @@ from __future__ import annotations
 from rich.filesize import decimal
 
 import wheelforge
-from wheelforge._util.printing import table
-from wheelforge.runtimes.inspection.text import counted
+from wheelforge._util.printing import counted, table
 
 
 def matrix(found: wheelforge.Matrix) -> str:

@@ -2,6 +2,7 @@
 
 from rich.filesize import decimal
 
+from wheelforge._util.printing import counted
 from wheelforge.models import Tensor
 from wheelforge.runtimes.inspection import Inspection, QuantizedTensors
 
@@ -9,10 +10,6 @@ from wheelforge.runtimes.inspection import Inspection, QuantizedTensors
 def foreign(found: Inspection) -> str:
     names = ", ".join(found.foreign)
     return f"The build runs it only with a kernel for {names}, as from a vendor's delegate or your own code."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def headline(found: Inspection) -> str:
