@@ -24,10 +24,9 @@ class UsageError(WheelforgeError):
 class CommandError(WheelforgeError):
     """A program that a step ran failed."""
 
-    def __init__(self, message: str, status: int, *, killed: bool, disk_full: bool) -> None:
+    def __init__(self, message: str, status: int, *, disk_full: bool) -> None:
         super().__init__(message)
         self.status = status
-        self.killed = killed  # it or a child got SIGKILL, which is how Linux frees memory
         self.disk_full = disk_full
 
 

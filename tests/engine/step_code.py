@@ -94,13 +94,19 @@ def _used_by(node, module):
     return []
 
 
-def _shape(node):
+def shape(node):
     """Unlike `ast.dump`, this is the same on every version of Python."""
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     if is_docstring or isinstance(node, ast.Import | ast.ImportFrom):
         return ""
-    plain = [value for _, value in ast.iter_fields(node) if isinstance(value, str | bytes | int | float)]
-    return f"{type(node).__name__}{plain}({''.join(map(_shape, ast.iter_child_nodes(node)))})"
+    fields = [(name, _parts(value)) for name, value in ast.iter_fields(node)]
+    return f"{type(node).__name__}({','.join(f'{name}={text}' for name, text in fields if text)})"
+
+
+def _parts(value):
+    if isinstance(value, list):
+        return ";".join(filter(None, map(_parts, value)))
+    return shape(value) if isinstance(value, ast.AST) else "" if value is None else repr(value)
 
 
 def fingerprints():
@@ -108,7 +114,7 @@ def fingerprints():
     found = {}
     for step in step_classes():
         if not issubclass(step, Verification | Download):
-            shapes = "".join(sorted(map(_shape, reached_by(step)[0])))
+            shapes = "".join(sorted(map(shape, reached_by(step)[0])))
             found[step.__name__] = (
                 f"revision {step.revision}: {hashlib.sha256(shapes.encode()).hexdigest()[:12]}"
             )

@@ -1,5 +1,6 @@
 """Keys follow outputs: each test edits a copy of wheelforge, and sees which keys move."""
 
+import ast
 import importlib.metadata
 import json
 import os
@@ -71,6 +72,16 @@ def test_comments_and_moves_recompile_nothing(moved):
         ("targets/toolchain/__init__.py", "=Release", "=Debug", COMPILED - {"bazel"}),
         ("pipeline/drivers/python.py", "--no-isolation", "-n", {"bind"}),
         ("pipeline/drivers/python.py", '"-O2"', '"-O1"', {"ask", "bind"}),
+        (
+            "pipeline/projects/building/cross.py",
+            '"CIBUILDWHEEL": "1"',
+            '"CIBUILDWHEEL": "0"',
+            {"ask", "bind"},
+        ),
+        ("pipeline/drivers/setuptools.py", "--no-isolation", "-n", {"sdist", "bind"}),
+        ("targets/toolchain/__init__.py", '"5G"', '"9G"', set()),
+        ("targets/libc.py", "release version", "version", set()),
+        ("../../toolchains/targets.toml", '["bullseye", ', "[", set()),
         ("pipeline/archive.py", 'kind = "pack"', 'kind = "pack"\n    revision = 99', {"pack"}),
         ("targets/target.py", "[root / folder.format", "[root.parent / folder.format", set()),
         ("../../toolchains/targets.toml", "cortex-a53", "cortex-a35", {"ask", "bind"}),  # projects run QEMU
@@ -113,8 +124,17 @@ def test_a_change_to_a_steps_code_has_been_weighed():
 def test_that_guard_sees_code_that_no_key_covers(moved):
     edit(SOURCE / "pipeline/archive.py", "compresslevel=6", "compresslevel=9")
     edit(SOURCE / "pipeline/projects/building/startup.py", "2**31 - 1", "2**63 - 1")
+    edit(SOURCE / "inputs/unpack/__init__.py", "for patch in self.patches:", "for patch in self.patches[1:]:")
     assert moved() == VERDICTS
-    assert unaccepted() == {"Archive", "Sdist", "Ask", "Build"}
+    assert unaccepted() == {"Archive", "Sdist", "Ask", "Build", "SourceTree"}
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("a[1:]", "a[:1]"), ("if c:\n a()\n b()", "if c:\n a()\nelse:\n b()"), ("a = 0", "a = None")],
+)
+def test_that_guard_tells_near_code_apart(one, other):
+    assert step_code.shape(ast.parse(one)) != step_code.shape(ast.parse(other))
 
 
 def test_a_missing_file_is_no_empty_one():

@@ -7,7 +7,7 @@ import tarfile
 import zipfile
 import zlib
 from dataclasses import dataclass
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import PurePath, PurePosixPath, PureWindowsPath
 
 MAX_BYTES = 8 << 30
 MAX_FILES = 500_000
@@ -36,8 +36,7 @@ class Allowance:
 
 
 def stays_inside(path: str) -> bool:
-    parsed = PureWindowsPath(path)  # which knows both separators
-    return not (parsed.anchor or ".." in parsed.parts or "\0" in path)
+    return not (PurePath(path).anchor or ".." in PureWindowsPath(path).parts or "\0" in path)
 
 
 def link_stays_inside(name: str, target: str) -> bool:

@@ -31,7 +31,7 @@ def files_under(path: Path) -> dict[str, Path]:
         raise UsageError(f"{path} is a link to a folder that holds it. Remove the link.")
     return {
         f"{path.name}/{name}": file
-        for child in sorted(path.iterdir())
+        for child in sorted(path.iterdir(), key=lambda each: each.name)  # Windows would ignore case
         for name, file in files_under(child).items()
     }
 

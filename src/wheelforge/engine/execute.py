@@ -11,12 +11,13 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from wheelforge._util.files import holding, remove
+from wheelforge.engine import logs
 from wheelforge.engine.cache import Past
 from wheelforge.engine.context import Context, Event
 from wheelforge.engine.processes import Cancelled, Processes
 from wheelforge.engine.schedule import Schedule, pending
 from wheelforge.engine.step import Job, Phase, Step, in_order
-from wheelforge.errors import CommandError, StepError, WheelforgeError, causes
+from wheelforge.errors import StepError, WheelforgeError
 
 _TIDY_SECONDS = 2  # for cancelled steps to remove their files
 _log = logging.getLogger(__name__)
@@ -146,7 +147,7 @@ class _Executor:
         if advice:
             remove(job.work)
             shutil.rmtree(self._cache.bytecode, ignore_errors=True)  # Python keeps what it half wrote
-        elif step.compiles and any(isinstance(each, CommandError) and each.killed for each in causes(error)):
+        elif step.compiles and log and logs.shows_a_kill(log.read_text("utf-8", "replace")):
             if self._jobs > 1:
                 return _OutOfMemory(step.title, str(error), log)
             advice = "A compiler was killed even with one job, as when memory runs out. Add memory or swap."

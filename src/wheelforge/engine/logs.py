@@ -18,28 +18,28 @@ _ERRORS = (
 )
 # What each tool says when SIGKILL, which is how Linux frees memory, ends it or its child.
 _KILLED = re.compile(
-    r"^FAILED: \[code=137\]"  # Ninja
+    r"^\[exit status -9\]$"  # `Job.run`
+    r"|^FAILED: \[code=137\]"  # Ninja
     r"|^FAILED: \[code=255\].*\n.*/ccache\b"  # ccache, which prints nothing
     r"|^Killed$|: Killed\b|\(Killed\)"  # a shell, a compiler driver, Bazel
     r"|^LLVM ERROR: out of memory",
     re.MULTILINE,
 )
-_SIGKILL = 9  # Windows has no name for it
 _MAX_LINES = 8
 _LINE = re.compile(r"\[(\d+)/(\d+)\] (.*)")
 # Rough costs. Counting files alone would promise the end while all the heavy ones are still to do.
 _COSTS = ((r"/Unity/|\.pch$", 80), (r"^Building CXX", 8), (r"^Building C ", 4), ("", 1))
 
 
+def shows_a_kill(log: str) -> bool:
+    """Whether a tool's child was killed. It may have gone on, as after an optional extension."""
+    return bool(_KILLED.search(log))
+
+
 def failure(program: str, status: int, lines: Sequence[str]) -> CommandError:
-    """The error for a failed command. Only its output tells what happened to its children."""
-    output = "".join(lines)
-    return CommandError(
-        explain(program, status, lines),
-        status,
-        killed=status == -_SIGKILL or bool(_KILLED.search(output)),
-        disk_full=any(os.strerror(number) in output for number in NO_ROOM),
-    )
+    """The error for a failed command. Only its output tells of a full disk."""
+    disk_full = any(os.strerror(number) in line for number in NO_ROOM for line in lines)
+    return CommandError(explain(program, status, lines), status, disk_full=disk_full)
 
 
 def explain(program: str, status: int, lines: Sequence[str]) -> str:

@@ -192,6 +192,7 @@ class Job:
                     self.progress(finished[0], finished[1], spent / cost)
 
             status = self.processes.run(words, env, cwd or self.work, on_line)
+            log.write(f"[exit status {status}]\n" if status else "")
         if status:
             raise logs.failure(Path(words[0]).name, status, lines)
         return lines

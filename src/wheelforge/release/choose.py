@@ -77,11 +77,11 @@ def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address
     what = " ".join([wanted.recipe, *map(str, filter(None, [wanted.version])), *_flags(wanted.variants)])
     system = f"{board.arch}, Python {board.python}" if wanted.kinds[0] == "wheel" else board.arch
     if board.name != board.arch:
-        libc = f"glibc {board.glibc}" if board.glibc else "no known glibc"
+        libc = f"{board.libc.name} {board.libc_version}" if board.libc else "no known libc"
         system = f"{board.name} ({system}, {libc})"
     headline = f"{address} has no {wanted.kinds[0]} of {what} for {system}."
     if not board.libc:
-        headline += " Add `glibc` to its profile, or give --arch."
+        headline += f" Add `{board.target.libc.name}` to its profile, or give --arch."
     if everything and not own and wanted.recipe not in builtin_recipes():
         headline += " " + unknown("recipe", wanted.recipe, sorted({entry.recipe for entry in everything}))
     available = _summary(own or everything)

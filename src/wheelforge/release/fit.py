@@ -8,13 +8,14 @@ from wheelforge._util.printing import venv_steps
 from wheelforge.release.index import Entry
 from wheelforge.targets.boards import Board
 from wheelforge.targets.tags import accepted_tags
-
-_RECENT_GLIBC = "2.41"
+from wheelforge.targets.target import find_target
 
 
 def any_board(arch: str, python: str | None) -> Board:
     """A board known only by its architecture and Python. It takes every build that is not tuned."""
-    return Board(name=arch, arch=arch, python=python, glibc=_RECENT_GLIBC)
+    target = find_target(arch)
+    recent = {target.libc.name: target.libc.release(target.libraries(since=target.stable_system)[0])}
+    return Board(name=arch, arch=arch, python=python).model_copy(update=recent)
 
 
 class Fit:
@@ -54,10 +55,10 @@ class Fit:
             return meant.name == board.name
         if not entry.tuned:
             return True
-        # Nor does its tag say which glibc it needs.
-        if not (meant and board.glibc and Version(board.glibc) >= Version(board.target.libc_version)):
-            return False
-        return meant.cpu == board.cpu
+        # Nor does its tag say which libc it needs.
+        own = board.libc_version if board.libc == board.target.libc else None
+        new_enough = own and Version(own) >= Version(board.target.libc_version)
+        return bool(meant and meant.cpu == board.cpu and new_enough)
 
 
 def other_stacks(entry: Entry, board: Board) -> list[str]:

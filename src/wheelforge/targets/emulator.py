@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from wheelforge._util.paths import resolve_inside
+from wheelforge.engine import keys
 from wheelforge.engine.step import Job, Step
 from wheelforge.inputs.unpack import Tree
 from wheelforge.targets.target import Target, architectures
@@ -54,6 +55,10 @@ class Emulator:
     def of(cls, target: Target, host: str) -> Self:
         programs = [f"usr/bin/{each.qemu}" for each in architectures().values()]
         return cls(target, Tree.named(f"qemu-{host}", *programs))
+
+    @property
+    def key(self) -> str:
+        return keys.digest([self.qemu, self.target.qemu, self.target.cpu, self.target.library_path])
 
     def root(self, job: Job, roots: Sequence[Step]) -> EmulatedRoot:
         view = job.work / f"root-{roots[0].key}"

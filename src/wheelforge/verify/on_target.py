@@ -128,7 +128,8 @@ def measure(request: Any) -> dict[str, Any]:
     try:
         outputs, report["first"] = _timed(session.run)
     except Exception as error:
-        return _failure(error, of_inputs=not lacks_kernel(str(error), script.get("LACKING", ())))
+        loaded = getattr(session, "loaded", True)
+        return _failure(error, of_inputs=loaded and not lacks_kernel(str(error), script.get("LACKING", ())))
     report["outputs"] = base64.b64encode(_packed(outputs if request["inputs"] else [])).decode()
     report["fallback"] = session.fallback()
     for phase, seconds in (("warmup", request["seconds"] / 5), ("runs", request["seconds"])):
@@ -145,7 +146,9 @@ class _InferSession:
         self._infer, self._request, self._inputs = infer, request, inputs
 
     def run(self) -> Any:
+        self.loaded = False  # until `infer` returns, its errors may be of loading
         ways = self._infer(self._request["model"], self._inputs)
+        self.loaded = True
         if isinstance(ways, str) or not ways:
             raise RuntimeError(ways or "the recipe's infer() gave nothing")
         self._way = self._request["backend"] if self._request["backend"] in ways else next(iter(ways))

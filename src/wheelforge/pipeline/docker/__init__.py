@@ -29,10 +29,9 @@ _INSIDE = ["/opt/wheelforge/bin/python3", "-I", "-m", "wheelforge.pipeline.docke
 class DockerRunner:
     def __init__(self, context: Context) -> None:
         self._context, self._settings, self._cache = context, context.settings, context.cache
-        self._client, info = engine.connect()
-        self.architecture = find_target(info["Architecture"]).name
+        self._client, machine, rootless = engine.connect()
+        self.architecture = find_target(machine).name
         # A rootless engine maps its root to the calling user, and any other user to a stranger.
-        rootless = "name=rootless" in info.get("SecurityOptions", ())
         self._user = None if rootless or sys.platform == "win32" else f"{os.getuid()}:{os.getgid()}"
 
     def image(self) -> str:

@@ -3,7 +3,6 @@
 import contextlib
 import uuid
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any
 
 import requests
 from docker.errors import APIError, DockerException
@@ -15,7 +14,8 @@ from wheelforge.errors import WheelforgeError, root_cause
 LABEL = "wheelforge"
 
 
-def connect() -> tuple[docker.DockerClient, dict[str, Any]]:
+def connect() -> tuple[docker.DockerClient, str, bool]:
+    """The client, the engine's architecture, and whether it is rootless."""
     try:
         client = docker.from_env()
         info = client.info()
@@ -27,7 +27,7 @@ def connect() -> tuple[docker.DockerClient, dict[str, Any]]:
         raise WheelforgeError(message) from error
     if info["OSType"] != "linux":
         raise WheelforgeError("Docker is set to run Windows containers. Switch it to Linux containers.")
-    return client, info
+    return client, info["Architecture"], "name=rootless" in info.get("SecurityOptions", ())
 
 
 @contextlib.contextmanager

@@ -25,19 +25,19 @@ class Sdist(Step):
     toolchain: Toolchain
     backend: Tree
 
+    def instructions(self, job: Job) -> list[str | Path]:
+        python = self.toolchain.program(job, "python3")
+        return [python, "-m", "build", "--sdist", "--no-isolation", "--outdir", job.work / "dist"]
+
     def run(self, job: Job) -> Audited:
         from wheelforge.inputs.unpack.archives import extract  # slow to import
 
-        project, built = job.copy_in(self.project), job.work / "dist"
+        project = job.copy_in(self.project)
         shutil.copytree(job.path(self.generated) / "sdist", project, dirs_exist_ok=True)
         (project / "VERSION").write_text(self.version, encoding="utf-8")
-        python = self.toolchain.program(job, "python3")
-        job.run(
-            [python, "-m", "build", "--sdist", "--no-isolation", "--outdir", built],
-            self.toolchain.environment(job) | {"PYTHONPATH": str(job.path(self.backend) / SITE_PACKAGES)},
-            project,
-        )
-        (file,) = built.iterdir()
+        backend = {"PYTHONPATH": str(job.path(self.backend) / SITE_PACKAGES)}
+        job.run(self.instructions(job), self.toolchain.environment(job) | backend, project)
+        (file,) = (job.work / "dist").iterdir()
         # Packed again, since setuptools writes the time and the user's name into it.
         extract(file, job.work / "contents", strip=1)
         archive.pack(job.work / "contents", result := job.out / file.name)

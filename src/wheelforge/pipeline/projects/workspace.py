@@ -124,7 +124,7 @@ class TargetPython:
         return self.emulator.root(job, self.libraries).for_script()
 
     def make_venv(self, job: Job, sites: Sequence[Path]) -> Venv:
-        """`sites` stay where they are, so that all builds share their bytecode, which is slow to make."""
+        """Make a venv that runs under QEMU. `sites` stay in place, so that builds share their bytecode."""
         venv, home = Venv(job.work / "target", self.version), job.path(self.root) / "usr/bin"
         # The loader has read the variable, and the build machine's programs must not.
         startup = ["import os, site", "os.environ.pop('LD_LIBRARY_PATH', None)"]

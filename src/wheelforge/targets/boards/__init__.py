@@ -114,8 +114,10 @@ class Board(Document):
 
     @property
     def target(self) -> Target:
-        """The target of its architecture, as it stands for all such boards."""
-        return targets()[self.arch]
+        """The target of its architecture and libc, which stands for all such boards, or the nearest."""
+        plain = targets()[self.arch]
+        same_machine = [each for each in targets().values() if each.machine == plain.machine]
+        return next((each for each in same_machine if each.libc == self.libc), plain)
 
     @property
     def own_target(self) -> Target:

@@ -46,7 +46,8 @@ class Toolchain:
     @functools.cached_property
     def key(self) -> str:
         """A hash of its trees, generated file, environment and commands."""
-        told = [self._variables(SKETCH, SKETCH.work), self.environment(SKETCH), self._commands(SKETCH)]
+        environment = [item for item in self.environment(SKETCH).items() if not item[0].startswith("CCACHE")]
+        told = [self._variables(SKETCH, SKETCH.work), environment, self._commands(SKETCH)]
         return keys.digest([self.tools, self.sysroot, self.licenses, outline(told)])
 
     @property

@@ -28,7 +28,7 @@ _COPY_AGAIN = (
 
 class Sysroot(Tree):
     triple: str
-    libc: Libc
+    libc: Libc = field(compare=False)  # the triple names it
     oldest: str  # the version of `libc` that it is held to
     licenses: dict[str, tuple[str, ...]] = field(compare=False)
 

@@ -32,7 +32,7 @@ def analyse(
     in_python: bool,
     provided: Sequence[Path] = (),
 ) -> Analysis:
-    """`binaries` are by path in their package. With `in_python`, an interpreter will load them.
+    """Hold `binaries`, given by path, to a target's policy. With `in_python`, Python loads them.
 
     `provided` are roots with libraries that the board is declared to have, and that no policy limits.
     """

@@ -22,7 +22,7 @@ _METADATA = re.compile(r"[^/]+\.dist-info/(METADATA|WHEEL)")
 
 
 class DamagedError(WheelforgeError):
-    """Its message goes on from the file's name."""
+    """A package cannot be read. The message is a clause, to follow its name."""
 
 
 @dataclass

@@ -24,7 +24,7 @@ def fits(elf: Elf, system: System) -> bool:
 def examine(
     binaries: Mapping[str, Elf], system: System, *, in_python: bool, on_path: bool = False
 ) -> list[Finding]:
-    """`binaries` are by path in their package. With `in_python`, an interpreter will load them.
+    """Find what stops `binaries`, given by path, from loading. With `in_python`, Python loads them.
 
     With `on_path`, the user will put them all where the loader looks.
     """

@@ -41,10 +41,10 @@ def check(
     settings: Settings | None = None,
     observer: Observer = lambda event: None,
 ) -> CheckResult:
-    """`files` are wheels, archives, shared libraries and folders of them. Raises UsageError.
+    """Say whether wheels, archives, shared libraries and folders of them work on a board.
 
     With `run`, their code is run on this machine, under QEMU, which is no sandbox. The recipes in
-    `recipe` come before the built-in ones.
+    `recipe` come before the built-in ones. Raises UsageError.
     """
     # Slow to import.
     from wheelforge.verify.checking.judge import Judge

@@ -43,7 +43,7 @@ def try_out(
     board: Board,
     stand_in: StandIn,
 ) -> tuple[list[Finding], list[str]]:
-    """`packages` are the file, and the wheels that it requires. Gives the findings now, and what worked."""
+    """Run a file, given with the wheels that it requires. Returns the findings now, and what worked."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
             machine = _EmulatedBoard(packages, board, stand_in, Path(scratch).resolve())

@@ -34,7 +34,7 @@ class Model:
 
 
 def read_all(given: Sequence[str | Path], runtimes: Runtimes) -> list[Model]:
-    """`given` are models of any runtime, and folders of them."""
+    """Read models of any runtime, and folders of them."""
     suffixes = [suffix for runtime in runtimes.all for suffix in runtime.suffixes]
     read = read_files(given, {suffix: runtimes.readers.get(suffix, _from_arrays) for suffix in suffixes})
     cases = users_cases([info for _, info in read])

@@ -64,7 +64,7 @@ class Subject:
         return (self.version and self.version.local) or ""
 
     def requirements(self, board: Board) -> Iterator[Requirement]:
-        """Those that apply on `board`. A Python that is not known is taken to be new."""
+        """Its requirements on `board`. A Python that is not known is taken to be new."""
         system = markers(f"{board.python or '3.99'}.0", board.target.machine) | {"extra": ""}
         for line in self.metadata.get_all("Requires-Dist", []):
             with suppress(ValueError, KeyError):  # old wheels have bad ones, which old pips take

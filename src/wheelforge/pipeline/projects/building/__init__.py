@@ -25,7 +25,7 @@ class _Hook(Step):
     config_settings: dict[str, list[str]]
 
     def instructions(self, job: Job) -> object:
-        return build_variables(job, self.cross.toolchain, self.cross.python)
+        return self.cross.instructions(job), build_variables(job, self.cross.toolchain, self.cross.python)
 
     def call(self, job: Job, hook: str) -> Any:
         # Under recipe/, where the toolchain looks for headers that would mislead ccache.

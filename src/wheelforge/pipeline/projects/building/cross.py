@@ -12,6 +12,7 @@ from wheelforge.pipeline.projects.workspace import TargetPython, Venv, quote, wr
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.tags import identifier
 from wheelforge.targets.toolchain import Toolchain
+from wheelforge.targets.toolchain.cmake import Value
 
 _STARTUP = "_wheelforge_startup"
 _NUMPY_CONFIG = "numpy/_numpyconfig.h"
@@ -33,37 +34,36 @@ class Cross:
     def suffix(self) -> str:
         return f".cpython-{self.python.version.replace('.', '')}-{self.toolchain.target.triple}.so"
 
-    def prepare(self, job: Job) -> tuple[Venv, dict[str, str]]:
-        """Make the venv and its environment. All is under `job.work`, so any cache gives the same bytes."""
+    def instructions(self, job: Job) -> tuple[dict[str, Value], dict[str, str]]:
+        """What it adds to the toolchain file, and to the environment."""
         venv = Venv(job.work / "venv", self.python.version)
-        include = self._copy_headers(job)
-        folders = {"core": job.path(self.core)} if self.core else {}
-        self.toolchain.prepare(
-            job,
-            folders,
-            {
-                # Not the whole cache, where the build machine's Pythons and libraries are.
-                "CMAKE_FIND_ROOT_PATH": [job.work, *folders.values()],
-                "CMAKE_CROSSCOMPILING_EMULATOR": self._write_emulator(job, venv),
-                **{f"{name}_EXECUTABLE": venv.python for name in ("Python", "Python3", "PYTHON")},
-                **{f"{name}_INCLUDE_DIR": include for name in ("Python", "Python3", "PYTHON")},
-            },
-        )
-        environment = cross_environment(job, self.toolchain, self.python)
-        # From the venv, since a project may set PYTHONPATH or start Python with -I.
-        self._fill(job, venv, job.work / SYSCONFIG, include)
-        environment |= {
+        include = self.python.include_dirs(job.work / "python")[0]
+        variables: dict[str, Value] = {
+            # Not the whole cache, where the build machine's Pythons and libraries are.
+            "CMAKE_FIND_ROOT_PATH": [job.work, job.path(self.core)] if self.core else [job.work],
+            "CMAKE_CROSSCOMPILING_EMULATOR": job.work / "emulator",
+        }
+        for name in ("Python", "Python3", "PYTHON"):
+            variables |= {f"{name}_EXECUTABLE": venv.python, f"{name}_INCLUDE_DIR": include}
+        environment = {
             "PATH": str(venv.bin),
-            # Many projects name /usr/include, and mean the target's.
-            "CCC_OVERRIDE_OPTIONS": _INTO_SYSROOT,
+            "CCC_OVERRIDE_OPTIONS": _INTO_SYSROOT,  # many projects name /usr/include, and mean the target's
             "SKBUILD_BUILD_DIR": str(job.work / "build"),
-            # Projects then refuse to fall back to pure Python.
-            "CIBUILDWHEEL": "1",
+            "CIBUILDWHEEL": "1",  # projects then refuse to fall back to pure Python
             "CIBUILDWHEEL_BUILD_IDENTIFIER": identifier(self.python.version, self.toolchain.target),
         }
         if self.core:
-            core = job.work / "core"
-            environment |= {"WHEELFORGE_CORE": str(core), "CMAKE_PREFIX_PATH": str(core)}
+            environment |= dict.fromkeys(["WHEELFORGE_CORE", "CMAKE_PREFIX_PATH"], str(job.work / "core"))
+        return variables, environment
+
+    def prepare(self, job: Job) -> tuple[Venv, dict[str, str]]:
+        """Make the venv and its environment. All is under `job.work`, so any cache gives the same bytes."""
+        venv, (variables, own) = Venv(job.work / "venv", self.python.version), self.instructions(job)
+        self._write_emulator(job, venv)
+        self.toolchain.prepare(job, {"core": job.path(self.core)} if self.core else {}, variables)
+        environment = cross_environment(job, self.toolchain, self.python) | own
+        # From the venv, since a project may set PYTHONPATH or start Python with -I.
+        self._fill(job, venv, job.work / SYSCONFIG, self._copy_headers(job))
         return venv, environment
 
     def _copy_headers(self, job: Job) -> Path:
@@ -75,11 +75,11 @@ class Cross:
             shutil.copyfile(real, include / real.name)
         return include
 
-    def _write_emulator(self, job: Job, venv: Venv) -> Path:
+    def _write_emulator(self, job: Job, venv: Venv) -> None:
         """Write the emulator for `try_run`. It passes on Python, which is the build machine's."""
         qemu = quote(*self.emulator.root(job, [self.toolchain.sysroot]).for_script())
         code = f'case "$1" in {quote(venv.bin)}/*) exec "$@";; esac\nexec {qemu} "$@"'
-        return write_script(job.work / "emulator", code)
+        write_script(job.work / "emulator", code)
 
     def _fill(self, job: Job, venv: Venv, modules: Path, include: Path) -> None:
         home = job.path(self.python.interpreter) / "usr/bin"
