@@ -60,8 +60,9 @@ def readers_of(recipe: Recipe) -> dict[str, Reader]:
     load = functools.cache(function_in)
     tables = filter(None, [recipe.models, *(load_recipe(name).models for name in recipe.models_of)])
     return {
-        table.suffix: functools.partial(lambda script, file: load(script, "read")(file), table.reader)
+        suffix: functools.partial(lambda script, file: load(script, "read")(file), table.reader)
         for table in tables
+        for suffix in (table.suffix, *table.other_suffixes)
     }
 
 

@@ -140,8 +140,12 @@ class ProofModel(Document):
     ways: tuple[str, ...] | dict[_Architecture, tuple[str, ...]] = ()
 
 
+_Suffix = Annotated[str, StringConstraints(pattern=r"^\.[a-z0-9]+$")]
+
+
 class ModelsTable(Document):
-    suffix: Annotated[str, StringConstraints(pattern=r"^\.[a-z0-9]+$")]
+    suffix: _Suffix
+    other_suffixes: tuple[_Suffix, ...] = ()  # of further formats that the reader takes
     reader: RecipeFile
     checker: RecipeFolder
 
