@@ -23,7 +23,7 @@ from wheelforge.pipeline.docker import engine, image
 from wheelforge.pipeline.docker.inside import Ending, pack
 from wheelforge.targets.target import find_target
 
-_INSIDE = ["/opt/wheelforge/bin/python3", "-I", "-m", "wheelforge.pipeline.docker.inside"]
+_INSIDE = ["/opt/wheelforge/bin/python3", "-I", "-c", f"from {__name__}.inside import main; main()"]
 
 
 class DockerRunner:

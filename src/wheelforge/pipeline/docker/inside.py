@@ -62,7 +62,7 @@ def _run(folder: Path) -> None:
     _send(vars(Ending(**vars(context.outcome), failures=told)))
 
 
-if __name__ == "__main__":
+def main() -> None:
     if sys.argv[1] == "mirrors":
         _send(apt.all_mirrors())
     else:
