@@ -95,7 +95,7 @@ def conda_packages(tree: dict[str, Any]) -> Iterator[Package]:
 
 def pypi_packages(tree: dict[str, Any]) -> Iterator[Package]:
     version = tuple(int(part) for part in tree["python"].split("."))
-    platforms = [f"manylinux_2_{minor}_{tree['arch']}" for minor in range(17, 29)]
+    platforms = [f"manylinux{tag}_{tree['arch']}" for tag in ("2014", *(f"_2_{n}" for n in range(17, 29)))]
     abi = f"cp{tree['python'].replace('.', '')}"
     usable = {*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, abi, platforms)}
     for name, _, exactly in (spec.partition(" ==") for spec in tree["pypi"]):
@@ -122,9 +122,8 @@ def asked_for(tree: dict[str, Any]) -> set[str]:
 
 
 @functools.cache
-def project_requirements(python: str) -> list[str]:
+def with_dependencies(python: str, *direct: str) -> list[str]:
     """As pip resolves them."""
-    direct = read_toml(DATA / "pyproject.toml")["project"]["dependencies"]
     options = ["--dry-run", "--quiet", "--report=-", "--ignore-installed", "--only-binary=:all:"]
     options += [f"--python-version={python}", "--target=unused"]
     report = json.loads(subprocess.check_output([sys.executable, "-m", "pip", "install", *options, *direct]))
@@ -146,7 +145,10 @@ def expand(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def resolve(tree: dict[str, Any]) -> dict[str, Any]:
     print(tree["name"])
     if tree.get("project"):
-        tree["pypi"] = project_requirements(tree["python"])
+        tree["pypi"] = read_toml(DATA / "pyproject.toml")["project"]["dependencies"]
+    if tree.get("project") or tree.get("resolve"):
+        found, unwanted = with_dependencies(tree["python"], *tree["pypi"]), tree.get("without", "")
+        tree["pypi"] = [each for each in found if not re.fullmatch(unwanted, each.split()[0])]
     packages = [package for kind, find in RESOLVERS.items() if kind in tree for package in find(tree)]
     versions = {name: version for name, version, _ in packages if name in asked_for(tree)}
     return {"versions": versions, "pins": [pin for _, _, pin in packages]}

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from wheelforge.errors import UsageError
-from wheelforge.models import Graph, ModelInfo, Operator, Quantization, Tensor
+from wheelforge.models import Graph, ModelInfo, Official, Operator, Quantization, Tensor
 
 try:
     import onnx
@@ -25,6 +25,7 @@ except ImportError as error:
 
 MAX_BYTES = 2**31 - 1  # protobuf's own limit
 _HERE = Path(__file__).parent
+_OFFICIAL = Official("onnxruntime", _HERE / "proof/infer.py", "CPUExecutionProvider")
 _DEFAULT = "ai.onnx"
 _OWN_DOMAINS = (_DEFAULT, "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc", "com.ms.internal.nhwc")
 _TYPES = {number: name.lower() for name, number in onnx.TensorProto.DataType.items()}
@@ -57,7 +58,9 @@ def read(file: Path) -> ModelInfo:
         raise UsageError(f"{file} is a damaged ONNX model: {error}. Download or export it again.") from error
     version = tomllib.loads((_HERE / "recipe.toml").read_text(encoding="utf-8"))["version"]
     problems = runpy.run_path(str(_HERE / "operators/limits.py"))["too_new"](formats, version)
-    return ModelInfo(file, tuple(graphs), (), tuple(sorted(reader.data_files)), tuple(problems))
+    return ModelInfo(
+        file, tuple(graphs), (), tuple(sorted(reader.data_files)), tuple(problems), official=_OFFICIAL
+    )
 
 
 def _parse(file: Path) -> Any:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from wheelforge.errors import UsageError
-from wheelforge.models import Graph, ModelInfo, Operator, Quantization, Signature, Tensor
+from wheelforge.models import Graph, ModelInfo, Official, Operator, Quantization, Signature, Tensor
 from wheelforge.runtimes.model_files import needs_of
 
 try:
@@ -125,16 +125,20 @@ def read(file: Path) -> ModelInfo:
     flex = any(operator.kind == "flex" for operator in operators)
     info = ModelInfo(file, graphs, ("flex",) if flex else (), unused=unused, signatures=signatures)
     problems = tuple(f"It {cause} {way}" for cause, way in _limits["lacks"](needs_of([info]), _DEFAULT))
-    return replace(info, problems=problems, provided=tuple(_DEFAULT["custom"]))
+    script = Path(__file__).parent / "proof/infer.py"
+    official = Official("tensorflow" if flex else "ai-edge-litert", script, "xnnpack", ("DEQUANTIZE",))
+    return replace(info, problems=problems, provided=tuple(_DEFAULT["custom"]), official=official)
 
 
 def _signature(table: Any, graphs: Sequence[Graph]) -> Signature:
     tensors = graphs[table.SubgraphIndex()].tensors
+    sides = [_tables(table, field) for field in ("Inputs", "Outputs")]
     inputs, outputs = (
-        tuple(replace(tensors[each.TensorIndex()], name=_text(each.Name())) for each in _tables(table, field))
-        for field in ("Inputs", "Outputs")
+        tuple(replace(tensors[each.TensorIndex()], name=_text(each.Name())) for each in side)
+        for side in sides
     )
-    return Signature(_text(table.SignatureKey()), table.SubgraphIndex(), inputs, outputs)
+    places = tuple(tuple(each.TensorIndex() for each in side) for side in sides)
+    return Signature(_text(table.SignatureKey()), table.SubgraphIndex(), inputs, outputs, places)
 
 
 def _too_large(file: Path, limit: str) -> UsageError:

@@ -50,6 +50,20 @@ class Signature:
     graph: int
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
+    places: tuple[tuple[int, ...], ...] = (
+        (),
+        (),
+    )  # of its inputs, and of its outputs, in the graph's tensors
+
+
+@dataclass(frozen=True)
+class Official:
+    """The runtime whose outputs count as right for a model."""
+
+    name: str  # of its pinned trees, official-NAME-HOST
+    script: Path  # a proof script with a `Session` that runs on it
+    backend: str
+    widening: tuple[str, ...] = ()  # the operators that turn weights into floats, with no loss
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,7 @@ class ModelInfo:
     ] = ()  # named in the file and in no graph; the runtime wants them all the same
     signatures: tuple[Signature, ...] = ()
     provided: tuple[str, ...] = ()  # the custom operators that the recipe's own release has
+    official: Official | None = None
 
     @property
     def quantized(self) -> bool:

@@ -14,7 +14,7 @@ import pinned
 from engine import step_code
 from helpers import CHECKOUT, append, edit
 from wheelforge.errors import WheelforgeError
-from wheelforge.verify.prove.cases import CheckModels
+from wheelforge.verify.prove.gate import CheckModels
 from wheelforge.verify.verification import LIBRARIES, Verification
 
 VERDICTS = {"audit", "prove"}

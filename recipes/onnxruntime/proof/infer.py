@@ -11,6 +11,7 @@ import numpy as np
 import onnxruntime as ort
 
 CPU = "CPUExecutionProvider"
+LACKING = ("NOT_IMPLEMENTED", "is not a registered function/op")
 _TYPES = {"float": "float32", "double": "float64", "string": "str"}
 
 
@@ -19,6 +20,8 @@ class Session:
         self._provider, self._inputs, self._feed = request["backend"], inputs, None
         options, providers = ort.SessionOptions(), {CPU: {}}
         options.intra_op_num_threads = request["threads"]
+        if request.get("official"):  # or 8-bit sums saturate on a PC without VNNI
+            options.add_session_config_entry("session.x64quantprecision", "1")
         if not optimise:
             options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
         if self._provider != CPU and self._provider in ort.get_available_providers():

@@ -4,6 +4,7 @@ import atexit
 import dataclasses
 import gc
 import json
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -47,6 +48,24 @@ def report(as_json: bool, result: Any, describe: Callable[[Any], str], key: str 
 def pairs(context: click.Context, parameter: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
     """Read KEY=VALUE words. A key alone turns a switch on."""
     return {key: value if equals else "on" for key, equals, value in (word.partition("=") for word in words)}
+
+
+def _shapes(
+    context: click.Context, parameter: click.Parameter, words: tuple[str, ...]
+) -> dict[str, list[int]]:
+    found = [re.fullmatch(r"(.+)=[\s[(]*(\d{1,9}(?:\s*[,xX]\s*\d{1,9})*)[\s\])]*", word) for word in words]
+    if None in found:
+        raise click.BadParameter("give an input's name and its lengths, such as images=1,3,640,640.")
+    return {each[1].strip(): list(map(int, re.findall(r"\d+", each[2]))) for each in found if each}
+
+
+shape_option = click.option(
+    "--shape",
+    multiple=True,
+    metavar="NAME=1,3,640,640",
+    callback=_shapes,
+    help="For an input with free axes.",
+)
 
 
 def running() -> AbstractContextManager["Display"]:

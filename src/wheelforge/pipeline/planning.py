@@ -24,7 +24,9 @@ from wheelforge.targets.toolchain import Toolchain
 from wheelforge.targets.toolchain.sysroot import OwnSysroot
 from wheelforge.verify.audit import Audit
 from wheelforge.verify.prove import ProveArchive, ProveWheel
-from wheelforge.verify.prove.cases import Case, CheckModels, users_cases
+from wheelforge.verify.prove.cases import Case, Shapes, users_cases
+from wheelforge.verify.prove.gate import CheckModels
+from wheelforge.verify.prove.official import MakeReferences, reference_steps
 
 DEFAULT_PYTHONS = ("3.11", "3.12", "3.13")
 DRIVERS = {"cmake": cmake.plan, "bazel": bazel.plan}
@@ -90,6 +92,7 @@ def plan_goals(
     choices: Choices = PLAIN,
     models: Sequence[ModelInfo] = (),
     destination: Destination = PORTABLE,
+    shapes: Shapes | None = None,
 ) -> tuple[list[Goal], list[str]]:
     """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
     targets = list(dict.fromkeys(find_target(arch) for arch in arches or recipe.architectures[:1]))
@@ -98,8 +101,10 @@ def plan_goals(
         way_out = other_versions(wrong[0], recipe.pythons)
         raise UsageError(f"{recipe.name} {recipe.version} does not support Python {wrong[0]}. {way_out}")
     defaults = [each for each in DEFAULT_PYTHONS if each in (recipe.pythons or [each])] or recipe.pythons[-1:]
-    own = users_cases(models)
-    check = _check(recipe, [case.name for case in own], models, host) if own and recipe.models else None
+    own = users_cases(models, shapes)
+    names = [case.name for case in own if case.signature is None]
+    check = _check(recipe, names, models, host) if own and recipe.models else None
+    made = reference_steps(own, host)
     # A trimmed build lacks the operators of the recipe's own models.
     cases = (*map(Case.of, recipe.proof.models if choices.kept is None else ()), *own)
     goals, notes = list[Goal](), list[str]()
@@ -114,7 +119,7 @@ def plan_goals(
         )
         if needed := recipe.needed_on_board.get(target.arch):
             notes.append(f"Not bundled, and needed on the {target.arch} system: {', '.join(needed)}.")
-        goals += _goals(recipe, choices, toolchain, possible, cases, check)
+        goals += _goals(recipe, choices, toolchain, possible, cases, check, made)
     if wheels := [goal for goal in goals if goal.python and goal.built.sdist]:
         # The wheels are built from it, so the proof of one is its proof.
         first = next((goal for goal in wheels if goal.proof), wheels[0])
@@ -178,6 +183,7 @@ def _goals(
     pythons: list[Python],
     cases: tuple[Case, ...],
     check: CheckModels | None,
+    made: tuple[MakeReferences, ...],
 ) -> Iterator[Goal]:
     """What a driver builds for one target, with the audit and the proof of each file."""
     built = DRIVERS[recipe.builder](recipe, choices, toolchain, pythons)
@@ -187,7 +193,7 @@ def _goals(
         label = f"{recipe.name} {arch} archive"
         archive = Archive(label, built.core, f"{recipe.name}-{recipe.version}-linux-{arch}")
         audit = audit_of(label, archive, toolchain, local)
-        proof = ProveArchive(label, cases, check, emulator, audit, toolchain, recipe.proof.programs)
+        proof = ProveArchive(label, cases, check, made, emulator, audit, toolchain, recipe.proof.programs)
         yield Goal(toolchain, built, None, audit, proof)
     for python in pythons:
         label = f"{recipe.name} {arch} {python.version}"
@@ -196,5 +202,5 @@ def _goals(
         goal = Goal(toolchain, built, python.version, audit, None)
         if root:
             running = python.version, root, python.backend, recipe.proof.script, system, existing
-            goal = replace(goal, proof=ProveWheel(label, cases, check, emulator, audit, *running))
+            goal = replace(goal, proof=ProveWheel(label, cases, check, made, emulator, audit, *running))
         yield goal

@@ -26,6 +26,7 @@ from wheelforge.settings import split_list
 from wheelforge.targets.boards.store import load_board
 from wheelforge.targets.destination import Destination
 from wheelforge.targets.toolchain.sysroot import OwnSysroot
+from wheelforge.verify.prove.cases import Shapes
 
 _TRIM = "trim"
 
@@ -40,6 +41,7 @@ class Options(variants.VariantOptions, total=False):
     version: str | None
     source: str | Path | None
     model: Paths  # files or folders
+    shape: Shapes  # for the models' inputs that have free axes
 
 
 class Request:
@@ -53,6 +55,7 @@ class Request:
         paths = as_list(options.get("model", ()))
         plain = load_recipe(name)
         self._models = read_models(plain, paths) if paths else []
+        self._shapes = options.get("shape")
         self._variants, self._notes = self._choose_variants(plain.name, options)
         self._destination.check_variants(self._variants)
         self._existing = find_existing(plain.existing) if plain.existing else None
@@ -137,7 +140,7 @@ class Request:
         label += ["existing", self._existing.digest[:8]] if self._existing else []
         recipe = recipe.labelled([*label, *self._destination.label])
         goals, left_out = plan_goals(
-            recipe, self._arches, self._pythons, host, choices, self._models, self._destination
+            recipe, self._arches, self._pythons, host, choices, self._models, self._destination, self._shapes
         )
         notes, board = self._notes + notes + left_out, self._destination.board
         planned = Planned(recipe.name, recipe.version, recipe.builder, goals, notes, self._variants, board)

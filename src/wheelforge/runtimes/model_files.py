@@ -98,7 +98,7 @@ def _read(file: Path, readers: Mapping[str, Reader]) -> tuple[str, ModelInfo]:
 
 
 def _models_in(folder: Path, suffixes: list[str]) -> list[Path]:
-    found = sorted(file for file in _visible_files(folder) if file.suffix.lower() in suffixes)
+    found = sorted(file for file in _visible_files(folder, set()) if file.suffix.lower() in suffixes)
     if found:
         return found
     suffix = " or ".join(suffixes)
@@ -107,11 +107,16 @@ def _models_in(folder: Path, suffixes: list[str]) -> list[Path]:
     raise UsageError(f"{folder} holds no {suffix} file. Give another folder, or name the model's file.")
 
 
-def _visible_files(folder: Path) -> Iterator[Path]:
-    """Links to folders are not followed, since they can loop."""
-    for entry in folder.iterdir():
-        if not entry.name.startswith("."):
-            yield from _visible_files(entry) if entry.is_dir() and not entry.is_symlink() else [entry]
+def _visible_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Each folder is searched once, since links to folders can loop."""
+    seen.add(folder.resolve())
+    for entry in sorted(folder.iterdir(), key=lambda each: (each.is_symlink(), each)):
+        if entry.name.startswith("."):
+            continue
+        if not entry.is_dir():
+            yield entry
+        elif entry.resolve() not in seen and not folder.resolve().is_relative_to(entry.resolve()):
+            yield from _visible_files(entry, seen)
 
 
 def first_bytes(file: Path) -> bytes:

@@ -6,9 +6,8 @@ A recipe's proof script runs the models. docs/recipes.md says what it defines.
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import io
+import inspect
 import json
 import os
 import platform
@@ -21,12 +20,31 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-_NUMPY_ABI = r"multiarray failed to import|_ARRAY_API|API version 0x|numpy\.\w+ size changed"
+OUTPUTS = "outputs.npz"  # where `measure` leaves them, beside this script
+# What a module says when it is fine, but wants another to be imported first.
+_OF_ORDER = r"partially initialized|circular import|cannot import name|generic_type:|type not registered yet"
 
 
-def lacks_kernel(message: str, phrases: tuple[str, ...] = ()) -> bool:
+def lacks_kernel(message: str, phrases: tuple[str | re.Pattern[str], ...] = ()) -> bool:
     """Whether a runtime says that it lacks a kernel, which no inputs excuse. `phrases` are its own."""
-    return any(phrase.lower() in message.lower() for phrase in ("rebuild with this model", *phrases))
+    return any(
+        phrase.lower() in message.lower() if isinstance(phrase, str) else phrase.search(message)
+        for phrase in ("rebuild with this model", *phrases)
+    )
+
+
+def _infer(script: Any, model: str, inputs: Any, signature: str | None) -> Any:
+    _require_signatures(script, signature)
+    return script["infer"](model, inputs, *([] if signature is None else [signature]))
+
+
+class _OneSignature(NotImplementedError):
+    pass
+
+
+def _require_signatures(script: Any, signature: str | None) -> None:
+    if signature is not None and "signature" not in inspect.signature(script["infer"]).parameters:
+        raise _OneSignature("this runtime runs only a model's first signature")
 
 
 def prove(request: Any) -> dict[str, Any]:
@@ -42,11 +60,12 @@ def prove(request: Any) -> dict[str, Any]:
         return {"system": system, "models": [{"unsupported": reason} for _ in request["models"]]}
     script = runpy.run_path(request["script"])
     models: list[object] = []
-    for number, (model, inputs) in enumerate(request["models"]):
+    for number, (model, inputs, signature) in enumerate(request["models"]):
+        print(f"running {Path(model).name} {signature or ''}", flush=True)  # for the log of a crash
         try:
-            ways = script["infer"](model, _read_inputs(inputs))
+            ways = _infer(script, model, _read_inputs(inputs), signature)
         except NotImplementedError as error:
-            if not library:  # a build of our own has no excuse
+            if not (library or isinstance(error, _OneSignature)):  # a build of our own has no excuse
                 raise
             models.append({"unsupported": str(error)})
             continue
@@ -57,7 +76,7 @@ def prove(request: Any) -> dict[str, Any]:
             raise SystemExit(f"error: the recipe's infer() gave nothing for {model}")
         files = {way: f"outputs-{number}-{place}.npz" for place, way in enumerate(ways)}
         for way, outputs in ways.items():
-            Path(files[way]).write_bytes(_packed(outputs))
+            save(files[way], outputs)
         models.append({"outputs": files})
     return {"system": system, "models": models}
 
@@ -101,36 +120,44 @@ def _system(**others: str) -> dict[str, str]:
     return {"python": platform.python_version(), **others, libc: version}
 
 
-def load(request: Any) -> None:
+def load(request: Any) -> dict[str, Any]:
     for name in request["packages"]:
         import_module(name)
-    # A package may leave its binaries until they are used.
-    for name in request["modules"]:
-        try:
-            import_module(name)
-        except Exception as error:
-            # Many object to being imported alone. Only the loader and NumPy speak of the binary.
-            of_loader = ".so" in str(getattr(error, "path", "")) and "cannot import name" not in str(error)
-            if of_loader or re.search(_NUMPY_ABI, str(error)):
-                raise
     for path in request["libraries"]:
         import_module("ctypes").CDLL(path)
+    # A package may leave its binaries until they are used. Some need others first, so all get two tries.
+    firsts = {name: _import_error(name) for name in request["modules"]}
+    errors = [error for name, error in firsts.items() if error and _import_error(name)]
+    for error in errors:
+        if not (re.search(_OF_ORDER, str(error)) or isinstance(error, ModuleNotFoundError)):
+            raise error
+    return _failure(errors[0], untried=True) if errors else {}
+
+
+def _import_error(name: str) -> Exception | None:
+    try:
+        import_module(name)
+    except Exception as error:
+        return error
+    return None
 
 
 def measure(request: Any) -> dict[str, Any]:
     """Run one model on one backend, and time each part."""
     inputs, report = _read_inputs(request["inputs"]), {}
     script, report["imported"] = _timed(runpy.run_path, request["script"])
-    if hasattr(script.get("Session"), "fallback"):  # the name alone may be the runtime's own class
-        session, report["prepared"] = _timed(script["Session"], request, inputs)
-    else:
-        session, report["prepared"] = _timed(_InferSession, script["infer"], request, inputs)
     try:
+        _require_signatures(script, request["signature"])
+        if hasattr(script.get("Session"), "fallback"):  # the name alone may be the runtime's own class
+            session, report["prepared"] = _timed(script["Session"], request, inputs)
+        else:
+            session, report["prepared"] = _timed(_InferSession, script, request, inputs)
         outputs, report["first"] = _timed(session.run)
     except Exception as error:
-        loaded = getattr(session, "loaded", True)
-        return _failure(error, of_inputs=loaded and not lacks_kernel(str(error), script.get("LACKING", ())))
-    report["outputs"] = base64.b64encode(_packed(outputs if request["inputs"] else [])).decode()
+        lacking = lacks_kernel(str(error), script.get("LACKING", ()))
+        return _failure(error, lacks_kernel=lacking, untried=isinstance(error, _OneSignature))
+    save(OUTPUTS, outputs if request["inputs"] else [])
+    del outputs  # or they would count in the peak of memory
     report["fallback"] = session.fallback()
     for phase, seconds in (("warmup", request["seconds"] / 5), ("runs", request["seconds"])):
         report[phase], deadline = [], time.perf_counter() + seconds
@@ -142,13 +169,11 @@ def measure(request: Any) -> dict[str, Any]:
 class _InferSession:
     """The session of a script that has only `infer`. A backend is one of its ways, by default the first."""
 
-    def __init__(self, infer: Any, request: Any, inputs: Any) -> None:
-        self._infer, self._request, self._inputs = infer, request, inputs
+    def __init__(self, script: Any, request: Any, inputs: Any) -> None:
+        self._script, self._request, self._inputs = script, request, inputs
 
     def run(self) -> Any:
-        self.loaded = False  # until `infer` returns, its errors may be of loading
-        ways = self._infer(self._request["model"], self._inputs)
-        self.loaded = True
+        ways = _infer(self._script, self._request["model"], self._inputs, self._request["signature"])
         if isinstance(ways, str) or not ways:
             raise RuntimeError(ways or "the recipe's infer() gave nothing")
         self._way = self._request["backend"] if self._request["backend"] in ways else next(iter(ways))
@@ -171,21 +196,22 @@ def _read_inputs(file: str | None) -> Any:
     return list(np.load(file).values()) if file else None
 
 
-def _packed(outputs: Any) -> bytes:
-    """An .npz file that needs no pickle. Text comes as objects, and sequences and maps become their text."""
+def plain(output: Any) -> Any:
+    """An array that needs no pickle. Text comes as objects, and sequences and maps become their text."""
     import numpy as np
 
-    def plain(output: Any) -> Any:
-        with contextlib.suppress(ValueError):  # a sequence of several shapes
-            array = np.asarray(output)
-            if array.dtype != object:
-                return array
-            return array.astype(bytes if any(isinstance(each, bytes) for each in array.flat) else str)
-        return np.array(repr(output))
+    with contextlib.suppress(ValueError):  # a sequence of several shapes
+        array = np.asarray(output)
+        if array.dtype != object:
+            return array
+        return array.astype(bytes if any(isinstance(each, bytes) for each in array.flat) else str)
+    return np.array(repr(output))
 
-    stream = io.BytesIO()
-    np.savez(stream, **{f"out{number}": plain(each) for number, each in enumerate(outputs)})
-    return stream.getvalue()
+
+def save(file: str, outputs: Any, inputs: Any = ()) -> None:
+    sides = {"in": inputs, "out": outputs}
+    arrays = {f"{name}{n}": plain(each) for name, side in sides.items() for n, each in enumerate(side)}
+    import_module("numpy").savez(file, **arrays)
 
 
 def _usage() -> dict[str, int]:
@@ -211,10 +237,10 @@ def _emulator() -> str | None:
     return "" if seen == real else "QEMU"
 
 
-def _failure(error: Exception, *, of_inputs: bool = False) -> dict[str, Any]:
+def _failure(error: Exception, **facts: bool) -> dict[str, Any]:
     message = f"{type(error).__name__}: {error}"
     missing = error.name if isinstance(error, ModuleNotFoundError) else None
-    return {"failure": {"message": message, "missing": missing, "of_inputs": of_inputs}}
+    return {"failure": {"message": message, "missing": missing, **facts}}
 
 
 def main(action: str, argument: str) -> None:
@@ -230,7 +256,7 @@ def main(action: str, argument: str) -> None:
     os.chdir(Path(__file__).absolute().parent)
     sys.path[1:1] = [str(Path(site).absolute()) for site in request["sites"]]
     try:
-        report = (measure if action == "measure" else load)(request) or {}
+        report = (measure if action == "measure" else load)(request)
     except Exception as error:
         report = _failure(error)
     json.dump(report, answer)

@@ -85,10 +85,10 @@ def emulated(folder, root, arch, cpu, *, proc=True):
     return _serve(folder, f"unshare -Urm sh -c {shlex.quote(' && '.join(steps))}", root / "tmp")
 
 
-def native(folder):
-    """With this Python and its NumPy, and a login script that prints."""
+def native(folder, python=sys.executable):
+    """With that Python and its NumPy, and a login script that prints."""
     (tmp := folder / "tmp dir é").mkdir()
-    settings = [f"PATH={Path(sys.executable).parent}:/usr/bin:/bin", f"TMPDIR={tmp}"]
+    settings = [f"PATH={Path(python).parent}:/usr/bin:/bin", f"TMPDIR={tmp}"]
     return _serve(folder, f"printf Welcome; {shlex.join(['env', *settings, 'sh', '-c'])}", tmp)
 
 

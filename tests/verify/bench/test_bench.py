@@ -23,6 +23,7 @@ from tflite_models import where
 from verify.audit.compiling import compiled
 from verify.check.making import downloaded, wheel
 from wheelforge.errors import UsageError, WheelforgeError
+from wheelforge.inputs.unpack import Tree
 from wheelforge.runtimes import adapters
 from wheelforge.verify import on_target, probing
 from wheelforge.verify.benching import bench
@@ -53,22 +54,30 @@ endless (float x) => (float y) <bool yes = {1}, int64 n = {1000000000000}> {
 
 @pytest.fixture(scope="module")
 def device(tmp_path_factory):
-    with devices.native(tmp_path_factory.mktemp("sshd")) as served:
+    """This machine, with a Python for which the runtimes have wheels."""
+    folder = tmp_path_factory.mktemp("sshd")
+    python = pinned.folder_of(Tree.named("host-python-3.11-x86_64")) / "usr/bin/python3.11"
+    site = pinned.installed("numpy==1.26.4")
+    (folder / "python3").write_text(f'#!/bin/sh\nPYTHONPATH={site} exec {python} -B "$@"\n')
+    (folder / "python3").chmod(0o755)
+    with devices.native(folder, python=folder / "python3") as served:
         yield served
+
+
+@pytest.fixture(autouse=True)
+def official_runtimes(own_folders, monkeypatch):
+    monkeypatch.setenv("WHEELFORGE_CACHE", str(pinned.SETTINGS.cache))
 
 
 @pytest.fixture(scope="module")
 def runtimes():
-    python = "{}.{}".format(*sys.version_info)
-    return [
-        downloaded(each, platform.machine(), python)
-        for each in ("onnxruntime==1.22.0", "ai-edge-litert==1.4.0")
-    ]
+    return [downloaded(each, platform.machine()) for each in ("onnxruntime==1.22.0", "ai-edge-litert==1.4.0")]
 
 
 @pytest.fixture
 def endless():
     onnx.save(onnx.parser.parse_model(ENDLESS), "endless.onnx")
+    np.savez("endless.npz", in0=np.float32(1), out0=np.float32(1), tolerance=0)  # so no reference is made
     return "endless.onnx"
 
 
@@ -103,7 +112,7 @@ def test_two_runtimes_in_one_login_with_nothing_left_behind(device, runtimes):
         for model, backend in [(ONNX.name, "CPUExecutionProvider"), (odd, "xnnpack")]
         for threads in (1, 3)
     ]
-    assert (rows[0]["error"] < 1e-5, rows[2]["error"]) == (True, None)
+    assert [(row["status"], row["error"] < 1e-5) for row in rows] == [("ok", True)] * 4
     one, three = (row["figures"] for row in rows[:2])
     assert (one["runs"], one["emulated"], three["process_threads"] - one["process_threads"]) == (7, False, 2)
     assert 0 < one["median_ms"] <= one["p90_ms"]
@@ -132,6 +141,17 @@ def test_fall_backs_crashes_and_wrong_outputs_are_each_one_row(device, runtimes)
     assert "libarm.so is built for aarch64" in rows[4].problem
 
 
+def test_outputs_that_nothing_vouches_for_are_timed_and_not_known(device, runtimes):
+    result = measure(device, CHECKOUT / "tests/recipes/tflite/today/cases/gives_nan.tflite", runtimes[1])
+    (row,) = result.rows
+    assert (result.ok, row.status, row.figures.runs, "gives NaN" in row.problem) == (
+        True,
+        "not known",
+        10,
+        True,
+    )
+
+
 def test_an_empty_output_is_no_failure(device, runtimes):
     np.savez("empty.npz", in0=np.zeros(4, bool), out0=np.zeros((0, 1), np.int64))
     (row,) = measure(device, where("empty.tflite"), runtimes[1]).rows
@@ -141,10 +161,11 @@ def test_an_empty_output_is_no_failure(device, runtimes):
 def test_what_xnnpack_leaves_is_reported(device, runtimes):
     partly = CHECKOUT / "tests/recipes/tflite/today/cases/two_signatures.tflite"
     rows = measure(device, [TFLITE, partly, where("none.tflite")], runtimes[1]).rows
-    assert [row.status for row in rows] == ["ok"] * 3
+    assert [row.status for row in rows] == ["ok"] * 4
+    assert rows[2].model == "two_signatures.tflite (b_dec)"
     assert rows[0].fallback is None
     assert rows[1].fallback == "Left to TFLite's own kernels: RESIZE_NEAREST_NEIGHBOR x1"
-    assert rows[2].fallback.startswith("xnnpack took no operator")
+    assert rows[3].fallback.startswith("xnnpack took no operator")
 
 
 def test_a_hang_is_one_row_and_is_killed(device, runtimes, endless):

@@ -7,6 +7,7 @@ import pytest
 import pinned
 from helpers import CHECKOUT
 from tflite_models import custom, one_operator, where
+from verify.audit.compiling import compiled
 from verify.check.making import board, says, told, wheel
 from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.verify.checking import check
@@ -43,6 +44,22 @@ def test_hidden_folders_are_not_searched_for_models(tmp_path):
     one_operator("models/mine.tflite")
     one_operator("models/.venv/theirs.tflite")
     assert [model.info.file.name for model in read_all(["models"], Runtimes())] == ["mine.tflite"]
+
+
+def test_linked_folders_are_searched_once(tmp_path):
+    for folder in ("models", "elsewhere"):
+        (tmp_path / folder).mkdir()
+        one_operator(f"{folder}/{folder}.tflite")
+    for link, target in {
+        "models/a": "../elsewhere",
+        "models/up": "..",
+        "elsewhere/back": "../models",
+    }.items():
+        (tmp_path / link).symlink_to(target)
+    assert [model.case.name for model in read_all(["models"], Runtimes())] == [
+        "elsewhere.tflite",
+        "models.tflite",
+    ]
 
 
 def test_tflite_operators():
@@ -90,15 +107,41 @@ def test_our_wheel_runs_a_model_and_is_held_to_its_reference(tflite):
     np.savez("wrong.npz", **arrays | {"out0": arrays["out0"] + 1})
     models = [PROOF / "cnn_int8.tflite", model, where("empty.tflite")]
     (checked,) = check(file, "pi4-bookworm", models=models, run=True, settings=pinned.SETTINGS).files
-    assert checked.ran == [
-        "loaded on cortex-a72",
-        "ran cnn_int8.tflite",
-        "ran empty.tflite, with no reference",
-    ]
+    assert checked.ran == ["loaded on cortex-a72", "ran cnn_int8.tflite", "ran empty.tflite"]
     assert [(each.level, each.subject) for each in checked.findings] == [("no", "wrong.tflite")]
 
 
 @pytest.mark.tflite
-def test_a_run_says_nothing_of_a_second_signature(tflite):
-    model = TODAY / "cases/custom_in_second_signature.tflite"
-    says("not known", "MyOp", tflite("aarch64", "3.11").path, models=model, run=True)
+@pytest.mark.parametrize(
+    ("model", "shape", "verdict", "words"),
+    [
+        ("two_signatures", None, "yes", ""),
+        ("custom_in_second_signature", None, "not known", "MyOp"),
+        ("gives_nan", None, "not known", "gives NaN"),
+        ("boxes_and_scores", None, "no", "from the reference"),
+        ("needs_resize", None, "not known", "--shape t0=1,1,N,1"),
+        ("needs_resize", {"t0": [1, 1, 10, 1]}, "yes", ""),
+    ],
+)
+def test_a_run_says_yes_only_to_right_outputs(tflite, model, shape, verdict, words):
+    file = tflite("aarch64", "3.11").path
+    says(verdict, words, file, models=TODAY / f"cases/{model}.tflite", shape=shape, run=True)
+
+
+MODULE = """#include <stddef.h>
+extern void *PyExc_%s, PyErr_SetString(void *, const char *);
+void *PyInit_lazy(void) { PyErr_SetString(PyExc_%s, "%s"); return NULL; }"""
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize(
+    ("kind", "text", "verdict"),
+    [
+        ("ImportError", "Python version mismatch", "no"),
+        ("RuntimeError", "broken", "no"),
+        ("ImportError", "cannot import name x from partially initialized module", "not known"),
+    ],
+)
+def test_a_module_that_raises_on_import_is_no_yes(kind, text, verdict):
+    file = wheel({"lazy.so": compiled(MODULE % (kind, kind, text))})
+    says(verdict, text, file, run=True)

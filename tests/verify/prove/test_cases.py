@@ -22,7 +22,7 @@ def case(model="recipes/tflite/proof/flex_erf_roll.tflite"):
     return users_cases(read_models(load_recipe("tflite"), ["my modèl.tflite"]))[0]
 
 
-def holds(found, expected, steps=None, tolerance=None):
+def holds(found, expected, steps=(), tolerance=None):
     reference = Reference(dataclasses.replace(case(), steps=steps, tolerance=tolerance), [], [expected])
     try:
         return bool(reference.hold("way", [found]))
@@ -36,12 +36,13 @@ def test_the_reference_is_found_in_any_letter_case_and_may_lack_outputs():
     assert case().reference is None
     with Path("MY MODÈL.NPZ").open("wb") as stream:
         np.savez(stream, in0=ROWS)
-    assert Reference.of(case()).hold("way", [ROWS]).error is None
+    assert Reference.of(case()).inputs[0].shape == ROWS.shape
+    assert "no reference can be made" in Reference.of(case()).hold("way", [ROWS]).reason
 
 
 def test_floats_may_be_close_and_the_rest_must_be_exact():
-    assert holds(np.float32([1000.5, 0.05]), np.float32([1000, 0]))
-    assert not holds(np.float32([1000, 0.5]), np.float32([1000, 0]))
+    assert holds(np.float32([1000.5, 1e-5]), np.float32([1000, 0]))
+    assert not holds(np.float32([1000, 0.05]), np.float32([1000, 0]))
     assert holds(np.float32([1, 0.5]), np.float32([1, 0]), tolerance=0.5)
     assert holds(np.float32([1e-9]), np.float32([0]))
     assert holds(np.float16([1.001]), np.float16([1]))
@@ -58,7 +59,7 @@ def test_quantized_outputs_may_be_a_step_or_two_off_and_their_indices_may_not():
     assert not holds(np.uint8([12, 1]), np.uint8([9, 1]), steps=(1,))
     assert not holds(np.int64([901]), np.int64([900]), steps=(0,))
     assert case("recipes/tflite/proof/cnn_int8.tflite").steps == (pytest.approx(0.00373, abs=1e-5),)
-    assert case().steps is None
+    assert case().steps == (0,)
 
 
 def test_text_survives_the_programs_raw_form():

@@ -37,10 +37,17 @@ def test_a_backend_is_one_of_the_ways_of_infer(measure):
 )
 def test_no_inputs_excuse_a_missing_kernel(measure, text, excused):
     failure = measure(f"LACKING = ('no such kernel',)\ndef infer(*_): return {text!r}")
-    assert (text in failure.message, failure.of_inputs) == (True, excused)
+    assert (text in failure.message, not failure.lacks_kernel) == (True, excused)
 
 
 def test_a_failure_to_load_is_classified(measure):
     assert measure("import absent.part").missing == "absent"
     assert measure("import ctypes; ctypes.CDLL('libabsent.so')").of_loader
-    assert not measure("1 / 0").of_inputs
+
+
+def test_a_script_that_takes_no_signature_is_not_given_another_ones_inputs(measure):
+    assert measure("def infer(model, inputs): return {'way': [1]}", signature="second").untried
+    assert (
+        "second"
+        in measure("def infer(model, inputs, signature): return signature", signature="second").message
+    )

@@ -9,7 +9,7 @@ import click
 
 import wheelforge
 from wheelforge.cli import reports
-from wheelforge.cli.base import echo, list_group, main, print_json, report, running
+from wheelforge.cli.base import echo, list_group, main, print_json, report, running, shape_option
 
 _python = click.option(
     "--python", metavar="PATH", help="The board's Python, such as a venv's. Default: python3."
@@ -58,6 +58,7 @@ def probe(source: str, out: str | None, python: str | None, ssh_config: str | No
 @click.option(
     "--model", "models", multiple=True, metavar="FILE", help="A model, or a folder of them, that must run."
 )
+@shape_option
 @click.option("--run", is_flag=True, help="Also load it and run the models, under QEMU. This runs its code.")
 @_recipe
 @_offline
@@ -95,6 +96,7 @@ def _counts(context: click.Context, parameter: click.Parameter, words: tuple[str
     metavar="NAME[,KEY=VALUE]...",
     help="A provider, a backend or a delegate library. Repeat it to compare.",
 )
+@shape_option
 @click.option("--with", "with_wheels", multiple=True, metavar="FILE", help="Another wheel that they need.")
 @click.option("--runs", type=int, default=50, help="Timed runs in each row. Default: 50.")
 @click.option("--warmup", type=int, default=5, help="Runs before those. Default: 5.")
@@ -105,7 +107,7 @@ def _counts(context: click.Context, parameter: click.Parameter, words: tuple[str
 @_python
 @_ssh_config
 def bench(as_json: bool, **request: Any) -> None:
-    """Time models on a board, and leave nothing there. Exits 1 unless every row is ok."""
+    """Time models on a board, and leave nothing there. Exits 1 if a row is wrong, failed or not run."""
     result = wheelforge.bench(**request, on_row=lambda row: echo(reports.boards.progress(row), err=True))
     report(as_json, result, reports.boards.rows)
     if request["html"]:

@@ -7,7 +7,7 @@ import click
 
 import wheelforge
 from wheelforge.cli import reports
-from wheelforge.cli.base import echo, list_group, main, pairs, report, running
+from wheelforge.cli.base import echo, list_group, main, pairs, report, running, shape_option
 
 _GITHUB_MAX_JOBS = 256
 
@@ -26,6 +26,7 @@ _GITHUB_MAX_JOBS = 256
 @click.option(
     "--model", multiple=True, metavar="FILE", help="A model, or a folder of them, to build for and prove."
 )
+@shape_option
 @click.option("--trim", is_flag=True, help="Keep only the operators and types that the models need.")
 @click.option("--version", metavar="V", help="A pinned release; `list recipes` shows them.")
 @click.option("--source", metavar="PATH_OR_URL", help="Your own tree: a folder, an archive or GIT_URL@REF.")

@@ -46,11 +46,8 @@ def summary(result: BuildResult) -> str:
 def _proof(proof: RecordedProof) -> str:
     if proof.status == "not run":
         return f"proof not run: {proof.reason}"
-    # A project's runs compare nothing, so they have no `error`, not even a null one.
-    unchecked = [run for run in proof.runs if "error" in run.model_fields_set and run.error is None]
-    names = (f"{run.model} (run, with no reference)" if run in unchecked else run.model for run in proof.runs)
     system = ", ".join(f"{name} {version}" for name, version in proof.system.items())
-    return f"proved on {proof.cpu} ({system}): {', '.join(dict.fromkeys(names))}"
+    return f"proved on {proof.cpu} ({system}): {', '.join(dict.fromkeys(run.model for run in proof.runs))}"
 
 
 def _install_steps(arch: str, wheels: list[Artifact], recipe: str) -> Iterator[str]:

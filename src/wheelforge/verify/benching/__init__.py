@@ -1,6 +1,6 @@
 """Time models on a board, over ssh."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,11 +10,11 @@ from wheelforge.errors import UsageError
 from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.runtimes.model_files import Paths
 from wheelforge.runtimes.model_files import as_list as as_list
-from wheelforge.settings import Settings, load_settings
+from wheelforge.settings import Settings
 from wheelforge.verify.audit.findings import Finding
 
 _MAX_THREADS, _MAX_RUNS, _MAX_SECONDS = 1024, 1_000_000, 86_400
-Status = Literal["ok", "wrong", "failed", "not run"]
+Status = Literal["ok", "not known", "wrong", "failed", "not run"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class BenchResult:
 
     @property
     def ok(self) -> bool:
-        return all(row.status == "ok" for row in self.rows)
+        return all(row.status in ("ok", "not known") for row in self.rows)
 
 
 def bench(
@@ -65,6 +65,7 @@ def bench(
     *,
     threads: Sequence[int] = (1,),
     backends: Sequence[str] = (),
+    shape: Mapping[str, Sequence[int]] | None = None,
     with_wheels: Paths = (),
     recipe: Paths = (),
     runs: int = 50,
@@ -86,6 +87,7 @@ def bench(
     from wheelforge.verify.benching import page
     from wheelforge.verify.benching.measuring import measure_all
     from wheelforge.verify.benching.plan import Limits, make_plan
+    from wheelforge.verify.checking.references import References
     from wheelforge.verify.checking.stand_in import CachedTrees
     from wheelforge.verify.shell import connect
 
@@ -95,11 +97,13 @@ def bench(
         raise UsageError(f"Give 1 to {_MAX_RUNS:,} runs, no negative warm-up, and a timeout of up to a day.")
     file = None if html is None else templates.page_path(html)
     limits = Limits(runs, warmup, timeout)
-    plan = make_plan(models, wheels, with_wheels, backends, threads, limits, Runtimes(recipe))
+    plan = make_plan(models, wheels, with_wheels, backends, threads, limits, Runtimes(recipe), shape)
     # The run will show what the board's data would, so nothing is downloaded for the check.
-    offline = (settings or load_settings()).model_copy(update={"offline": True})
-    with connect(device, ssh_config) as shell, CachedTrees(Context.of(offline)) as trees:
-        result = measure_all(plan, shell, python, tmp, trees, on_row)
+    context = Context.of(settings)
+    offline = Context.of(context.settings.model_copy(update={"offline": True}))
+    with connect(device, ssh_config) as shell, CachedTrees(offline) as trees, CachedTrees(context) as online:
+        references = References((case for model in plan.models for case in model.cases), online)
+        result = measure_all(plan, shell, python, tmp, trees, references, on_row)
     if file:
         page.write_page(file, result)
     return result

@@ -11,12 +11,14 @@ from pathlib import Path
 
 from wheelforge.errors import WheelforgeError
 from wheelforge.targets.boards import Board
+from wheelforge.verify import on_target
 from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.benching import BenchResult, Figures, Row, Status
 from wheelforge.verify.benching.plan import BenchPlan, Trial
 from wheelforge.verify.benching.workspace import Workspace, workspace
 from wheelforge.verify.checking import trials
 from wheelforge.verify.checking.judge import Judge
+from wheelforge.verify.checking.references import References, compare, excuse
 from wheelforge.verify.checking.stand_in import CachedTrees
 from wheelforge.verify.checking.subjects import read_subjects
 from wheelforge.verify.probing import probe_shell, python_command
@@ -29,6 +31,7 @@ def measure_all(
     python: str | None,
     tmp: str | None,
     trees: CachedTrees,
+    references: References,
     on_row: Callable[[Row], None],
 ) -> BenchResult:
     board = probe_shell(shell, python)
@@ -36,7 +39,7 @@ def measure_all(
         raise WheelforgeError(f"{shell.name} has no python3. Install it, or give its path with --python.")
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
-        bench = _Bench(plan, board, shell, trees, Path(scratch))
+        bench = _Bench(plan, board, shell, trees, references, Path(scratch))
         try:
             for row in bench.rows(python_command(python), tmp):
                 rows.append(row)
@@ -52,9 +55,15 @@ def measure_all(
 
 class _Bench:
     def __init__(
-        self, plan: BenchPlan, board: Board, shell: Shell, trees: CachedTrees, scratch: Path
+        self,
+        plan: BenchPlan,
+        board: Board,
+        shell: Shell,
+        trees: CachedTrees,
+        references: References,
+        scratch: Path,
     ) -> None:
-        self._plan, self._shell, self._scratch = plan, shell, scratch
+        self._plan, self._shell, self._references, self._scratch = plan, shell, references, scratch
         self._packages = [*plan.wheels, *plan.extras]
         self._judge = Judge(board, self._packages, (), plan.runtimes, trees)
         self._findings = {each.path: self._judge.examine(each) for each in self._packages}
@@ -91,7 +100,7 @@ class _Bench:
                 yield self.row(trial, "not run", why) if why else self._measure(trial, place, python)
 
     def row(self, trial: Trial, status: Status, problem: str | None) -> Row:
-        names = (trial.model.case.name, self._plan.name_of(trial.wheel), trial.backend.text)
+        names = (trial.case.name, self._plan.name_of(trial.wheel), trial.backend.text)
         return Row(*names, trial.threads, status, problem=problem)
 
     def _refusal(self, trial: Trial) -> str | None:
@@ -123,20 +132,22 @@ class _Bench:
             trials.unpack(wheel, folder / f"site-{number}")
         files = {self._library(name): file for name, file in self._copied.items()}
         for number, model in enumerate(self._plan.models):
-            trials.save_inputs(model, folder, f"inputs-{number}.npz")
+            for case in model.cases:
+                self._references.of(case).save_inputs(folder / f"inputs-{case.id}.npz")
             for file in (model.info.file, *model.info.data_files):
                 files[f"model-{number}/{file.relative_to(model.info.file.parent).as_posix()}"] = file
         return {file.name: file for file in folder.iterdir()} | files
 
     def _measure(self, trial: Trial, place: Workspace, python: str) -> Row:
         plan, limits = self._plan, self._plan.limits
-        number = next(n for n, model in enumerate(plan.models) if model is trial.model)
+        case, reference = trial.case, self._references.of(trial.case)
         sites = [n for n, each in enumerate(self._packages) if each is trial.wheel or n >= len(plan.wheels)]
         arguments = trials.measure_arguments(
             trial.wheel,
             sites=[f"site-{n}" for n in sites],
-            model=f"model-{number}/{trial.model.info.file.name}",
-            inputs=trial.model.case.reference and f"inputs-{number}.npz",
+            model=f"model-{case.checked}/{case.file.name}",
+            signature=case.signature,
+            inputs=None if reference.inputs is None else f"inputs-{case.id}.npz",
             backend=trial.backend.name,
             library=self._library(trial.backend.name),
             options=trial.backend.options,
@@ -148,12 +159,13 @@ class _Bench:
         report = place.run(python, arguments, limits.timeout)
         assert report
         if isinstance(report, trials.Failure):
-            advice = " Install it on the board, or give its wheel with --with." if report.missing else ""
-            return self.row(trial, "failed", f"{report.message.rstrip('.')}.{advice}")
+            advice = "Install it on the board, or give its wheel with --with." if report.missing else None
+            problem = [f"{report.message.rstrip('.')}.", advice or excuse(reference, report)]
+            return self.row(trial, "not run" if report.untried else "failed", " ".join(filter(None, problem)))
         self.emulator = self.emulator or report.emulator or None
-        error, wrong = trials.compare(trial.model, report, trial.backend.name, self._scratch)
-        row = self.row(trial, "wrong" if wrong else "ok", wrong)
-        return replace(row, figures=_figures(report), error=error, fallback=report.fallback)
+        result = compare(reference, place.fetch(on_target.OUTPUTS, self._scratch), trial.backend.name)
+        row = self.row(trial, result.status, result.problem)
+        return replace(row, figures=_figures(report), error=result.error, fallback=report.fallback)
 
 
 def _figures(report: trials.Measurement) -> Figures:

@@ -12,6 +12,7 @@ from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.runtimes.model_files import Paths, as_list
 from wheelforge.verify.checking.models import Model, read_all
 from wheelforge.verify.checking.subjects import Subject, read_subjects
+from wheelforge.verify.prove.cases import Case, Shapes
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Backend:
 @dataclass(frozen=True)
 class Trial:
     model: Model
+    case: Case
     wheel: Subject
     backend: Backend
     threads: int
@@ -65,8 +67,9 @@ def make_plan(
     threads: Sequence[int],
     limits: Limits,
     runtimes: Runtimes,
+    shapes: Shapes | None,
 ) -> BenchPlan:
-    models = read_all(as_list(model_files), runtimes)
+    models = read_all(as_list(model_files), runtimes, shapes)
     if not models:
         raise UsageError("Give a model to time.")
     wheels = _read_wheels(as_list(wheel_files), runtimes)
@@ -88,8 +91,9 @@ def make_plan(
             helps = {f"{w.runtime.name} takes {w.runtime.backends_help}" for w in wheels if w.runtime}
             raise UsageError(f"No wheel has a backend such as {backend.name!r}: {'; '.join(sorted(helps))}.")
     trials = [
-        Trial(model, wheel, backend, count)
+        Trial(model, case, wheel, backend, count)
         for model in models
+        for case in model.cases
         for wheel in wheels
         if wheel.runtime and model.is_for(wheel)
         for backend in [each for each in backends if _takes(wheel, each)]

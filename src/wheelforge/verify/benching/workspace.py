@@ -43,6 +43,11 @@ class Workspace:
                 f"Cannot copy to {self.shell.name}: {said.partition(chr(10))[0]}. {_OTHER_FOLDER}"
             )
 
+    def fetch(self, name: str, folder: Path) -> Path:
+        """A copy in `folder` of a file on the board, which is empty if there is none."""
+        (folder / name).write_bytes(self.shell.run(shlex.join(["cat", f"{self.folder}/{name}"])) or b"")
+        return folder / name
+
     def run(self, python: str, arguments: Sequence[str], timeout: float) -> Measurement | Failure | None:
         settings = " ".join(f"{name}={value}" for name, value in trials.ENVIRONMENT.items())
         command = shlex.join([f"{self.folder}/{trials.SCRIPT}", *arguments])

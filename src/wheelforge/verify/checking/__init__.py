@@ -1,6 +1,6 @@
 """Say whether anyone's wheels and libraries will work on a board."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -36,6 +36,7 @@ def check(
     board: str | Path | Board,
     *,
     models: Paths = (),
+    shape: Mapping[str, Sequence[int]] | None = None,
     run: bool = False,
     recipe: Paths = (),
     settings: Settings | None = None,
@@ -53,7 +54,7 @@ def check(
     from wheelforge.verify.checking.subjects import read_subjects
 
     profile, runtimes = load_board(board), Runtimes(recipe)
-    cases, subjects = read_all(as_list(models), runtimes), read_subjects(as_list(files), runtimes)
+    cases, subjects = read_all(as_list(models), runtimes, shape), read_subjects(as_list(files), runtimes)
     checked = []
     with CachedTrees(Context.of(settings, observer)) as trees:
         judge = Judge(profile, subjects, cases, runtimes, trees)

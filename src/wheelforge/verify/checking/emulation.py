@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from wheelforge._util.paths import resolve_inside
@@ -16,15 +17,18 @@ from wheelforge._util.versions import numbers
 from wheelforge.engine import host
 from wheelforge.targets.boards import Board, cores
 from wheelforge.targets.emulator import EmulatedRoot, Emulator
+from wheelforge.verify import on_target
 from wheelforge.verify.audit.contents import is_module, module_parts
 from wheelforge.verify.audit.findings import Finding, Level
 from wheelforge.verify.checking import trials
 from wheelforge.verify.checking.models import Model
 from wheelforge.verify.checking.numpy_abi import numpy_bound
+from wheelforge.verify.checking.references import References, compare, excuse
 from wheelforge.verify.checking.stand_in import StandIn
 from wheelforge.verify.checking.subjects import Subject
 from wheelforge.verify.checking.trials import Failure, Measurement
 from wheelforge.verify.probing import site_folders
+from wheelforge.verify.prove.compare import Reference
 
 _SECONDS = 600
 _NOT_THE_PACKAGE = {"test", "tests", "docs", "examples", "benchmarks", "setup"}
@@ -49,26 +53,25 @@ def try_out(
             machine = _EmulatedBoard(packages, board, stand_in, Path(scratch).resolve())
         except _CannotEmulate as reason:
             return [*findings, Finding("not known", "run", f"is not run: {reason}.", _ON_BOARD)], []
-        failure = machine.load()
-        if failure:
+        if failure := machine.load():
             return [*findings, failure], []
-        ran, found = [f"loaded on {board.own_target.cpu}"], []
+        ran, found = [f"loaded on {board.own_target.cpu}"], machine.doubts
         # The doubts that the run has ended: by their kind, and their subject if it is just one.
-        settled: set[tuple[str, str | None]] = {("load order", None), ("machine", None)}
-        if machine.has_boards_numpy():
+        settled: set[tuple[str, str | None]] = set() if found else {("load order", None)}
+        if machine.has_boards_numpy() and not found:
             settled.add(("NumPy API", None))
+        references = References((case for model in models for case in model.cases), stand_in.trees)
         for model in models:
-            name, failure = model.case.name, machine.run(model)
-            if failure:
-                found.append(failure)
-                if failure.level == "no":
-                    settled |= {(failure.kind, None), ("model", name), ("outputs", name)}
-                continue
-            ran.append(f"ran {name}" if model.case.reference else f"ran {name}, with no reference")
-            if board.cpu:
-                settled.add(("instructions", None))
-            if len(model.info.signatures) < 2:  # a run takes only the first
-                settled |= {("model", name), ("outputs", name)} if model.case.reference else {("model", name)}
+            name, results = model.case.name, [machine.run(model, references.of(case)) for case in model.cases]
+            ran += [
+                f"ran {case.name}" for case, failure in zip(model.cases, results, strict=True) if not failure
+            ]
+            found += (failures := list(filter(None, results)))
+            if noes := [each for each in failures if each.level == "no"]:
+                settled |= {("model", name), ("outputs", name), *((each.kind, None) for each in noes)}
+            elif not failures:
+                settled |= {("instructions", None)} if board.cpu else set()
+                settled |= set() if model.branches else {("model", name), ("outputs", name)}
     open_still = [
         each
         for each in findings
@@ -80,6 +83,7 @@ def try_out(
 class _EmulatedBoard:
     def __init__(self, packages: Sequence[Subject], board: Board, stand_in: StandIn, folder: Path) -> None:
         self._packages, self._board, self._stand_in, self._folder = packages, board, stand_in, folder
+        self.doubts: list[Finding] = []  # from a load that did not fail
         python, system, qemu = self._fetch()
         links = self._link_libraries([system, python])
         self._sites = [python / site.lstrip("/") for site in site_folders(str(board.python))]
@@ -157,25 +161,37 @@ class _EmulatedBoard:
                 if elf.soname and "/" not in elf.soname and not (libraries / elf.soname).exists():
                     (libraries / elf.soname).symlink_to(file)
         report = self._ask("load", json.dumps(request))
-        return self._finding(report, "fails to load") if isinstance(report, Failure) else None
+        if not isinstance(report, Failure):
+            return None
+        if not report.untried:
+            return self._finding(report, "fails to load")
+        self.doubts.append(self._finding(report, "has a module that does not import by itself"))
+        return None
 
-    def run(self, model: Model) -> Finding | None:
-        wheel, name, file = self._packages[0], model.case.name, model.info.file
+    def run(self, model: Model, reference: Reference) -> Finding | None:
+        wheel, case = self._packages[0], reference.case
         if model.delegates(wheel):
             cause = f"is not run: it needs {model.delegates(wheel)[0]} and its hardware."
-            return Finding("not known", "run", cause, _ON_BOARD, name)
-        inputs = trials.save_inputs(model, self._folder, "inputs.npz")
-        request = {"sites": ["site"], "model": str(file.absolute()), "inputs": inputs, "threads": 2}
-        report = self._ask(*trials.measure_arguments(wheel, **request))
+            return Finding("not known", "run", cause, _ON_BOARD, case.name)
+        inputs = reference.save_inputs(self._folder / "inputs.npz")
+        request = {"sites": ["site"], "model": str(case.file.absolute()), "inputs": inputs, "threads": 2}
+        report = self._ask(*trials.measure_arguments(wheel, signature=case.signature, **request))
         assert report
         if isinstance(report, Measurement):
-            wrong = trials.compare(model, report, self._board.own_target.cpu, self._folder)[1]
-            cause = "gives other outputs than its reference."
-            return Finding("no", "run", cause, wrong, name) if wrong else None
-        if report.of_inputs and not inputs:
-            cause = f"loads, and fails on blank inputs: {report.message}"
-            return Finding("not known", "run", cause, f"Put real inputs in {file.stem}.npz.", name)
-        return self._finding(report, "fails", name)
+            result = compare(reference, self._folder / on_target.OUTPUTS, self._board.own_target.cpu)
+            if result.status == "wrong":
+                return Finding(
+                    "no", "run", "gives other outputs than its reference.", str(result.problem), case.name
+                )
+            cause = "is not held to a reference."
+            return (
+                Finding("not known", "outputs", cause, result.problem, case.name) if result.problem else None
+            )
+        finding = self._finding(report, "fails", case.name)
+        if report.lacks_kernel and any(name in report.message for name in model.foreign):
+            return replace(finding, level="not known", remedy="Load a delegate or a library that has it.")
+        why = report.signal != "SIGILL" and excuse(reference, report)
+        return replace(finding, level="not known", remedy=why) if why else finding
 
     def has_boards_numpy(self) -> bool:
         """Whether the run has the NumPy that the board will have."""
@@ -204,7 +220,7 @@ class _EmulatedBoard:
             remedy = "The emulated system has another NumPy than the board will. Give that NumPy's wheel too."
         elif failure.of_loader and not self._stand_in.own_root:
             remedy = "The emulated system has only the basic libraries. Probe a copy of the board's root."
-        elif failure.timed_out:
+        elif failure.timed_out or failure.untried:
             remedy = _ON_BOARD
         else:
             level = "no"

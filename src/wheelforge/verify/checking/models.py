@@ -1,44 +1,66 @@
 """Whether a wheel can run the user's models, as far as its files tell."""
 
+import functools
+import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.errors import UsageError, WheelforgeError
-from wheelforge.models import Graph, ModelInfo, Tensor
+from wheelforge.models import Graph, ModelInfo, Operator, Tensor
 from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.runtimes.model_files import checked_file, function_in, needs_of, read_files
 from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.checking.board_system import BoardSystem
 from wheelforge.verify.checking.subjects import Subject
 from wheelforge.verify.checking.vendor import opened_findings
-from wheelforge.verify.prove.cases import Case, users_cases
+from wheelforge.verify.prove.cases import Case, Shapes, users_cases
 
 _TRY = "Try it with --run."
+_function_in = functools.cache(function_in)
 
 
 @dataclass(frozen=True)
 class Model:
     info: ModelInfo
     suffix: str  # of its format, whatever the file is called
-    case: Case
+    cases: tuple[Case, ...]  # one for each signature
+
+    @property
+    def case(self) -> Case:
+        return self.cases[0]
+
+    @property
+    def operators(self) -> Iterator[Operator]:
+        return (each for graph in self.info.graphs for each in graph.operators)
+
+    @property
+    def branches(self) -> bool:
+        """Whether a run leaves out some of its operators."""
+        return any(re.fullmatch(r"if|(\w+_)?case", each.name, re.IGNORECASE) for each in self.operators)
+
+    @property
+    def foreign(self) -> set[str]:
+        """The operators that are a vendor's or the user's own."""
+        return {each.name for each in self.operators if each.kind == "custom"} - set(self.info.provided)
 
     def is_for(self, subject: Subject) -> bool:
         return bool(subject.runtime and self.suffix in subject.runtime.suffixes)
 
     def delegates(self, subject: Subject) -> list[str]:
         """The vendors' libraries that it cannot run without."""
-        operators = {each.name for graph in self.info.graphs for each in graph.operators}
+        operators = {each.name for each in self.operators}
         opens = subject.runtime.opens if subject.runtime else {}
         return [name for name, opened in opens.items() if operators & set(opened.operators)]
 
 
-def read_all(given: Sequence[str | Path], runtimes: Runtimes) -> list[Model]:
+def read_all(given: Sequence[str | Path], runtimes: Runtimes, shapes: Shapes | None = None) -> list[Model]:
     """Read models of any runtime, and folders of them."""
     suffixes = [suffix for runtime in runtimes.all for suffix in runtime.suffixes]
     read = read_files(given, {suffix: runtimes.readers.get(suffix, _from_arrays) for suffix in suffixes})
-    cases = users_cases([info for _, info in read])
-    return [Model(info, suffix, case) for (suffix, info), case in zip(read, cases, strict=True)]
+    cases = itertools.groupby(users_cases([info for _, info in read], shapes), lambda case: case.checked)
+    return [Model(info, suffix, tuple(own)) for (suffix, info), (_, own) in zip(read, cases, strict=True)]
 
 
 def _from_arrays(file: Path) -> ModelInfo:
@@ -78,6 +100,6 @@ def model_findings(model: Model, subject: Subject, system: BoardSystem) -> Itera
         return
     vendors = {operator for opened in runtime.opens.values() for operator in opened.operators}
     needs = [need for need in needs_of([model.info]) if need["name"] not in vendors]
-    yield from (Finding(*each) for each in function_in(script, "judge")(needs, subject))
+    yield from (Finding(*each) for each in _function_in(script, "judge")(needs, subject))
     if "trim" in subject.label.split("."):
         yield Finding("not known", "model", "may not be among those that the wheel is trimmed to.", _TRY)

@@ -9,6 +9,7 @@ from wheelforge._util.paths import resolve_inside
 from wheelforge._util.versions import numbers
 from wheelforge.engine.context import Context
 from wheelforge.engine.execute import make
+from wheelforge.engine.step import Step
 from wheelforge.errors import WheelforgeError
 from wheelforge.inputs.unpack import Tree
 from wheelforge.targets.boards import Board
@@ -28,7 +29,7 @@ class CachedTrees(contextlib.ExitStack):
         self._hold = functools.cache(lambda: self.enter_context(self.cache.in_use()))
         self.get = functools.cache(self._get)
 
-    def _get(self, tree: Tree) -> Path | None:
+    def _get(self, tree: Step) -> Path | None:
         if not self._error:
             try:
                 self._hold()

@@ -1,8 +1,6 @@
 """What running a wheel takes, whether under QEMU or on the board itself."""
 
-import base64
 import json
-import math
 import re
 import shutil
 import signal
@@ -10,13 +8,11 @@ import stat
 import textwrap
 import zipfile
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from wheelforge.errors import WheelforgeError
 from wheelforge.verify import on_target
 from wheelforge.verify.audit.contents import installed_name
-from wheelforge.verify.checking.models import Model
 from wheelforge.verify.checking.subjects import Subject
 
 SCRIPT = "on_target.py"
@@ -28,7 +24,8 @@ ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 class Failure:
     message: str
     missing: str | None = None  # a module that was not found
-    of_inputs: bool = False  # the model loaded, and other inputs may run
+    lacks_kernel: bool = False  # so no other inputs would run
+    untried: bool = False  # what failed is our way of trying it, or may be
     of_numpy: bool = False
     of_loader: bool = False  # a library, or a version of one, was not found
     signal: str | None = None
@@ -44,7 +41,6 @@ class Measurement:
     first: float
     warmup: list[float]
     runs: list[float]
-    outputs: str  # an .npz file, in base64
     fallback: str | None
     emulator: str | None  # empty on real hardware, and None where nothing tells
     peak_bytes: int | None = None
@@ -67,18 +63,12 @@ def unpack(wheel: Subject, site: Path) -> None:
                 file.chmod(0o755 if member.external_attr >> 16 & stat.S_IXUSR else 0o644)
 
 
-def save_inputs(model: Model, folder: Path, name: str) -> str | None:
-    from wheelforge.verify.prove.compare import Reference  # slow to import
-
-    return Reference.of(model.case).save_inputs(folder / name) and name
-
-
 def measure_arguments(wheel: Subject, /, **settings: object) -> list[str]:
     """The script's arguments: one run with the runtime's defaults, unless `settings` say otherwise."""
     assert wheel.runtime
     backend = wheel.runtime.default_backend
     request = {"script": f"run-{wheel.runtime.name}.py", "backend": backend, "default_backend": backend}
-    once = {"library": backend, "options": {}, "warmup": 0, "runs": 0, "seconds": 0}
+    once = {"library": backend, "options": {}, "warmup": 0, "runs": 0, "seconds": 0, "signature": None}
     return ["measure", json.dumps({**request, **once, **settings})]
 
 
@@ -104,23 +94,3 @@ def read_report(output: bytes, errors: bytes, status: int) -> Measurement | Fail
         of_loader=bool(re.search("cannot open shared object|version `.*' not found", message)),
         **report["failure"],
     )
-
-
-def compare(model: Model, report: Measurement, way: str, scratch: Path) -> tuple[float | None, str | None]:
-    """The outputs' largest distance from the reference, and what is wrong with them. None for neither."""
-    from wheelforge.verify.prove.arrays import Arrays  # slow to import
-    from wheelforge.verify.prove.compare import Reference
-
-    reference, distance = Reference.of(model.case), None
-    if not reference.outputs:
-        return None, None
-    file = scratch / "outputs.npz"
-    file.write_bytes(base64.b64decode(report.outputs))
-    try:
-        outputs = Arrays.load(file).outputs
-        lenient = replace(reference, case=replace(model.case, tolerance=math.inf))
-        distance = lenient.hold(way, outputs).error
-        reference.hold(way, outputs)
-    except WheelforgeError as error:
-        return None if distance == math.inf else distance, str(error)
-    return distance, None

@@ -3,9 +3,10 @@
 import json
 import shutil
 import signal
-import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wheelforge._util.wheels import install
 from wheelforge.engine.step import Job, Phase, Step
@@ -16,9 +17,14 @@ from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.verify import on_target
 from wheelforge.verify.audit import Audit
-from wheelforge.verify.prove.cases import Case, CheckModels
+from wheelforge.verify.prove.cases import Case
+from wheelforge.verify.prove.gate import CheckModels
+from wheelforge.verify.prove.official import MakeReferences
 from wheelforge.verify.results import NotRun, Proof, Run
 from wheelforge.verify.verification import Verification
+
+if TYPE_CHECKING:
+    from wheelforge.verify.prove.compare import Reference
 
 # A program's exit status when the model loaded, and then failed on its inputs.
 _INPUTS_REFUSED = 3
@@ -40,25 +46,34 @@ class _Prove(Verification):
 
     cases: tuple[Case, ...]
     check: CheckModels | None
+    made: tuple[MakeReferences, ...]
     emulator: Emulator
 
-    def runnable(self, job: Job, not_run: list[NotRun]) -> list[Case]:
-        """The cases that need nothing but the runtime. The others are added to `not_run`."""
-        foreign, cases = self.check.foreign(job) if self.check else [], []
+    def references(self, job: Job, results: list[Run | NotRun]) -> "Iterator[Reference]":
+        """Those of the cases that need nothing but the runtime. The others are added to `results`."""
+        from wheelforge.verify.prove.compare import Reference  # slow to import
+
+        foreign = self.check.foreign(job) if self.check else []
+        folders = {step.official: job.path(step) for step in self.made}
         for case in self.cases:
             if foreign and case.checked is not None and foreign[case.checked]:
                 names = ", ".join(map(repr, foreign[case.checked]))
-                not_run.append(case.not_run(f"it needs a delegate or your own code for {names}"))
+                results.append(case.not_run(f"it needs a delegate or your own code for {names}"))
             else:
-                cases.append(case)
-        return cases
+                yield Reference.of(case, folders.get(case.official) if case.official else None)
+
+    def proof(self, system: dict[str, str], results: list[Run | NotRun]) -> Proof:
+        not_run = {each.model: each for each in results if isinstance(each, NotRun)}
+        runs = [each for each in results if isinstance(each, Run) and each.model not in not_run]
+        return Proof(cpu=self.emulator.target.cpu, system=system, runs=runs, not_run=list(not_run.values()))
 
 
-def _fails_on_zeros(case: Case, error: str, lacks_kernel: bool) -> NotRun:
+def _fails_on_zeros(reference: "Reference", error: str, lacks_kernel: bool) -> NotRun:
     if lacks_kernel:
-        raise WheelforgeError(f"{case.name} needs an operator or a type that this source lacks: {error}")
-    cause = textwrap.shorten(error.rpartition(f"status {_INPUTS_REFUSED}")[2], 200)
-    return case.not_run(f"on inputs of zeros it fails with {cause!r}; put real ones in {case.file.stem}.npz")
+        raise WheelforgeError(
+            f"{reference.case.name} needs an operator or a type that this source lacks: {error}"
+        )
+    return reference.case.not_run(reference.doubt)
 
 
 class ProveWheel(_Prove):
@@ -73,17 +88,14 @@ class ProveWheel(_Prove):
     existing: Existing | None = None
 
     def run(self, job: Job) -> Proof:
-        # Slow to import.
-        from wheelforge.verify.prove.arrays import Arrays
-        from wheelforge.verify.prove.compare import Reference
+        from wheelforge.verify.prove.arrays import Arrays  # slow to import
 
         root, site = job.path(self.root), job.work / "site"
         install(job.file(self.wheel), site)
-        not_run: list[NotRun] = []
-        references = [Reference.of(case) for case in self.runnable(job, not_run)]
+        results: list[Run | NotRun] = []
         models = [
-            (str(each.case.copy_in(job, f"model-{n}")), each.save_inputs(job.work / f"inputs-{n}.npz"))
-            for n, each in enumerate(references)
+            (str(each.case.copy_in(job)), each.save_inputs(job.work / f"inputs-{n}.npz"), each.case.signature)
+            for n, each in enumerate(self.references(job, results))
         ]
         request = {
             "wheel": job.file(self.wheel).name,
@@ -99,20 +111,20 @@ class ProveWheel(_Prove):
         python = emulated.python(root, self.python, sites, job.cache.bytecode)
         python.run(job, shutil.copy(on_target.__file__, job.work), "prove", exchange)
         report = json.loads(exchange.read_bytes())
-        runs = []
-        for reference, fields in zip(references, report["models"], strict=True):
+        # Read again, one at a time, since together they may not fit the memory.
+        for reference, fields in zip(self.references(job, []), report["models"], strict=True):
             case, said = reference.case, _ModelReport(**fields)
             if said.unsupported is not None:
-                not_run.append(case.not_run(said.unsupported))
+                results.append(case.not_run(said.unsupported))
             elif said.on_zeros is not None:
-                not_run.append(_fails_on_zeros(case, said.on_zeros, said.lacks_kernel))
+                results.append(_fails_on_zeros(reference, said.on_zeros, said.lacks_kernel))
             else:
                 for way in () if self.existing else case.ways.get(self.emulator.target.arch, ()):
                     if way not in said.outputs:
                         raise WheelforgeError(f"{way} took no part of {case.name}. Check the recipe's flags.")
                 for way, file in said.outputs.items():
-                    runs.append(reference.hold(way, Arrays.load(job.work / file).outputs))
-        return Proof(cpu=self.emulator.target.cpu, system=report["system"], runs=runs, not_run=not_run)
+                    results.append(reference.hold(way, Arrays.load(job.work / file).outputs))
+        return self.proof(report["system"], results)
 
 
 class ProveArchive(_Prove):
@@ -136,29 +148,30 @@ class ProveArchive(_Prove):
         programs = sorted(folder.glob("*"))
         if not programs:
             raise WheelforgeError(f"{self.programs} builds no program. Add one with add_executable.")
-        runs: list[Run] = []
-        not_run: list[NotRun] = []
-        for number, case in enumerate(self.runnable(job, not_run)):
-            if case.resized:
-                not_run.append(case.not_run("the archive's programs do not resize inputs"))
+        results: list[Run | NotRun] = []
+        for reference in self.references(job, results):
+            case = reference.case
+            if case.resized or case.signature:
+                reason = "do not resize inputs" if case.resized else "run only the first signature"
+                results.append(case.not_run(f"the archive's programs {reason}"))
                 continue
             try:
-                runs += self._run_programs(job, programs, case, case.copy_in(job, f"model-{number}"))
+                results += self._run_programs(job, programs, reference)
             except CommandError as error:
-                if case.reference or error.status not in (_INPUTS_REFUSED, -signal.SIGFPE):
+                if reference.inputs is not None or error.status not in (_INPUTS_REFUSED, -signal.SIGFPE):
                     raise
-                not_run.append(_fails_on_zeros(case, str(error), on_target.lacks_kernel(str(error))))
-        system = {self.toolchain.target.libc.name: self.toolchain.sysroot.release}
-        return Proof(cpu=self.emulator.target.cpu, system=system, runs=runs, not_run=not_run)
+                results.append(_fails_on_zeros(reference, str(error), on_target.lacks_kernel(str(error))))
+        return self.proof({self.toolchain.target.libc.name: self.toolchain.sysroot.release}, results)
 
-    def _run_programs(self, job: Job, programs: list[Path], case: Case, model: Path) -> list[Run]:
-        from wheelforge.verify.prove.compare import Reference
-
-        reference, inputs, outputs = Reference.of(case), job.work / "inputs.bin", job.work / "outputs.bin"
+    def _run_programs(self, job: Job, programs: list[Path], reference: "Reference") -> Iterator[Run | NotRun]:
+        model, inputs, outputs = (
+            reference.case.copy_in(job),
+            job.work / "inputs.bin",
+            job.work / "outputs.bin",
+        )
         inputs.write_bytes(reference.raw_inputs())
-        emulated, runs = self.emulator.root(job, [self.toolchain.sysroot]), []
+        emulated = self.emulator.root(job, [self.toolchain.sysroot])
         for program in programs:
             outputs.write_bytes(b"")
-            emulated.run(job, program, model, inputs if case.reference else "/dev/zero", outputs)
-            runs.append(reference.hold_raw(program.name, outputs.read_bytes()))
-        return runs
+            emulated.run(job, program, model, "/dev/zero" if reference.inputs is None else inputs, outputs)
+            yield reference.hold_raw(program.name, outputs.read_bytes())

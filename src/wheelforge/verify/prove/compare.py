@@ -1,6 +1,7 @@
 """Compare what the target computed with a model's reference."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,25 +12,51 @@ import numpy as np
 from wheelforge.errors import WheelforgeError
 from wheelforge.verify.prove.arrays import Array, Arrays, type_of
 from wheelforge.verify.prove.cases import Case
-from wheelforge.verify.results import Run
+from wheelforge.verify.prove.tolerance import Gap, Tolerance
+from wheelforge.verify.results import NotRun, Run
 
-_MASKED = 1e8  # values from here on stand for infinity, and say nothing of the others' size
+
+class WrongOutputs(WheelforgeError):
+    def __init__(self, message: str, distance: float | None = None) -> None:
+        super().__init__(message)
+        self.distance = distance
 
 
 @dataclass(frozen=True)
 class Reference:
     case: Case
-    inputs: list[Array] | None
-    outputs: list[Array]  # none where only a run is asked for
+    inputs: list[Array] | None  # None: zeros
+    outputs: list[Array]  # none where no reference can be had
+    noises: Sequence[Array] = ()  # of each output, from in_official.py
+    doubt: str = ""  # why equal outputs would prove nothing, and the next step
+    official: bool = False  # whether the outputs are ours, not the user's
 
     @classmethod
-    def of(cls, case: Case) -> Self:
-        if not case.reference:
-            return cls(case, None, [])
-        arrays = Arrays.load(case.reference)
-        if not arrays.outputs and case.checked is None:
+    def of(cls, case: Case, made: Path | None = None, trouble: str = "") -> Self:
+        """`made` is the folder of the case's MakeReferences, and `trouble` says why there is none."""
+        own = Arrays.load(case.reference) if case.reference else None
+        arrays, noise, failure = (
+            file if made and (file := made / f"{case.id}.{kind}").exists() else None
+            for kind in ("npz", "noise.npz", "txt")
+        )
+        noises = Arrays.load(noise).outputs if noise else []
+        if own and own.outputs:
+            return cls(case, own.inputs, own.outputs, noises)
+        if case.reference and case.checked is None:
             raise WheelforgeError(f"{case.reference.name} has no array named out0. Add the expected outputs.")
-        return cls(case, arrays.inputs, arrays.outputs)
+        if arrays:
+            ours = Arrays.load(arrays)
+            doubt = ""
+            if any(each.dtype.kind in "fc" and np.isnan(each).any() for each in ours.outputs):
+                doubt = f"it gives NaN, in the official runtime too. {case.ask_for_inputs}"
+            return cls(case, (own or ours).inputs, ours.outputs, noises, doubt, official=True)
+        doubt = f"no reference can be made: {trouble.rstrip('.') or 'no official runtime is pinned for it'}. "
+        doubt += f"Put inputs and the right outputs in {case.npz_name}."
+        if failure:
+            error = textwrap.shorten(failure.read_text(encoding="utf-8"), 200)
+            doubt = f"the official runtime fails on {'its' if own else 'made-up'} inputs with {error!r}. "
+            doubt += f"Put the right outputs in {case.npz_name}." if own else case.ask_for_inputs
+        return cls(case, own.inputs if own else None, [], doubt=doubt)
 
     def save_inputs(self, file: Path) -> str | None:
         if self.inputs is None:
@@ -40,7 +67,7 @@ class Reference:
     def raw_inputs(self) -> bytes:
         return b"".join(map(_raw, self.inputs or []))
 
-    def hold_raw(self, way: str, data: bytes) -> Run:
+    def hold_raw(self, way: str, data: bytes) -> Run | NotRun:
         """Like `hold`, for the bytes of all the outputs, one after another."""
         stream = io.BytesIO(data)
         try:
@@ -51,42 +78,50 @@ class Reference:
             raise self._wrong(way, f"gave too many bytes of output, {len(data)}")
         return self.hold(way, outputs)
 
-    def hold(self, way: str, outputs: Sequence[Array]) -> Run:
+    def hold(self, way: str, outputs: Sequence[Array]) -> Run | NotRun:
+        """Raises WrongOutputs, or gives NotRun where the outputs prove nothing."""
+        case, doubt = self.case, self.doubt
         if not self.outputs:
-            return Run(model=self.case.name, way=way, error=None, tolerance=None)
+            return case.not_run(doubt)
         found, expected = (
             [f"{type_of(array)}{list(array.shape)}" for array in side] for side in (outputs, self.outputs)
         )
         if found != expected:
             raise self._wrong(way, f"gave {', '.join(found) or 'no output'}, not {', '.join(expected)}")
-        # With a zero in front, since all the outputs may be empty.
-        errors = np.concatenate([[0], *map(_distances, outputs, self.outputs)])
-        limits = np.concatenate([[self.case.tolerance or 0], *map(self._limits, range(len(outputs)))])
-        over = errors > limits
-        worst = np.argmax(np.where(over, errors, 0) if over.any() else errors)
-        error, limit = float(errors[worst]), float(limits[worst])
-        if error > limit:
-            raise self._wrong(way, f"is {error:.3g} from the reference, over the tolerance of {limit:.3g}")
-        return Run(model=self.case.name, way=way, error=error, tolerance=limit)
+        worst = Gap(False, 0, case.tolerance or 0)
+        for number, (got, wanted) in enumerate(zip(outputs, self.outputs, strict=True)):
+            known = self.noises[number:] and self.noises[number].shape == wanted.shape
+            noise = self.noises[number] if known and number not in case.random else None
+            tolerance = Tolerance(case, number, wanted, noise)
+            gap = tolerance.widest_gap(got)
+            if gap.over and number in case.random:  # with a seed, they may well agree
+                doubt = f"out{number} follows from random numbers, so only its type and shape are checked."
+                continue
+            if tolerance.says_little:
+                doubt = (
+                    doubt
+                    or f"out{number} changes too much with rounding to be checked. {case.ask_for_inputs}"
+                )
+            worst = max(worst, gap)
+        if worst.over:
+            problem = f"is {worst.error:.3g} from the reference, over the tolerance of {worst.limit:.3g}"
+            raise self._wrong(way, problem, worst.error if worst.error < np.inf else None)
+        return (
+            case.not_run(doubt)
+            if doubt
+            else Run(model=case.name, way=way, error=worst.error, tolerance=worst.limit)
+        )
 
-    def _limits(self, number: int) -> Array:
-        """The error allowed in each value of an output, since kernels add and round in their own ways."""
-        expected, steps = self.outputs[number].ravel(), self.case.steps
-        floats = expected.dtype.kind in "fc"
-        if self.case.tolerance is not None or not (floats or (steps and steps[number])):
-            return np.full(expected.size, self.case.tolerance or 0)
-        sizes: Array = np.nan_to_num(np.abs(expected.astype(complex)), posinf=0)
-        largest = sizes[sizes < _MASKED].max(initial=0)
-        share = max(1e-3, 4 * float(np.finfo(expected.dtype).eps)) if floats else 0
-        shared = 0.03 * largest + 2 * steps[number] if steps else share / 10 * largest
-        limits: Array = share * sizes + shared + 1e-6
-        return limits
-
-    def _wrong(self, way: str, problem: str) -> WheelforgeError:
-        advice = "Check the recipe's patches and flags."
-        if self.case.reference and self.case.checked is not None:
-            advice = f"Check {self.case.reference.name}; a number named tolerance in it sets the limit."
-        return WheelforgeError(f"{self.case.name} ({way}) {problem}. {advice}")
+    def _wrong(self, way: str, problem: str, distance: float | None = None) -> WrongOutputs:
+        case, advice = self.case, "Check the recipe's patches and flags."
+        if self.official and case.official:
+            advice = (
+                f"The reference is from the official {case.official.name}. Use a newer runtime, or put "
+                f"your own arrays in {case.npz_name}; a number named tolerance in it sets the limit."
+            )
+        elif case.checked is not None:
+            advice = f"Check {case.npz_name}; a number named tolerance in it sets the limit."
+        return WrongOutputs(f"{case.name} ({way}) {problem}. {advice}", distance)
 
 
 def _raw(array: Array) -> bytes:
@@ -108,15 +143,3 @@ def _read_like(stream: io.BytesIO, like: Array) -> Array:
         return np.frombuffer(take(like.nbytes), like.dtype).reshape(like.shape)
     texts = [take(int.from_bytes(take(4), "little")) for _ in range(like.size)]
     return np.array(texts, bytes).reshape(like.shape)
-
-
-def _distances(found: Array, expected: Array) -> Array:
-    """The distance of each value. Other text, or a NaN on one side alone, is infinitely far."""
-    found, expected = found.ravel(), expected.ravel()
-    other = (found != expected) & ((found == found) | (expected == expected))
-    distances = np.where(other, np.inf, 0)
-    if found.dtype.kind != "S":
-        apart = np.abs(found[other].astype(complex) - expected[other].astype(complex))
-        least = int(found.dtype.kind in "iu")  # floats cannot tell large integers apart
-        distances[other] = np.where(np.isnan(apart), np.inf, np.maximum(apart, least))
-    return distances

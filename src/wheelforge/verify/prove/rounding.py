@@ -1,0 +1,54 @@
+"""What a model's graph says of how its outputs may differ between two runs that are both right."""
+
+import re
+
+from wheelforge.models import Graph, ModelInfo
+
+# The relative errors of rounding that a model's arithmetic may make, with room for their sums.
+_QUANTIZED, _HALF, SINGLE = 2**-8, 2**-10, 2**-16
+_NARROW = re.compile("u?int[248]")  # as weights, where no scale is in sight
+_RANDOM = re.compile("(?!stateless).*(random|multinomial|bernoulli|truncatednormal)", re.IGNORECASE)
+
+
+def grain(model: ModelInfo) -> float:
+    """That of its coarsest arithmetic. Weights that are only widened to floats add no error."""
+    widening = model.official.widening if model.official else ()
+    tensors = [
+        tensor
+        for graph in model.graphs
+        for each in graph.operators
+        for tensor in (graph.tensors[place] for place in each.inputs + each.outputs)
+        if not (each.name in widening and tensor.constant_bytes)
+    ]
+    if any(
+        each.quantization or (_NARROW.fullmatch(each.type) and each.constant_bytes > 64) for each in tensors
+    ):
+        return _QUANTIZED
+    return _HALF if any(each.type.endswith("float16") for each in tensors) else SINGLE
+
+
+def random_outputs(model: ModelInfo, graph: Graph) -> tuple[int, ...]:
+    entries = {0, *(each.graph for each in model.signatures)}
+    called = (
+        each for number, inner in enumerate(model.graphs) if number not in entries for each in inner.operators
+    )
+    if any(_RANDOM.match(each.name) for each in called):
+        return tuple(range(len(graph.outputs)))
+    random: set[int] = set()
+    for each in graph.operators:
+        if _RANDOM.match(each.name) or random.intersection(each.inputs):
+            random.update(each.outputs)
+    return tuple(number for number, place in enumerate(graph.outputs) if place in random)
+
+
+def steps(graph: Graph) -> tuple[float, ...]:
+    """Each output's quantization step. A float output that is made from quantized values has theirs."""
+    sources = {place: each.inputs[0] for each in graph.operators if each.inputs for place in each.outputs}
+
+    def step(place: int) -> float:
+        if graph.tensors[place].quantization:
+            return 1
+        source = graph.tensors[sources.get(place, place)].quantization
+        return source.scale if source and graph.tensors[place].type.startswith("float") else 0
+
+    return tuple(map(step, graph.outputs))
