@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections import Counter
 from importlib import import_module
@@ -12,9 +11,7 @@ from typing import Any
 import numpy as np
 
 _UNRESOLVED = "unresolved custom op"
-_TYPE = r"(type|float\d|int\d|complex\d|bool)"
-_NO_TYPE = re.compile(rf"(support|implement).*{_TYPE}|{_TYPE}.*(support|implement)", re.IGNORECASE)
-LACKING = ("not supported by this interpreter", "didn't find op", _UNRESOLVED, _NO_TYPE)
+LACKING = ("not supported by this interpreter", "didn't find op", _UNRESOLVED)
 # A board may have the other package too. The wheel under test comes first on the path.
 _NAMES = ("tflite_runtime", "ai_edge_litert", "tensorflow.lite.python")
 _PACKAGES = [name for at in sys.path for name in _NAMES if Path(at, *name.split(".")).is_dir()]

@@ -21,16 +21,15 @@ from pathlib import Path
 from typing import Any
 
 OUTPUTS = "outputs.npz"  # where `measure` leaves them, beside this script
+_TYPE, _SUPPORT = r"(\btype|float\d|int\d|complex\d|bool)", "(support|implement)"
+_NO_KERNEL = f"rebuild with this model|{_SUPPORT}.*{_TYPE}|{_TYPE}.*{_SUPPORT}"
 # What a module says when it is fine, but wants another to be imported first.
 _OF_ORDER = r"partially initialized|circular import|cannot import name|generic_type:|type not registered yet"
 
 
-def lacks_kernel(message: str, phrases: tuple[str | re.Pattern[str], ...] = ()) -> bool:
+def lacks_kernel(message: str, phrases: tuple[str, ...] = ()) -> bool:
     """Whether a runtime says that it lacks a kernel, which no inputs excuse. `phrases` are its own."""
-    return any(
-        phrase.lower() in message.lower() if isinstance(phrase, str) else phrase.search(message)
-        for phrase in ("rebuild with this model", *phrases)
-    )
+    return bool(re.search("|".join([_NO_KERNEL, *map(re.escape, phrases)]), message, re.IGNORECASE))
 
 
 def _infer(script: Any, model: str, inputs: Any, signature: str | None) -> Any:

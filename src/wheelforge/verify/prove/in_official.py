@@ -10,14 +10,15 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from itertools import repeat
+from itertools import cycle, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 _SECONDS = 300  # for one run
-_REPEATS = 8
+_NUDGES = (1, 1, 2, 2, 4, 4, 8, 8)  # in grains; the larger move what is stuck on a step of quantization
+_MASKED = 1e4  # values from here on stand for infinity, and say nothing of the others' size
 _WORDS = [b"the quick brown fox", b"12", b"jumps", b"3.5"]
 
 Run = Callable[[list[Any]], list[Any]]
@@ -45,9 +46,14 @@ def _is_signal(kind: Any, wanted: dict[str, Any]) -> bool:
     return bool(kind.kind in "iu" and kind.itemsize <= (2 if wanted["quantized"] else 1))
 
 
-def _nudged(array: Any, wanted: dict[str, Any], grain: float, random: np.random.RandomState) -> Any:
+def _nudged(
+    array: Any, wanted: dict[str, Any], grain: float, coarse: bool, random: np.random.RandomState
+) -> Any:
     if array.dtype.kind in "fc":
-        return np.asarray(array * (1 + grain * random.standard_normal(array.shape)), array.dtype)
+        sizes = np.abs(array)
+        if coarse:  # a step of quantization follows from the range, not from the value
+            sizes = sizes[sizes < _MASKED].max(initial=0) / 2
+        return np.asarray(array + grain * sizes * random.standard_normal(array.shape), array.dtype)
     if _is_signal(array.dtype, wanted):
         bounds, step = np.iinfo(array.dtype), grain * 256**array.itemsize / 2
         moved = np.rint(array + step * random.standard_normal(array.shape))
@@ -65,9 +71,9 @@ def _with_other_tokens(inputs: list[Any], wanted: list[dict[str, Any]]) -> Itera
 
 
 def _spread(run: Run, inputs: list[Any], outputs: list[Any], others: Iterator[list[Any]]) -> list[Any]:
-    """Each value's root mean square distance, over the other inputs that the model takes."""
+    """Each value's root mean square distance for a nudge of one grain, over the other inputs that run."""
     sums = [np.zeros(each.shape, np.float32) for each in outputs]
-    for changed in others:
+    for changed, grains in zip(others, cycle(_NUDGES)):
         if all(map(np.array_equal, changed, inputs)):
             continue
         try:
@@ -77,8 +83,8 @@ def _spread(run: Run, inputs: list[Any], outputs: list[Any], others: Iterator[li
         for total, found, first in zip(sums, moved, outputs, strict=True):
             if found.shape == first.shape and first.dtype.kind not in "SU":
                 wide = np.result_type(first, np.float32)
-                total += np.nan_to_num(np.abs(found.astype(wide) - first) ** 2, posinf=0)
-    return [np.sqrt(each / _REPEATS) for each in sums]
+                total += np.nan_to_num(np.abs(found.astype(wide) - first) ** 2 / grains**2, posinf=0)
+    return [np.sqrt(each / len(_NUDGES)) for each in sums]
 
 
 def _noise(output: Any, nudged: Any, by_tokens: Any, grain: float) -> Any:
@@ -114,7 +120,9 @@ def _attempt(script: dict[str, Any], model: dict[str, Any], attempt: int) -> Non
         sys.exit(1)
     beside.save(f"{place}.npz", outputs, inputs)
     grain, pairs = model["grain"], list(zip(inputs, wanted, strict=True))
-    nudges = ([_nudged(*pair, grain, random) for pair in pairs] for _ in range(_REPEATS))
+    nudges = (
+        [_nudged(*pair, grains * grain, model["quantized"], random) for pair in pairs] for grains in _NUDGES
+    )
     spreads = (_spread(run, inputs, outputs, each) for each in (nudges, _with_other_tokens(inputs, wanted)))
     beside.save(f"{place}.noise.npz", map(_noise, outputs, *spreads, repeat(grain)))
     sys.exit(any(each.dtype.kind in "fc" and np.isnan(each).any() for each in outputs))

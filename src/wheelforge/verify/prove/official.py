@@ -10,6 +10,7 @@ from wheelforge.inputs import catalog
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.models import Official
 from wheelforge.verify import on_target
+from wheelforge.verify.prove import rounding
 from wheelforge.verify.prove.cases import Case
 from wheelforge.verify.verification import Verification
 
@@ -38,6 +39,7 @@ class MakeReferences(Verification):
                     for each in case.inputs
                 ],
                 "grain": case.grain,
+                "quantized": case.grain == rounding.QUANTIZED,
                 "to": str(job.out / case.id),
                 "backend": self.official.backend,
                 "threads": 1,

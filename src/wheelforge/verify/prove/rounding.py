@@ -5,7 +5,7 @@ import re
 from wheelforge.models import Graph, ModelInfo
 
 # The relative errors of rounding that a model's arithmetic may make, with room for their sums.
-_QUANTIZED, _HALF, SINGLE = 2**-8, 2**-10, 2**-16
+QUANTIZED, _HALF, SINGLE = 2**-8, 2**-10, 2**-16
 _NARROW = re.compile("u?int[248]")  # as weights, where no scale is in sight
 _RANDOM = re.compile("(?!stateless).*(random|multinomial|bernoulli|truncatednormal)", re.IGNORECASE)
 
@@ -23,7 +23,7 @@ def grain(model: ModelInfo) -> float:
     if any(
         each.quantization or (_NARROW.fullmatch(each.type) and each.constant_bytes > 64) for each in tensors
     ):
-        return _QUANTIZED
+        return QUANTIZED
     return _HALF if any(each.type.endswith("float16") for each in tensors) else SINGLE
 
 
