@@ -33,9 +33,9 @@ from .runtimes.recipe_files import list_recipes as list_recipes
 from .settings import Settings as Settings
 from .settings import load_settings as load_settings
 from .targets.boards import Board as Board
+from .targets.boards.saving import save_board as save_board
 from .targets.boards.store import list_boards as list_boards
 from .targets.boards.store import load_board as load_board
-from .targets.boards.store import save_board as save_board
 from .verify.benching import BenchResult as BenchResult
 from .verify.benching import bench as bench
 from .verify.checking import CheckResult as CheckResult

@@ -1,5 +1,7 @@
+import io
 import json
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ import pinned
 import wheelforge
 from helpers import WHEELFORGE, cli, delivered
 from wheelforge.engine.cache import Cache
+from wheelforge.engine.sharing import entries
 from wheelforge.pipeline.export import cache_export, cache_import
 
 NO_NETWORK = ["unshare", "--map-root-user", "--net", *WHEELFORGE]
@@ -17,11 +20,11 @@ NO_NETWORK = ["unshare", "--map-root-user", "--net", *WHEELFORGE]
 def test_an_export_holds_the_downloads_and_what_is_compiled(sourced, fetched, monkeypatch):
     wheelforge.build(sourced, python="3.11")
     done = cli("cache", "export", sourced, "--python=3.11", "--to", "à part.zip", "--json")
-    entries = json.loads(done.stdout)["entries"]
-    assert entries.keys() == {"download", "core", "pack", "bind"}
+    written = json.loads(done.stdout)["entries"]
+    assert written.keys() == {"download", "core", "pack", "bind"}
 
     monkeypatch.setenv("WHEELFORGE_CACHE", "other")
-    assert cache_import("à part.zip").entries == entries
+    assert cache_import("à part.zip").entries == written
     plan = wheelforge.plan(sourced, python="3.11")
     assert {step.step.split()[0] for step in plan.steps if step.will_run} == {"tree", "audit", "prove"}
     fetched("aarch64", "3.11", kinds=["tree"])  # the slow test below unpacks them
@@ -49,16 +52,21 @@ def test_an_empty_machine_with_no_network_builds_from_an_export(sourced, monkeyp
         (["export", "tiny", "--offline"], 1, "not in the cache, and this build is offline"),
         (["export", "tiny", "--host=armv7l"], 2, "It is pinned for x86_64 and aarch64"),
         (["export", "tiny", "--to=no/such/folder.zip"], 2, "Cannot write no/such/folder.zip"),
-        (["export", "tiny", "--to=tiny"], 2, "tiny is not a file"),
+        (["export", "tiny", "--to=tiny"], 2, "tiny is not a regular file"),
+        (["export", "tiny", "--to=tiny/recipe.toml"], 2, "recipe.toml, which is not an export"),
+        (["export", "tiny", "--to=tiny/photos.zip"], 2, "photos.zip, which is not an export"),
         (["import", "absent.zip"], 2, "Cannot read absent.zip"),
         (["import", "wheelforge-cache.zip"], 2, "not from wheelforge"),
     ],
 )
 def test_a_failure_says_why_and_keeps_the_earlier_export(tiny, arguments, status, message):
-    Path("wheelforge-cache.zip").write_text("earlier")
+    entries.write(stream := io.BytesIO(), Cache(Path("cache")), [])
+    Path("wheelforge-cache.zip").write_bytes(earlier := stream.getvalue()[:-10])
+    with zipfile.ZipFile(tiny / "photos.zip", "w") as archive:
+        archive.writestr("cat.jpg", "A cat")
     done = cli("cache", *(tiny if word == "tiny" else word for word in arguments))
     assert (done.returncode, message in done.stderr) == (status, True), done.stderr
-    assert [file.read_text() for file in Path().iterdir() if file.is_file()] == ["earlier"]
+    assert [file.read_bytes() for file in Path().iterdir() if file.is_file()] == [earlier]
 
 
 def test_an_export_for_another_host_asks_for_that_hosts_tools(tiny):

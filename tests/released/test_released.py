@@ -16,7 +16,6 @@ from wheelforge.engine.execute import make
 from wheelforge.inputs.fetch import Download
 from wheelforge.pipeline.record import Record
 from wheelforge.release.intake import read_record
-from wheelforge.targets.boards.store import profile_text
 
 HERE = Path(__file__).parent
 WHEEL = "tiny-1.0-cp311-cp311-manylinux_2_17_aarch64.whl"
@@ -84,7 +83,8 @@ def test_the_records_publish_as_they_did():
 def test_profiles_open_whole(name, cpu):
     board = wheelforge.load_board(HERE / name)
     assert board.cpu == cpu
-    assert tomllib.loads(profile_text(board)) == tomllib.loads((HERE / name).read_text())
+    wheelforge.save_board(board, "again.toml")
+    assert tomllib.loads(Path("again.toml").read_text()) == tomllib.loads((HERE / name).read_text())
     assert wheelforge.plan("./tiny", board=board).files[-1].python == board.python
 
 

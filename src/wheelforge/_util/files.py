@@ -11,7 +11,8 @@ from pathlib import Path
 
 from filelock import BaseFileLock
 
-from wheelforge.errors import UsageError
+from wheelforge._util.paths import user_path
+from wheelforge.errors import UsageError, cannot
 
 _LITTER = {"__pycache__", ".git", ".DS_Store"}
 
@@ -46,6 +47,23 @@ def copy_files(path: Path, folder: Path) -> Path:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, folder / name)
     return folder / path.name
+
+
+def output_file(given: str | Path, flag: str, kind: str, is_ours: Callable[[bytes], object]) -> Path:
+    """The file that `flag` names, past any links. It must be new, empty, or of our `kind` by its start."""
+    file = Path(os.path.realpath(user_path(given)))
+    if os.path.lexists(file):
+        if not file.is_file():
+            raise UsageError(f"{given} is not a regular file. Give {flag} a file's name.")
+        with cannot("read", f"Give {flag} another name."), file.open("rb") as stream:
+            start = stream.read(1 << 20)
+        if start and not is_ours(start):
+            raise UsageError(
+                f"This would overwrite {file}, which is not {kind}. Give {flag} another name, or remove it."
+            )
+    if not (os.path.isdir(file.parent) and os.access(file.parent, os.W_OK)):  # noqa: PTH112 (Path's own can raise)
+        raise UsageError(f"Cannot write {given}. Give {flag} a file in a folder that you may write to.")
+    return file
 
 
 @contextlib.contextmanager

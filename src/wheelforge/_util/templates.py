@@ -1,16 +1,20 @@
 """Render HTML pages, in which users' text stays text."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
 from rich.filesize import decimal
 
-from wheelforge._util.files import replacing
-from wheelforge._util.paths import user_path
+from wheelforge._util.files import output_file, replacing
 from wheelforge._util.printing import printable
-from wheelforge.errors import UsageError, cannot
+from wheelforge.errors import cannot
+
+# How the pages of `inspect` and `bench` start, in every release.
+_HEAD = b"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
 
 def environment(*folders: Path | str) -> jinja2.Environment:
@@ -26,15 +30,12 @@ def environment(*folders: Path | str) -> jinja2.Environment:
 
 
 def page_path(given: str | Path) -> Path:
-    """Where --html may go. Only a page is replaced, since `--html *.model` names the first model."""
-    file = Path(os.path.realpath(user_path(given)))
-    if os.path.lexists(file) and not file.is_file():
-        raise UsageError(f"{file} is not a regular file. Give --html a name that ends in .html.")
-    if os.path.lexists(file) and file.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"The page would overwrite {file}. Give --html a name that ends in .html.")
-    if not (os.path.isdir(file.parent) and os.access(file.parent, os.W_OK)):  # noqa: PTH112 (Path's own can raise)
-        raise UsageError(f"Cannot write {given}. Give --html a file in a folder that you may write to.")
-    return file
+    """Where --html may go. Only our own page is replaced, since `--html *.model` names the first model."""
+    return output_file(given, "--html", "a page from wheelforge", _is_page)
+
+
+def _is_page(start: bytes) -> bool:
+    return start.replace(b"\r", b"").lstrip().startswith(_HEAD)
 
 
 def write_page(file: Path, parts: Iterable[str]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from wheelforge._util.files import replacing
+from wheelforge._util.files import output_file, replacing
 from wheelforge._util.paths import user_path
 from wheelforge.engine.context import Context, Observer
 from wheelforge.engine.execute import make
@@ -54,8 +54,7 @@ def cache_export(
     planned = request.plan(tools)  # a bad request is refused before anything starts
     if any(goal.awaits for goal in planned.goals):
         raise UsageError("A project says what it requires only as it builds. Build it once, then export.")
-    if file.exists() and not file.is_file():
-        raise UsageError(f"{file} is not a file. Give --to a name such as {DEFAULT_FILE}.")
+    place = output_file(to, "--to", "an export", entries.starts_as_ours)
     goals = planned.steps
 
     def can_go(step: Step) -> bool:
@@ -67,7 +66,7 @@ def cache_export(
 
     with contextlib.ExitStack() as held:
         with cannot(f"write {file}", _OTHER):  # an earlier export stays until the new one is whole
-            stream = held.enter_context(held.enter_context(replacing(file)).open("wb"))
+            stream = held.enter_context(held.enter_context(replacing(place)).open("wb"))
         held.enter_context(cache.in_use())
         if probe := request.probe:
             make([probe], context)

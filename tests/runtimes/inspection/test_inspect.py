@@ -169,6 +169,13 @@ def test_a_folder_of_models_is_refused():
     assert "Name one" in done.stderr
 
 
+def test_a_page_takes_the_place_of_an_earlier_one():
+    for name in ("first.tflite", "second.tflite"):
+        one_operator(name)
+        wheelforge.inspect(name, html="m.html")
+        assert f"<title>{name}" in Path("m.html").read_text()
+
+
 def test_names_cannot_drive_the_terminal_or_break_its_encoding():
     one_operator("m.tflite", code=custom("a\x1b[2J\x9b\nb"), tensor={"Name": "\u202e入力"})
     text = cli("inspect", "m.tflite", env=os.environ | {"PYTHONIOENCODING": "latin-1"}).stdout
@@ -181,7 +188,8 @@ def test_names_cannot_drive_the_terminal_or_break_its_encoding():
     [
         ("m.tflite", r"would overwrite \S+/m\.tflite"),
         ("soft.html", r"would overwrite \S+/m\.tflite"),
-        ("hard.html", "would overwrite the model"),
+        ("hard.html", "not a page from wheelforge"),
+        ("mine.html", "not a page from wheelforge"),
         ("other.tflite", r"would overwrite \S+/other\.tflite"),
         ("other.onnx", r"would overwrite \S+/other\.onnx"),
         ("pipe", "not a regular file"),
@@ -192,7 +200,8 @@ def test_names_cannot_drive_the_terminal_or_break_its_encoding():
 def test_where_the_page_cannot_go(target, message):
     one_operator("m.tflite")
     one_operator("other.tflite")
-    Path("other.onnx").touch()
+    Path("other.onnx").write_text("A model")
+    Path("mine.html").write_text("<!doctype html>\n<p>My own page")
     Path("soft.html").symlink_to("m.tflite")
     Path("hard.html").hardlink_to("m.tflite")
     os.mkfifo("pipe")
@@ -204,11 +213,12 @@ def test_an_interrupted_page_leaves_the_old_one(monkeypatch):
     def interrupt(graph):
         raise KeyboardInterrupt
 
+    wheelforge.inspect(PROOF / "cnn_int8.tflite", html="m.html")
+    old = Path("m.html").read_text()
     monkeypatch.setattr(drawing, "draw", interrupt)
-    Path("m.html").write_text("old")
     with pytest.raises(KeyboardInterrupt):
         wheelforge.inspect(PROOF / "cnn_int8.tflite", html="m.html")
-    assert {file.name: file.read_text() for file in Path().iterdir()} == {"m.html": "old"}
+    assert {file.name: file.read_text() for file in Path().iterdir()} == {"m.html": old}
 
 
 def test_other_commands_do_not_import_the_reader_or_the_templates():

@@ -6,7 +6,8 @@ from packaging import tags
 
 from helpers import cli
 from wheelforge import UsageError
-from wheelforge.targets.boards.store import list_boards, load_board, save_board
+from wheelforge.targets.boards.saving import save_board
+from wheelforge.targets.boards.store import list_boards, load_board
 from wheelforge.targets.tags import accepted_tags
 from wheelforge.verify.probing import this_machine
 

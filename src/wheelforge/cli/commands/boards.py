@@ -38,18 +38,22 @@ def list_boards(as_json: bool) -> None:
 @_ssh_config
 def probe(source: str, out: str | None, python: str | None, ssh_config: str | None, as_json: bool) -> None:
     """Write the profile of a board, or of a copy of its root folder, for --board."""
-    from wheelforge.targets.boards import store  # slow to import
+    from wheelforge.targets.boards import saving  # slow to import
 
+    file = None if out is None else saving.profile_file(out)
     board = wheelforge.probe(source, python=python, ssh_config=ssh_config)
-    if out is not None:
+    if out is not None and file:
         # Its name reaches build records, which get published. A host's name or address should not.
-        board = board.model_copy(update={"name": Path(out).stem})
-        store.save_board(board, out)
-        echo(f"{board.name}: {board.summary}\nWrote {click.format_filename(out)}.", err=True)
+        changed = saving.save_probed(board.model_copy(update={"name": Path(out).stem}), file)
+        board, note = (
+            wheelforge.load_board(file),
+            f", and changed its {', '.join(changed)}" if changed else "",
+        )
+        echo(f"{board.name}: {board.summary}\nWrote {click.format_filename(out)}{note}.", err=True)
     if as_json:
         print_json(board=board.model_dump(mode="json"))
     elif out is None:
-        click.echo(store.profile_text(board).encode(), nl=False)
+        click.echo(saving.probed_text(board).encode(), nl=False)
 
 
 @main.command()

@@ -63,6 +63,11 @@ def write(stream: IO[bytes], cache: Cache, keys: Iterable[str]) -> None:
             )
 
 
+def starts_as_ours(start: bytes) -> bool:
+    """Whether a file, even one that is cut short, is from `write`: a zip's first name is at byte 30."""
+    return start.startswith(b"PK") and start.startswith(_INDEX.encode(), 30)
+
+
 class EntryFile:
     """Reads a file of entries, and checks all that it says."""
 

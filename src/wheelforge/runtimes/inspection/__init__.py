@@ -72,8 +72,6 @@ def _write_page(given: str | Path, found: Inspection, model: ModelInfo) -> None:
     from wheelforge.runtimes.inspection import drawing, text
 
     file = templates.page_path(given)
-    if file.exists() and file.samefile(model.file):
-        raise UsageError(f"The page would overwrite the model {file}. Give --html another name.")
     page = templates.environment(Path(__file__).parent).get_template("page.html")
     templates.write_page(file, page.generate(found=found, model=model, text=text, draw=drawing.draw))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from wheelforge._util.documents import check_format, field_name, read_toml, validate
 from wheelforge._util.paths import user_path
-from wheelforge.errors import UsageError, cannot, unknown
+from wheelforge.errors import UsageError, unknown
 from wheelforge.targets.boards import FOLDER, FORMAT, Board
 from wheelforge.targets.target import targets
 
@@ -39,28 +39,14 @@ def load_board(board: str | Path | Board) -> Board:
     if board and file.is_dir():
         raise UsageError(f"{file} is a folder. Make a profile of it with `wheelforge probe`, and give that.")
     if file.is_file() or len(file.parts) > 1 or file.suffix.lower() == ".toml":
-        return _read_profile(file)
+        return profile_of(read_toml(file), file)
     raise UsageError(
         unknown("board", str(board), _built_in())
         + " `wheelforge list boards` shows all; a profile's path works too."
     )
 
 
-def _read_profile(file: Path) -> Board:
-    table = read_toml(file)
+def profile_of(table: dict[str, Any], file: Path) -> Board:
     check_format(table, FORMAT, file)
     unnamed = {} if "name" in map(field_name, table) else {"name": file.stem}
     return validate(Board, unnamed | table, file, file.absolute().parent)
-
-
-def profile_text(board: Board) -> str:
-    """The text of a profile file. What is not known is left out."""
-    import tomli_w  # only a probe needs it
-
-    facts = board.model_dump(mode="json", exclude_defaults=True)
-    return tomli_w.dumps({"format": FORMAT} | {key.replace("_", "-"): value for key, value in facts.items()})
-
-
-def save_board(board: Board, file: str | Path) -> None:
-    with cannot(f"write {file}", "Give another file with --out."):
-        user_path(file).write_text(profile_text(board), encoding="utf-8")
