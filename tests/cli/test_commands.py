@@ -1,8 +1,10 @@
 import json
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from helpers import cli
+from helpers import WHEELFORGE, cli
 
 
 def test_list_recipes():
@@ -77,3 +79,24 @@ def test_a_cache_path_that_cmake_cannot_take_is_refused(monkeypatch):
 def test_cache_commands(tmp_path):
     assert str(tmp_path / "cache") in cli("cache", "info").stdout
     assert json.loads(cli("cache", "prune", "--all", "--json").stdout)["bytes"] == 0
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "cache info",
+        "cache info --json",
+        "list boards",
+        "list boards --json",
+        "build tflight --json",
+        "--help",
+    ],
+)
+def test_a_full_disk_under_the_output_is_an_error(arguments):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*WHEELFORGE, *arguments.split()], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert (done.returncode, "No space left" in done.stderr) == (1, True)
+    assert all(line.startswith("error: ") for line in done.stderr.splitlines()), done.stderr
+    assert ("tflight" in done.stderr) == ("tflight" in arguments)

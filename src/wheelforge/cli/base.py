@@ -4,6 +4,7 @@ import atexit
 import dataclasses
 import gc
 import json
+import os
 import re
 import signal
 import sys
@@ -99,18 +100,38 @@ class _Command(click.Command):
         except BrokenPipeError:
             raise  # click ends quietly
         except (wheelforge.WheelforgeError, OSError) as error:
+            _flush()  # fails again if the output is the trouble, which the group then tells
             result = error.result if isinstance(error, wheelforge.BuildError) else None
-            if context.params["as_json"]:
-                print_json(**(vars(result) if result else {}), error=str(error))
-            elif result and result.artifacts:
-                echo(reports.builds.summary(result))
-            echo(f"error: {error}", err=True)
+            try:
+                if context.params["as_json"]:
+                    print_json(**(vars(result) if result else {}), error=str(error))
+                elif result and result.artifacts:
+                    echo(reports.builds.summary(result))
+            finally:
+                echo(f"error: {error}", err=True)
             sys.exit(getattr(error, "exit_status", 1))
 
 
 class _Group(click.Group):
     command_class = _Command
     group_class = type
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            try:
+                return super().main(*arguments, **options)
+            finally:
+                _flush()
+        except OSError as error:  # the commands have told of all others
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try again as it exits
+            advice = "Free some space, or send it elsewhere."
+            echo(f"error: Cannot write to standard output: {error.strerror}. {advice}", err=True)
+            sys.exit(1)
+
+
+def _flush() -> None:
+    if sys.stdout:
+        sys.stdout.flush()
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
