@@ -39,6 +39,16 @@ def test_published_sources_serve_when_their_origins_are_gone(pins, server, site,
         assert sha256(file.read_bytes()) == pin.sha256
 
 
+def test_a_source_that_was_cut_short_is_mended(pins, tmp_path):
+    publish("dist", to="site", sources=True)
+    file = tmp_path / "site/sources" / mirror_name(pins[0].locations[0])
+    file.write_bytes(file.read_bytes()[:5])
+    assert (publish("dist", to="site", sources=True).sources, sha256(file.read_bytes())) == (
+        1,
+        pins[0].sha256,
+    )
+
+
 def test_a_mirror_that_lacks_a_file_is_passed_over(pins, site, tmp_path):
     download(pins[0], tmp_path / "file", load_settings(source_mirror=site.url), lambda *_: None)
     assert (len(site.seen), sha256((tmp_path / "file").read_bytes())) == (1, pins[0].sha256)

@@ -108,6 +108,56 @@ def test_other_bytes_under_a_published_name_are_refused(lost):
     assert snapshot("site") == before
 
 
+def contents(folder):
+    return {name: data for name, (data, _) in snapshot(folder).items()}
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+@pytest.mark.parametrize(
+    "pattern", ["*.whl", "*.tar.gz", "*.record.json", "*.metadata", "*-index.json", "*.*"]
+)
+def test_publishing_again_mends_what_was_cut_short(pattern, share):
+    wheel(), archive()
+    publish("dist", to="site")
+    before = contents("site")
+    for file in Path("site").rglob(pattern):
+        os.truncate(file, int(file.stat().st_size * share))
+    assert contents("site") != before
+    assert (publish("dist", to="site").notes, contents("site")) == ([], before)
+
+
+def test_a_cut_record_gives_way_to_that_of_a_later_build():
+    record = f"{wheel().name}.record.json"
+    publish("dist", to="site")
+    os.truncate(Path("site/files", record), Path("dist", record).stat().st_size - 3)
+    wheel(steps=[{"step": "core", "of": "demo", "key": "later", "seconds": 2}])
+    publish("dist", to="site")
+    download("demo", arch="arm64", python="3.11", settings=load_settings(from_="site", out="got"))
+    assert contents("got") == contents("dist")
+
+
+def test_a_cut_index_loses_no_earlier_file_that_is_whole():
+    kept, damaged, new = wheel(folder="old"), wheel("1.1", folder="old"), wheel("1.2")
+    publish("old", to="site")
+    for file in ("wheelforge-index.json", f"files/{damaged.name}"):
+        os.truncate(Path("site", file), 40)
+    (note,) = publish("dist", to="site").notes
+    assert note.startswith(f"{damaged.name} is damaged")
+    files = json.loads(Path("site/wheelforge-index.json").read_text())["files"]
+    assert [each["file"] for each in files] == [kept.name, new.name]
+
+
+@pytest.mark.parametrize("end", ["", ".record.json", ".metadata"])
+def test_a_whole_file_that_was_put_in_a_site_is_never_replaced(end):
+    name = wheel().name + end
+    publish("dist", to="site")
+    Path("site/files", name).write_text("{}")
+    before = snapshot("site")
+    with pytest.raises(WheelforgeError, match=f"never changes:\n  {name}\n"):
+        publish("dist", to="site")
+    assert snapshot("site") == before
+
+
 def test_an_unproved_wheel_needs_leave():
     wheel(), wheel(python="3.8", proof=UNPROVED)
     done = cli("publish", "dist", "--to", "site")

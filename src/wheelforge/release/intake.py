@@ -13,7 +13,7 @@ from wheelforge.release.index import Entry
 from wheelforge.release.transfer import TransferObserver, counted
 
 MAX_FILE_BYTES = 4 << 30  # what `download` takes
-_SUFFIXES = (".whl", ".tar.gz")
+SUFFIXES = (".whl", ".tar.gz")
 MAX_NAMED = 10  # files in one message
 
 
@@ -27,7 +27,7 @@ def read_folders(
     unproved = []
     for path in counted("check", paths, observer):
         record = read_record(path)
-        entries[path] = _entry(path, record)
+        entries[path] = entry_of(path, record)
         first = by_name.setdefault(path.name, path)  # each job of a matrix may deliver the same sdist
         if entries[first].sha256 != record.sha256:
             raise UsageError(f"{first} and {path} have one name, but differ. Remove one.")
@@ -59,14 +59,14 @@ def _delivered(folder: Path) -> list[Path]:
     with cannot(f"read {folder}", "Give the --out folder of a build."):
         # Names that start with a dot are half-written files, or what macOS adds to a copy.
         paths = sorted(
-            p for p in folder.iterdir() if p.name.endswith(_SUFFIXES) and not p.name.startswith(".")
+            p for p in folder.iterdir() if p.name.endswith(SUFFIXES) and not p.name.startswith(".")
         )
     if not paths:
         raise UsageError(f"{folder} has no wheel or archive. Give the --out folder of a build.")
     return paths
 
 
-def _entry(path: Path, record: Record) -> Entry:
+def entry_of(path: Path, record: Record) -> Entry:
     if record.file != path.name:
         raise UsageError(f"{path} was built as {record.file}. Give it and its record their names back.")
     size = path.stat().st_size

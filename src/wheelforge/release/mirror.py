@@ -21,7 +21,11 @@ def lacking(
     files: Iterable[Path], store: Store, context: Context, observer: TransferObserver
 ) -> Iterator[list[Upload]]:
     """Fetch the downloads that `store` lacks into the cache. The others may be gone from their origins."""
-    steps = {name: Download.of(pin) for name, pin in _pins(files).items() if not store.has(SOURCES, name)}
+    steps = {
+        name: Download.of(pin)
+        for name, pin in _pins(files).items()
+        if not store.has(SOURCES, name, pin.stored.sha256)
+    }
     states: list[str] = []
 
     def count(event: Event) -> None:

@@ -1,7 +1,7 @@
 """Add built files to a site or a release."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,24 +46,25 @@ def publish(
     files = intake.read_folders([Path(each) for each in folders], allow_unproved, observer)
     with contextlib.ExitStack() as stack:
         listed = stack.enter_context(store.opened())
-        _refuse_changes(files.values(), listed, store)
         new = [path for path in files if not _is_whole(listed.get(path.name), store)]
+        uploads = [Upload(FILES, path.name, path, files[path].sha256) for path in new]
+        changed = {e.file for e in files.values() if listed.get(e.file, e).sha256 != e.sha256}
+        if changed := changed | {each.name for each in uploads if store.has_other(each)}:
+            raise _would_change(sorted(changed), store)
         pinned: list[Upload] = []
         if sources:
             from wheelforge.release import mirror  # slow to import
 
             pinned = stack.enter_context(mirror.lacking(files, store, context, observer))
-        uploads = [Upload(FILES, path.name, path, files[path].sha256) for path in new]
         store.check_room([*uploads, *pinned], beside=len(new) * len(store.suffixes))
-        added = [_add(path, files[path], store) for path in counted("publish", new, observer)]
-        for each in counted("publish the sources", pinned, observer):
-            store.add(each)
+        added = [_add(path, files[path], listed, store) for path in counted("publish", new, observer)]
+        mirrored = sum(store.add(e) == e.sha256 for e in counted("publish the sources", pinned, observer))
         notes = store.finish(listed, added)
     names = {entry.file for entry in added}
     unchanged = [path.name for path in files if path.name not in names]
     indexes = {index.simple_folder(entry.channel) for entry in files.values() if entry.package}
     on_site = sorted(indexes) if index.METADATA in store.suffixes else []  # only a site serves pip
-    return Published(store.address, sorted(names), unchanged, on_site, len(pinned), notes)
+    return Published(store.address, sorted(names), unchanged, on_site, mirrored, notes)
 
 
 def _store(to: str | Path, settings: Settings, observer: TransferObserver) -> Store:
@@ -80,16 +81,6 @@ def _store(to: str | Path, settings: Settings, observer: TransferObserver) -> St
     raise UsageError("--to takes a folder or github:OWNER/REPO@TAG. Publish to a folder, and serve that.")
 
 
-def _refuse_changes(entries: Iterable[Entry], listed: Mapping[str, Entry], store: Store) -> None:
-    def published_hash(name: str) -> str | None:
-        if name in listed:
-            return listed[name].sha256
-        return store.hash_of(FILES, name) if store.has(FILES, name) else None
-
-    if names := [entry.file for entry in entries if published_hash(entry.file) not in (None, entry.sha256)]:
-        raise _would_change(names, store)
-
-
 def _would_change(names: Sequence[str], store: Store) -> WheelforgeError:
     return WheelforgeError(
         f"{store.address} has other bytes under these names, and a published file never changes:"
@@ -99,10 +90,13 @@ def _would_change(names: Sequence[str], store: Store) -> WheelforgeError:
 
 
 def _is_whole(entry: Entry | None, store: Store) -> bool:
-    return entry is not None and all(store.has(FILES, entry.file + end) for end in ("", *entry.beside))
+    if not entry:
+        return False
+    hashes = {"": entry.sha256, **entry.beside}
+    return all(store.has(FILES, entry.file + end, sha256) for end, sha256 in hashes.items())
 
 
-def _add(path: Path, entry: Entry, store: Store) -> Entry:
+def _add(path: Path, entry: Entry, listed: Mapping[str, Entry], store: Store) -> Entry:
     stored = store.add(Upload(FILES, entry.file, path, entry.sha256))
     if stored != entry.sha256:  # another publisher came first
         raise _would_change([entry.file], store)
@@ -112,5 +106,10 @@ def _add(path: Path, entry: Entry, store: Store) -> Entry:
     }
     if entry.kind == "wheel" and index.METADATA in store.suffixes:
         contents[index.METADATA] = wheels.metadata(path)
-    beside = {end: store.add(Upload.of(FILES, entry.file + end, data)) for end, data in contents.items()}
+    uploads = {end: Upload.of(FILES, entry.file + end, data) for end, data in contents.items()}
+    beside = {end: store.add(upload) for end, upload in uploads.items()}
+    # A record from an earlier build of the same bytes stays, but the index never vouches for an altered one.
+    for end, sha256 in listed.get(entry.file, entry).beside.items():
+        if end in uploads and beside[end] not in (sha256, uploads[end].sha256):
+            raise _would_change([entry.file + end], store)
     return entry.model_copy(update={"beside": beside})

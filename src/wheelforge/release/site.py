@@ -1,15 +1,17 @@
 """A static site in a folder."""
 
 import contextlib
+import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import filelock
 
+from wheelforge._util import wheels
 from wheelforge._util.files import holding, sha256_of
 from wheelforge.errors import UsageError, WheelforgeError
-from wheelforge.release import index, pages
+from wheelforge.release import index, intake, pages
 from wheelforge.release.index import Entry
 from wheelforge.release.store import Upload
 from wheelforge.release.transfer import Transfer, TransferObserver
@@ -28,6 +30,7 @@ class SiteStore:
         self._observer = observer
         # One name will do under the lock, and the next publisher then clears what a killed one left.
         self._partial = folder / ".wheelforge.part"
+        self._unlisted: list[str] = []
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[dict[str, Entry]]:
@@ -47,7 +50,8 @@ class SiteStore:
     def _listed(self) -> dict[str, Entry]:
         file = self._folder / index.NAME
         if file.exists():
-            return index.parse(index.chunks_of(file), file)
+            is_cut = _is_cut_json(file) and (self._folder / index.FILES).is_dir()
+            return dict(self._from_records()) if is_cut else index.parse(index.chunks_of(file), file)
         theirs = [name for name in ("index.html", "simple", "variants") if (self._folder / name).exists()]
         if theirs:
             raise UsageError(
@@ -56,18 +60,46 @@ class SiteStore:
             )
         return {}
 
-    def has(self, folder: str, name: str) -> bool:
-        return (self._folder / folder / name).exists()
+    def _from_records(self) -> Iterator[tuple[str, Entry]]:
+        """The entries of an index that was cut short."""
+        for file in sorted((self._folder / index.FILES).iterdir()):
+            if not file.name.endswith(intake.SUFFIXES):
+                continue
+            beside = {end: Path(f"{file}{end}") for end in self.suffixes if Path(f"{file}{end}").exists()}
+            try:
+                entry = intake.entry_of(file, intake.read_record(file))
+                metadata = beside.get(index.METADATA)
+                sound = not metadata or metadata.read_bytes() == wheels.metadata(file)
+            except WheelforgeError:
+                sound = False
+            if sound and not any(map(_is_cut_json, beside.values())):
+                hashes = {end: sha256_of(each) for end, each in beside.items()}
+                yield file.name, entry.model_copy(update={"beside": hashes})
+            else:
+                self._unlisted.append(file.name)
 
-    def hash_of(self, folder: str, name: str) -> str:
-        return sha256_of(self._folder / folder / name)
+    def has(self, folder: str, name: str, sha256: str) -> bool:
+        file = self._folder / folder / name
+        return file.exists() and sha256_of(file) == sha256
+
+    def has_other(self, upload: Upload) -> bool:
+        return self._whole_hash(upload) not in (None, upload.sha256)
+
+    def _whole_hash(self, upload: Upload) -> str | None:
+        """The hash of the file with that name. None if there is none, or just the start of one."""
+        file = self._folder / upload.folder / upload.name
+        if not file.exists() or _is_cut_json(file):
+            return None
+        with upload.open() as stream:
+            is_start = all(chunk == stream.read(len(chunk)) for chunk in index.chunks_of(file))
+            return None if is_start and stream.read(1) else sha256_of(file)
 
     def check_room(self, uploads: Sequence[Upload], beside: int) -> None:
         """Refuses nothing: a folder has no limit that can be known."""
 
     def add(self, upload: Upload) -> str:
-        if self.has(upload.folder, upload.name):
-            return self.hash_of(upload.folder, upload.name)
+        if sha256 := self._whole_hash(upload):
+            return sha256
         if isinstance(upload.content, bytes):
             self._partial.write_bytes(upload.content)
         elif sha256_of(shutil.copyfile(upload.content, self._partial)) != upload.sha256:
@@ -81,7 +113,8 @@ class SiteStore:
         # All of them, even with nothing added: a publisher may have been killed before its pages.
         for path, text in pages.render(entries):
             self._update(path, text.encode(errors="replace"))
-        return []
+        lost = sorted(set(self._unlisted) - {entry.file for entry in added})
+        return [f"{name} is damaged, and is left out of the index. Publish it again." for name in lost]
 
     def _update(self, path: str, data: bytes) -> None:
         file = self._folder / path
@@ -92,3 +125,15 @@ class SiteStore:
     def _move_to(self, file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         self._partial.replace(file)
+
+
+def _is_cut_json(file: Path) -> bool:
+    """Whether an index, a record or an SBOM stops early. A record may differ from ours, and be whole."""
+    if file.suffix != ".json" or file.stat().st_size > index.MAX_BYTES:
+        return False
+    text = file.read_text("utf-8-sig", errors="replace").lstrip()
+    try:
+        json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return text[:1] in ("", "{")
+    return False

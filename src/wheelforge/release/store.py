@@ -42,15 +42,17 @@ class Store(Protocol):
     def opened(self) -> AbstractContextManager[dict[str, Entry]]:
         """Open the place, and give the entries that it lists. The other methods are called inside."""
 
-    def has(self, folder: str, name: str) -> bool: ...
+    def has(self, folder: str, name: str, sha256: str) -> bool:
+        """Whether the file is there unharmed. Where no file can be harmed, its name is enough."""
 
-    def hash_of(self, folder: str, name: str) -> str: ...
+    def has_other(self, upload: Upload) -> bool:
+        """Whether a whole file with other bytes has that name."""
 
     def check_room(self, uploads: Sequence[Upload], beside: int) -> None:
         """Refuse now what would pass a limit later. `beside` counts the small files that go with them."""
 
     def add(self, upload: Upload) -> str:
-        """Add the file unless its name is taken. Returns the sha256 of the file that has the name now."""
+        """Add the file unless a whole one has its name. Returns the sha256 of what has the name now."""
 
     def finish(self, listed: Mapping[str, Entry], added: Sequence[Entry]) -> list[str]:
         """List the added files, which until now no reader has seen. Returns notes for the user."""

@@ -63,10 +63,13 @@ class ReleaseStore(Assets):
                 self.client.call("DELETE", made.url)
         return self._info
 
-    def has(self, folder: str, name: str) -> bool:
+    def has(self, folder: str, name: str, sha256: str) -> bool:
         return self.whole(name) is not None
 
-    def hash_of(self, folder: str, name: str) -> str:
+    def has_other(self, upload: Upload) -> bool:
+        return self.whole(upload.name) is not None and self._hash_of(upload.name) != upload.sha256
+
+    def _hash_of(self, name: str) -> str:
         asset = self.by_name[name]
         if asset.digest and asset.digest.startswith("sha256:"):
             return asset.digest.removeprefix("sha256:")
@@ -90,7 +93,7 @@ class ReleaseStore(Assets):
 
     def add(self, upload: Upload) -> str:
         attempt = 0
-        while not self.has(upload.folder, upload.name):
+        while not self.whole(upload.name):
             attempt += 1
             try:
                 self._upload(upload)
@@ -102,7 +105,7 @@ class ReleaseStore(Assets):
             # It may have arrived after all, or another publisher may be sending it.
             back_off(attempt)
             self.load(self._release())
-        return self.hash_of(upload.folder, upload.name)
+        return self._hash_of(upload.name)
 
     def _upload(self, upload: Upload) -> None:
         if left := self.by_name.get(upload.name):  # the empty asset of a failed upload
