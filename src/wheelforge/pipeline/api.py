@@ -146,7 +146,9 @@ def _finish(planned: Planned, runner: Runner, context: Context, failures: list[S
     if failures and planned.all_or_nothing:
         return []
     passed = [goal for goal in goals if all(cache.has(step.key) for step in goal.steps)]
-    return [deliver.deliver(planned, goal, cache, context.settings.out) for goal in passed]
+    artifacts = [deliver.deliver(planned, goal, cache, context.settings.out) for goal in passed]
+    runner.share([goal.audit for goal, each in zip(passed, artifacts, strict=True) if each.proof == "passed"])
+    return artifacts
 
 
 def build_image(*, settings: Settings | None = None, observer: Observer = lambda event: None) -> str:

@@ -90,14 +90,16 @@ def script():
 def machine():
     """machine(name, url, *steps) runs steps in the cache of that name, and tells what ran."""
 
-    def run(name, url, *steps, failures=0, **values):
+    def run(name, url, *steps, **values):
         settings = wheelforge.load_settings(cache=Path(name), remote_cache=url, **values)
         events = []
         context = Context.of(settings, events.append)
         cache, outcome = context.cache, context.outcome
         with cache.in_use():
-            failed = Runner(context, "cmake").run(steps, 1)
-        assert len(list(cache.work.iterdir())) == len(failed) == failures
+            runner = Runner(context, "cmake")
+            failed = runner.run(steps, 1)
+            runner.share(steps)
+        assert len(list(cache.work.iterdir())) == len(failed) == 0
         ran = [event.step.removeprefix("core ") for event in events if event.state == "waiting"]
         return SimpleNamespace(cache=cache, ran=ran, notes="\n".join(outcome.notes))
 

@@ -1,13 +1,17 @@
+import io
 import json
+import os
+import shutil
 import socket
 from pathlib import Path
 
 import pytest
 
 import wheelforge
-from helpers import cli, delivered
+from helpers import CHECKOUT, append, cli, delivered
 from wheelforge.engine.contents import Contents
 from wheelforge.engine.sharing import server as client
+from wheelforge.engine.sharing.entries import EntryFile
 
 
 @pytest.fixture
@@ -85,11 +89,31 @@ def test_another_steps_copy_is_not_taken_for_this_one(machine, nginx, script, li
     assert len(machine("b", nginx.url, library, other).ran) == 1
 
 
-def test_only_what_led_to_a_success_goes_up(machine, nginx, script, library):
-    bad = script("bad", "true", (library,))
-    goals = (script("good", "true", (library,)), bad, script("its proof", "false", (bad,)))
-    machine("a", nginx.url, *goals, failures=1)
-    assert machine("b", nginx.url, *goals[:2]).ran == ["bad"]
+def uploaded(nginx):
+    keys = [key for file in nginx.data.glob("cas/*") for key in EntryFile(io.BytesIO(file.read_bytes())).keys]
+    return sorted(key.partition("-")[0] for key in keys)
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("python", ["3.8", "3.11"], ids=["cannot be proved", "fails its proof"])
+def test_only_what_led_to_a_proved_file_goes_up(tiny, fetched, nginx, python):
+    fetched("aarch64", python)
+    append(tiny / "infer.py", "raise SystemExit(1)")
+    done = cli("build", tiny, "--python", python, env=os.environ | {"WHEELFORGE_REMOTE_CACHE": nginx.url})
+    assert done.returncode == (python == "3.11"), done.stderr
+    assert ("core" in uploaded(nginx), "bind" in uploaded(nginx)) == (True, False)  # the archive is proved
+
+
+@pytest.mark.toolchain
+def test_a_project_goes_up_only_after_its_tests_pass(fetched, nginx, monkeypatch):
+    fetched("aarch64", "3.11")
+    monkeypatch.setenv("WHEELFORGE_REMOTE_CACHE", nginx.url)
+    project = shutil.copytree(CHECKOUT / "tests/pipeline/projects/with_setuptools", "project")
+    for command in ("false", "true"):
+        monkeypatch.setenv("CIBW_TEST_COMMAND", command)
+        done = cli("build", f"./{project}", "--python=3.11")
+        assert ("The wheel is not delivered" in done.stderr) == (command == "false"), done.stderr
+        assert bool(uploaded(nginx)) == (command == "true")
 
 
 def test_a_damaged_local_entry_never_goes_up(machine, nginx, script, library):

@@ -28,11 +28,9 @@ class RemoteCache:
         """Download what the cache lacks, goals first, so that a step that arrives spares its needs."""
         pending(goals, self._cache, self._outcome.notes, self._obtain)
 
-    def push(self, goals: Sequence[Step]) -> None:
-        """Upload what led to a file that passed, so that one bad build cannot fail other machines."""
-        needed = {need.key for goal in goals for need in goal.needs}
-        passed = [goal for goal in goals if goal.key not in needed and self._cache.has(goal.key)]
-        for step in filter(is_compiled, in_order(passed)):
+    def push(self, proved: Sequence[Step]) -> None:
+        """Upload what the server lacks of all that led to these steps."""
+        for step in filter(is_compiled, in_order(proved)):
             try:
                 if self._reachable and self._cache.has(step.key) and not self._is_there(step):
                     self._upload(step)
