@@ -21,10 +21,10 @@ from wheelforge.pipeline.projects.building import Ask, Asked, Build
 from wheelforge.pipeline.projects.building.cross import Cross
 from wheelforge.pipeline.projects.options import Cibuildwheel
 from wheelforge.pipeline.projects.project import Project
-from wheelforge.pipeline.projects.requirements import Machine, Resolve, Resolved, Site
 from wheelforge.pipeline.projects.testing import NotProved, ProveProject, Tests
 from wheelforge.pipeline.projects.workspace import ProjectShell, TargetPython
 from wheelforge.targets.emulator import Emulator
+from wheelforge.targets.requirements import Machine, Resolve, Resolved, Site
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.verify.audit import Audit
 

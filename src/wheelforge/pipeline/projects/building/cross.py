@@ -7,9 +7,9 @@ from pathlib import Path
 
 from wheelforge.engine.step import Job, Step
 from wheelforge.pipeline.drivers.python import SYSCONFIG, Python, cross_environment
-from wheelforge.pipeline.projects.requirements import Site
 from wheelforge.pipeline.projects.workspace import TargetPython, Venv, quote, write_script
 from wheelforge.targets.emulator import Emulator
+from wheelforge.targets.requirements import Site
 from wheelforge.targets.tags import identifier
 from wheelforge.targets.toolchain import Toolchain
 from wheelforge.targets.toolchain.cmake import Value

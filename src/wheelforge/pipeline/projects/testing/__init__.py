@@ -12,8 +12,8 @@ from pathlib import Path
 from wheelforge._util.wheels import install
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import CommandError, WheelforgeError
-from wheelforge.pipeline.projects.requirements import Site
 from wheelforge.pipeline.projects.workspace import ProjectShell, TargetPython, Venv, copy_project, fill_in
+from wheelforge.targets.requirements import Site
 from wheelforge.verify import on_target
 from wheelforge.verify.audit import Audit
 from wheelforge.verify.results import NotRun, Proof, Run

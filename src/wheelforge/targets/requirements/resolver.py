@@ -20,7 +20,7 @@ from wheelforge.engine.step import Job
 from wheelforge.errors import UsageError, WheelforgeError, root_cause
 from wheelforge.inputs.fetch import locate
 from wheelforge.inputs.fetch.download import download
-from wheelforge.pipeline.projects.requirements import Resolve, Resolved
+from wheelforge.targets.requirements import Resolve, Resolved
 
 _MAX_ROUNDS = 1000
 _Key = tuple[str, frozenset[str]]  # a name with extras is a package of its own, which needs the plain one

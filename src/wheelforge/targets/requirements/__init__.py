@@ -96,7 +96,7 @@ class Resolve(Step):
     vital: bool = False  # then a problem is an error, so that the next build asks the index again
 
     def run(self, job: Job) -> Resolved:
-        from wheelforge.pipeline.projects.requirements.resolver import resolve  # slow to import
+        from wheelforge.targets.requirements.resolver import resolve  # slow to import
 
         facts = resolve(job, self)
         if self.vital and facts.problem:

@@ -11,7 +11,7 @@ from wheelforge._util.wheels import Distribution
 from wheelforge.engine.context import Context
 from wheelforge.engine.execute import make
 from wheelforge.inputs.fetch import locate
-from wheelforge.pipeline.projects.requirements import Machine, Resolve, Resolved
+from wheelforge.targets.requirements import Machine, Resolve, Resolved
 
 BOARD = Machine("3.11.2", "armv7l", "2.36")
 
