@@ -1,16 +1,19 @@
 import functools
 import http.server
+import io
 import shutil
 import threading
+import zipfile
 
 import pytest
 
 import pinned
 import wheelforge
-from helpers import CHECKOUT, add_source, append, tarball
+from helpers import CHECKOUT, add_source, append, sha256, tarball
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.context import Outcome
 from wheelforge.engine.step import in_order
+from wheelforge.inputs.fetch import locate
 from wheelforge.inputs.unpack import Tree
 
 
@@ -105,6 +108,24 @@ def server():
         threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
         yield httpd
         httpd.shutdown()
+
+
+@pytest.fixture
+def offer(server):
+    """offer("name-1", "its requirement", ...) puts a wheel on the index."""
+    locate.pypi_files.cache_clear()
+
+    def offer(stem, *requires, tag="py3-none-any", attributes=""):
+        name, version = stem.split("-")
+        lines = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {each}" for each in requires)]
+        with zipfile.ZipFile(stream := io.BytesIO(), "w") as wheel:
+            wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(lines))
+        file = f"{stem}-{tag}.whl"
+        server.files[f"/{file}"] = data = stream.getvalue()
+        link = f'<a href="/{file}#sha256={sha256(data)}" {attributes}>{file}</a>'
+        server.files[f"/{name}/"] = server.files.get(f"/{name}/", b"") + link.encode()
+
+    return offer
 
 
 @pytest.fixture(scope="session")

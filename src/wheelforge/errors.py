@@ -61,13 +61,16 @@ def unknown(what: str, value: str, known: Iterable[str]) -> str:
 
 def other_versions(version: str, known: Sequence[str]) -> str:
     """The way out of a version that cannot be had."""
+    return f"The nearest is {nearest_version(version, known)}. Choose from: {', '.join(known)}."
 
+
+def nearest_version(version: str, known: Sequence[str]) -> str:
     def distance(other: str) -> list[int]:
         pairs = zip(re.findall(r"\d{1,9}", version), re.findall(r"\d+", other), strict=False)
         # YAML and spreadsheets turn 3.10 into 3.1.
         return [] if other == f"{version}0" else [abs(int(asked) - int(had)) for asked, had in pairs]
 
-    return f"The nearest is {min(reversed(known), key=distance)}. Choose from: {', '.join(known)}."
+    return min(reversed(known), key=distance)
 
 
 def causes(error: BaseException) -> list[BaseException]:

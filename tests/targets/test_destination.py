@@ -43,7 +43,7 @@ def test_a_board_picks_the_architecture_and_the_python(board, arch, python, vers
         ({"board": "pi-zero-bookworm-32"}, "is ARMv6, and the pinned sysroot is ARMv7"),
         ({"board": "tda4vm-sdk10", "tidl": "11.02.04.00"}, "has TIDL 10, and a build for 11_02_04_00"),
         ({"board": "pi5-bookworm", "tidl": "11.02.04.00"}, "has no TIDL"),
-        ({"board": "coral-mendel"}, "has Python 3.7. Install one of"),
+        ({"board": "coral-mendel"}, "has Python 3.7, for which this cannot be built. The nearest is 3.10"),
         ({"board": 'arch = "aarch64"\nmusl = "1.2"'}, "has musl"),
         ({"board": 'arch = "aarch64"\nglibc = "2.27"'}, "has glibc 2.27, and this build may need 2.28"),
         (

@@ -24,6 +24,7 @@ HIDDEN_VERSION = 0x8000  # set on a version that new links do not pick
 Data = bytes | mmap.mmap
 
 _MACHINES = {number: name for name, number in ENUM_E_MACHINE.items()}
+_WORDS = {"EM_AARCH64": b"\2\1", "EM_ARM": b"\1\1", "EM_X86_64": b"\2\1"}  # the class and the byte order
 _ET_EXEC, _ET_DYN, _STB_WEAK, _VER_FLG_WEAK = 2, 3, 2, 2
 _SHT_DYNSYM, _SHT_ARM_ATTRIBUTES = 11, 0x70000003
 # The relocation by which code reaches a thread's variable at a fixed offset.
@@ -94,7 +95,10 @@ def machine_of(start: Data) -> str | None:
     if start[:4] != MAGIC or len(start) < 20:
         return None
     number = int.from_bytes(start[18:20], "big" if start[5] == 2 else "little")
-    return _MACHINES.get(number, f"machine {number}")
+    name = _MACHINES.get(number) if number else None
+    if name in _WORDS and start[4:6] != _WORDS[name]:
+        return f"{name} with another word size or byte order"
+    return name or f"an unknown machine ({number})"
 
 
 class _Reader:

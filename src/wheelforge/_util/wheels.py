@@ -41,7 +41,11 @@ class Distribution:
 
     @classmethod
     def of(cls, wheel: Path) -> Self:
-        found = headers(metadata(wheel))
+        return cls.parse(metadata(wheel))
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        found = headers(data)
         return cls(
             canonicalize_name(found.get("Name", "")),
             found.get("Version", ""),

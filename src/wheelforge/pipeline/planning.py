@@ -96,9 +96,10 @@ def plan_goals(
 ) -> tuple[list[Goal], list[str]]:
     """The goals, with tools that run on `host`, and notes on what the defaults leave out."""
     targets = list(dict.fromkeys(find_target(arch) for arch in arches or recipe.architectures[:1]))
-    asked = list(dict.fromkeys(python_version(python) for python in pythons))
+    on_all = destination.offered_pythons(pythons, targets, recipe.pythons)
+    asked = list(dict.fromkeys(python_version(python, on_all) for python in pythons))
     if wrong := [version for version in asked if version not in (recipe.pythons or asked)]:
-        way_out = other_versions(wrong[0], recipe.pythons)
+        way_out = other_versions(wrong[0], on_all)
         raise UsageError(f"{recipe.name} {recipe.version} does not support Python {wrong[0]}. {way_out}")
     defaults = [each for each in DEFAULT_PYTHONS if each in (recipe.pythons or [each])] or recipe.pythons[-1:]
     own = users_cases(models, shapes)
@@ -114,9 +115,7 @@ def plan_goals(
             what = " with ".join([recipe.name, *choices.variants])
             raise UsageError(f"{what} does not build for {target.arch}. Choose from: {offered}.")
         toolchain = destination.toolchain(target, host, static_libstdcxx=recipe.libstdcxx == "static")
-        possible = pythons_with_headers(
-            asked or defaults, toolchain, recipe.pythons_on(target), bool(asked), notes
-        )
+        possible = pythons_with_headers(asked or defaults, toolchain, on_all, bool(asked), notes)
         if needed := recipe.needed_on_board.get(target.arch):
             notes.append(f"Not bundled, and needed on the {target.arch} system: {', '.join(needed)}.")
         goals += _goals(recipe, choices, toolchain, possible, cases, check, made)

@@ -7,7 +7,7 @@ from packaging.version import Version
 from wheelforge._util.printing import venv_steps
 from wheelforge.release.index import Entry
 from wheelforge.targets.boards import Board
-from wheelforge.targets.tags import accepted_tags
+from wheelforge.targets.tags import accepted_tags, sees_past_kernel
 from wheelforge.targets.target import find_target
 
 
@@ -69,6 +69,8 @@ def other_stacks(entry: Entry, board: Board) -> list[str]:
 def install_steps(board: Board, recipe: str) -> list[str]:
     """Shell lines that install a wheel, whose path or URL goes after the last."""
     *lines, install = venv_steps(recipe, board.arch, numpy_wheels=board.target.numpy_wheels)
-    if board.pip and Version(board.pip) < Version(board.target.libc.first_pip):
+    if (board.pip and Version(board.pip) < Version(board.target.libc.first_pip)) or not sees_past_kernel(
+        board
+    ):
         lines.append(f"{install} --upgrade pip")
     return [*lines, install]

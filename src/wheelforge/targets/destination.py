@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from wheelforge.errors import UsageError
+from wheelforge.errors import UsageError, other_versions
 from wheelforge.targets.boards import Board
 from wheelforge.targets.target import Target, find_target
 from wheelforge.targets.toolchain import Toolchain
@@ -60,13 +60,25 @@ class Destination:
     def pythons(self, asked: Sequence[str]) -> list[str]:
         if asked or not self.board:
             return list(asked)
-        if self.board.python not in self.board.target.pythons():
-            has = f"has Python {self.board.python}" if self.board.python else "does not say its Python"
-            offered = ", ".join(self.board.target.pythons())
-            raise UsageError(
-                f"{self.board.name} {has}. Install one of {offered} there, and name it with --python."
-            )
+        if not self.board.python:
+            raise UsageError(f"{self.board.name} does not say its Python. Give it with --python.")
         return [self.board.python]
+
+    def offered_pythons(
+        self, asked: Sequence[str], targets: Sequence[Target], only: Sequence[str] = ()
+    ) -> list[str]:
+        """The Pythons that an error may suggest: those of `only`, if given, that all the targets have.
+
+        Refuses the board's own if it is asked for and is not among them.
+        """
+        offered = [v for v in only or targets[0].pythons() if all(v in each.pythons() for each in targets)]
+        if offered and self.board and self.board.python in set(asked) - set(offered):
+            raise UsageError(
+                f"{self.board.name} has Python {self.board.python}, for which this cannot be built. "
+                f"{other_versions(str(self.board.python), offered)} "
+                "Install one there, and name it with --python."
+            )
+        return offered or list(only)
 
     def check_variants(self, variants: Mapping[str, str]) -> None:
         """Refuses a build for another release of a vendor's stack than the board has."""

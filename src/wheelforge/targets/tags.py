@@ -10,6 +10,8 @@ from wheelforge.errors import UsageError
 from wheelforge.targets.boards import Board
 from wheelforge.targets.target import Target
 
+_KERNELS = {"aarch64": "20.1", "armv8l": "24.1"}
+
 
 def accepted_tags(board: Board) -> list[tags.Tag]:
     """The tags that pip is sure to take, best first. An unknown Python or libc adds none."""
@@ -27,11 +29,29 @@ def accepted_tags(board: Board) -> list[tags.Tag]:
 
 def accepted_platforms(board: Board) -> Iterator[str]:
     target = board.target
-    if board.libc and board.libc_version:
-        for tag, first_pip in board.libc.platforms(board.libc_version, target.oldest_tag, target.machine):
-            if not board.pip or Version(board.pip) >= Version(first_pip):
-                yield tag
-    yield f"linux_{target.machine}"
+    # pip goes by the kernel's name for the machine, and older ones take no other.
+    machines = [target.machine] if sees_past_kernel(board) else []
+    if board.kernel == "armv8l" or (first_pip_for_kernel(board) and has_pip(board, _KERNELS["armv8l"])):
+        machines.insert(0, "armv8l")
+    for machine in machines:
+        if board.libc and board.libc_version and (machine != "armv8l" or sees_past_kernel(board)):
+            platforms = board.libc.platforms(board.libc_version, target.oldest_tag, machine)
+            yield from (tag for tag, first_pip in platforms if has_pip(board, first_pip))
+        yield f"linux_{machine}"
+
+
+def first_pip_for_kernel(board: Board) -> str | None:
+    """The first pip that takes the wheels of a 32-bit system under this board's 64-bit kernel."""
+    return _KERNELS.get(board.kernel or "") if board.target.bits == 32 else None
+
+
+def sees_past_kernel(board: Board) -> bool:
+    return has_pip(board, first_pip_for_kernel(board) or "0")
+
+
+def has_pip(board: Board, release: str) -> bool:
+    """A pip that is not known is taken to be new."""
+    return not board.pip or Version(board.pip) >= Version(release)
 
 
 def markers(python: str, machine: str) -> dict[str, str]:
@@ -49,6 +69,11 @@ def markers(python: str, machine: str) -> dict[str, str]:
         "python_version": python.rpartition(".")[0],
         "sys_platform": "linux",
     }
+
+
+def marker_facts(board: Board) -> tuple[str, str]:
+    """A board's Python and machine, for `markers`. A Python that is not known is taken to be new."""
+    return f"{board.python or '3.99'}.0", board.kernel or board.target.machine
 
 
 def identifier(python: str, target: Target) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -112,11 +113,14 @@ def target_of(file: Path | str, elf_machine: str, *, soft_float: bool, cpu_arch:
     return (min if cpu_arch < ARMV7 else max)(fitting, key=lambda each: each.arm_version)
 
 
-def python_version(spelling: str) -> str:
-    """A pinned CPython version, from any of 3.11, 3.11.2, 311, cp311 and python3.11."""
+def python_version(spelling: str, offered: Sequence[str] = ()) -> str:
+    """A pinned CPython version, from any of 3.11, 3.11.2, 311, cp311 and python3.11.
+
+    An error suggests one of `offered`.
+    """
     known = max((target.pythons() for target in targets().values()), key=len)
     match = re.fullmatch(r"(?:cp|py|c?python)?(\d)\.?(\d{1,3})(?:\.\d+)?", spelling.lower())
     version = f"{match[1]}.{match[2]}" if match else spelling
     if version not in known:
-        raise UsageError(f"Unknown Python version {spelling!r}. {other_versions(version, known)}")
+        raise UsageError(f"Unknown Python version {spelling!r}. {other_versions(version, offered or known)}")
     return version

@@ -22,9 +22,9 @@ def _compiler(arch, sysroot):
     return [clang, *where, *toolchain.compile_flags, *toolchain.link_flags, "-shared", "-fPIC"]
 
 
-def compiled(code, *flags, arch="aarch64", name="a.so", sysroot=None):
+def compiled(code, *flags, arch="aarch64", name="a.so", sysroot=None, libraries=("-lm",)):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    pinned.run([*_compiler(arch, sysroot), "-xc", "-", "-xnone", "-o", name, "-lm", *flags], input=code)
+    pinned.run([*_compiler(arch, sysroot), "-xc", "-", "-xnone", "-o", name, *libraries, *flags], input=code)
     return Path(name)
 
 

@@ -23,6 +23,7 @@ def wheel(files=None, name="demo-1.0-cp311-cp311-linux_aarch64", metadata="", pa
             f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {distribution}\nVersion: {version}\n{metadata}"
         )
         archive.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n")
+        archive.writestr(f"{info}/RECORD", "".join(f"{each},,\n" for each in archive.namelist()))
     return Path(f"{name}.whl")
 
 
@@ -56,7 +57,7 @@ def board(name="pi4-bookworm", **changes):
 
 def told(files, on="pi4-bookworm", **options):
     """The first file's verdict, and all that is said of it."""
-    first = check(files, on, settings=pinned.SETTINGS, **options).files[0]
+    first = check(files, on, **{"settings": pinned.SETTINGS} | options).files[0]
     return first.verdict, "\n".join(f"{each.subject} {each.cause} {each.remedy}" for each in first.findings)
 
 

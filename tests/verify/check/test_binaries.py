@@ -65,11 +65,41 @@ def test_pythons_symbols_are_those_of_the_boards_version():
     says("yes", "", file, "pi4-trixie")
 
 
-def test_without_the_boards_data_only_symbols_are_in_doubt():
+@pytest.mark.parametrize("code", [EXP, CALLS_OTHER, calls("PyList_GetItemRef")])
+def test_without_the_boards_data_symbols_are_in_doubt(code):
     offline = wheelforge.load_settings(offline=True)
-    assert check(compiled(EXP), "pi4-bookworm", settings=offline).verdict == "yes"
-    (finding,) = check(compiled(CALLS_OTHER), "pi4-bookworm", settings=offline).files[0].findings
-    assert (finding.level, "offline" in finding.remedy) == ("not known", True)
+    for file in (compiled(code), wheel({"a.so": Path("a.so")})):
+        (finding,) = check(file, "pi4-bookworm", settings=offline).files[0].findings
+        assert (finding.level, "offline" in finding.remedy) == ("not known", True)
+
+
+@pytest.mark.parametrize("on", ["pi4-focal", "coral-mendel", "pi4-bookworm"])
+def test_a_module_has_the_libraries_that_python_loads(on):
+    def module(name):
+        file = compiled(calls(name), "-fno-builtin", "-nostdlib", libraries=())
+        return wheel({"a.abi3.so": file}, "demo-1.0-cp37-abi3-linux_aarch64")
+
+    for name in ("sqrt", "pthread_create", "dlopen"):
+        says("yes", "", module(name), on)
+    says("no", "undefined symbols: dlopen", "a.so", on)
+    says("no", "undefined symbols: other", module("other"), on)
+    assert told(module("crc32"), on)[0] == ("yes" if on == "pi4-bookworm" else "not known")
+
+
+@pytest.mark.parametrize("machine", [0, 8, 190, 0x7777], ids=["none", "MIPS", "CUDA", "unassigned"])
+def test_a_module_for_an_unknown_machine(machine):
+    data = bytearray(compiled("int PyInit_a;").read_bytes())
+    data[18:20] = machine.to_bytes(2, "little")
+    for name in ("a.so", "a.abi3.so", "a.cpython-311-aarch64-linux-gnu.so"):
+        says("no", f"demo/{name} is built for", wheel({name: bytes(data)}))
+    says("yes", "", wheel({"firmware.elf": bytes(data)}))
+    assert told(wheel({"libb.so": bytes(data)}))[0] == ("yes" if machine == 190 else "no")
+
+
+def test_a_32_bit_file_that_names_a_64_bit_machine():
+    data = bytearray(compiled("int a;", "-nostdlib", arch="armhf").read_bytes())
+    data[18] = 183
+    says("no", "another word size", wheel({"a.so": bytes(data)}))
 
 
 def test_a_library_of_a_library_is_missing(root):
@@ -228,9 +258,10 @@ def test_static_tls_is_judged_as_the_loader_does(size, loads):
     says("yes" if loads else "no", "" if loads else "cannot allocate memory in static TLS", file, run=True)
 
 
-def test_a_run_tells_a_missing_requirement_from_a_fault():
+def test_a_run_tells_a_missing_requirement_from_a_fault(server):
     file = wheel({"__init__.py": b"import helper"}, metadata="Requires-Dist: Helper\n")
-    says("not known", "Give the wheel that has helper too", file, run=True)
+    settings = pinned.SETTINGS.model_copy(update={"pypi_index": server.url})
+    says("not known", "Give the wheel that has helper too", file, run=True, settings=settings)
     helper = wheel({"__init__.py": b"1 / 0"}, "helper-1.0-py3-none-any", package="helper")
     says("no", "ZeroDivisionError", [file, helper], run=True)
     says("not known", "not run: no ARMv6 system", helper, "pi-zero-bookworm-32", run=True)

@@ -59,10 +59,10 @@ class Python:
         job.run(command, environment | own, project)
 
 
-def cross_environment(job: Job, toolchain: Toolchain, python: Python) -> dict[str, str]:
+def cross_environment(job: Job, toolchain: Toolchain, variables: dict[str, str | int]) -> dict[str, str]:
     """Write the module that gives Python the target's build variables, and return an environment for it."""
     (job.work / SYSCONFIG).mkdir()
-    code = f"build_time_vars = {build_variables(job, toolchain, python)!a}\n"
+    code = f"build_time_vars = {variables!a}\n"
     (job.work / SYSCONFIG / f"{_MODULE}.py").write_text(code, encoding="ascii")
     return toolchain.environment(job) | {
         "_PYTHON_SYSCONFIGDATA_NAME": _MODULE,

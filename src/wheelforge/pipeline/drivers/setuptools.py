@@ -66,6 +66,8 @@ class FromSdist(Step):
         if not existing:
             shutil.copytree(prefix / "share/licenses", project / "third-party")
         self.toolchain.prepare(job, {"core": prefix, "python": job.path(self.python.headers)}, {})
-        environment = cross_environment(job, self.toolchain, self.python)
+        environment = cross_environment(
+            job, self.toolchain, build_variables(job, self.toolchain, self.python)
+        )
         environment["WHEELFORGE_EXISTING" if existing else "WHEELFORGE_CORE"] = str(job.work / "core")
         self.python.build_wheel(job, project, environment)

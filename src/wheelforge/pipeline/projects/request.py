@@ -10,6 +10,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from wheelforge.engine.context import Context
+from wheelforge.engine.host import architecture
 from wheelforge.errors import UsageError
 from wheelforge.pipeline.planning import DEFAULT_PYTHONS, Goal, Planned, pythons_with_headers
 from wheelforge.pipeline.projects.options import Cibuildwheel
@@ -38,7 +39,10 @@ class ProjectRequest:
             )
         self._context, self._options = context, options
         self._targets = list(dict.fromkeys(map(find_target, arches or ["aarch64"])))
-        self._asked = list(dict.fromkeys(map(python_version, pythons)))
+        # A system that is too old is refused first, since no other Python would help there.
+        self._destination.toolchain(self._targets[0], architecture(), static_libstdcxx=False)
+        self._offered = self._destination.offered_pythons(pythons, self._targets)
+        self._asked = list(dict.fromkeys(python_version(each, self._offered) for each in pythons))
         self._project = read_project(path, context.settings)
         self._environ = dict(os.environ)
         self._variants: dict[str, str] = {}  # of the recipe that it links against
@@ -66,7 +70,7 @@ class ProjectRequest:
         names_its_own = self._options_for(DEFAULT_PYTHONS[0], target).text("build") not in ("", "*")
         wanted = self._asked or (target.pythons() if names_its_own else DEFAULT_PYTHONS)
         selected = [each for each in wanted if self._selects(each, target, notes, say=not names_its_own)]
-        pythons = pythons_with_headers(selected, toolchain, target.pythons(), bool(self._asked), notes)
+        pythons = pythons_with_headers(selected, toolchain, self._offered, bool(self._asked), notes)
         linked = self._linked(target, [each.version for each in pythons], host) if pythons else None
         if linked:
             self._variants = linked.variants

@@ -103,6 +103,7 @@ class Board(Document):
     libraries: _Words | None = None  # all that the loader finds by name
     delegates: dict[str, Delegate] = {}
     runtimes: dict[str, str] = {}  # installed distributions, by import name
+    packages: dict[str, _PackageVersion] = {}  # the versions of the other installed distributions
 
     @model_validator(mode="after")
     def _facts_agree(self) -> Self:

@@ -1,4 +1,4 @@
-"""The packages that a project needs, to build or to be tested: chosen once, then pinned like any download."""
+"""The packages that a project or a wheel needs. A build chooses them once, and pins them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -96,9 +96,11 @@ class Resolve(Step):
     vital: bool = False  # then a problem is an error, so that the next build asks the index again
 
     def run(self, job: Job) -> Resolved:
-        from wheelforge.targets.requirements.resolver import resolve  # slow to import
+        # Slow to import.
+        from wheelforge.targets.requirements.index import Index
+        from wheelforge.targets.requirements.resolver import resolve
 
-        facts = resolve(job, self)
+        facts = resolve(self, Index(job.settings, job.progress))
         if self.vital and facts.problem:
             raise WheelforgeError(
                 f"{facts.problem}. Check the project's build requirements, "

@@ -1,26 +1,19 @@
 """Choose wheels from the package index for another machine, which pip's markers and uv's platforms cannot."""
 
-import contextlib
-import functools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import requests
 import resolvelib
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
-from packaging.version import Version
-from pypi_simple import NoSuchProjectError
+from packaging.utils import canonicalize_name
 
 from wheelforge._util.pins import Pin
 from wheelforge._util.wheels import Distribution
-from wheelforge.engine.step import Job
-from wheelforge.errors import UsageError, WheelforgeError, root_cause
-from wheelforge.inputs.fetch import locate
-from wheelforge.inputs.fetch.download import download
+from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.targets.requirements import Resolve, Resolved
+from wheelforge.targets.requirements.index import Index
 
 _MAX_ROUNDS = 1000
 _Key = tuple[str, frozenset[str]]  # a name with extras is a package of its own, which needs the plain one
@@ -34,8 +27,8 @@ class _Candidate:
     source: Pin | Distribution = field(compare=False)
 
 
-def resolve(job: Job, step: Resolve) -> Resolved:
-    resolver = resolvelib.Resolver(_Provider(job, step), resolvelib.BaseReporter())
+def resolve(step: Resolve, index: Index) -> Resolved:
+    resolver = resolvelib.Resolver(_Provider(step, index), resolvelib.BaseReporter())
     try:
         chosen = resolver.resolve(map(Requirement, step.requirements), _MAX_ROUNDS).mapping.values()
     except resolvelib.ResolutionImpossible as error:
@@ -53,10 +46,8 @@ def resolve(job: Job, step: Resolve) -> Resolved:
 
 
 class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, _Key]):
-    def __init__(self, job: Job, step: Resolve) -> None:
-        self._job, self._step = job, step
-        self._ranks = {tag: rank for rank, tag in enumerate(step.machine.tags())}
-        self._metadata = functools.cache(self._read_metadata)
+    def __init__(self, step: Resolve, index: Index) -> None:
+        self._step, self._index = step, index
 
     def identify(self, requirement_or_candidate: Requirement | _Candidate) -> _Key:
         return canonicalize_name(requirement_or_candidate.name), frozenset(requirement_or_candidate.extras)
@@ -86,7 +77,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, _Key]):
 
     def get_dependencies(self, candidate: _Candidate) -> Iterable[Requirement]:
         source = candidate.source
-        requires = (self._metadata(source) if isinstance(source, Pin) else source).requires
+        requires = (self._index.metadata(source) if isinstance(source, Pin) else source).requires
         if candidate.extras:
             requires += (f"{candidate.name}=={candidate.version}" if candidate.version else candidate.name,)
         return map(Requirement, self._step.machine.select(requires, candidate.extras))
@@ -97,39 +88,9 @@ class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, _Key]):
             if present.name == name and _fits(present.version, wanted):
                 yield present.version, present
         if name not in [each.name for each in self._step.built]:
-            wheels = self._wheels(name, yanked=any(each.operator in ("==", "===") for each in wanted))
+            exact = any(each.operator in ("==", "===") for each in wanted)
+            wheels = self._index.wheels(name, self._step.machine, yanked=exact)
             yield from ((str(each), wheels[each]) for each in wanted.filter(sorted(wheels, reverse=True)))
-
-    def _wheels(self, name: str, *, yanked: bool) -> dict[Version, Pin]:
-        """The best file of each version."""
-        settings, found = self._job.settings, []
-        if settings.offline:
-            raise WheelforgeError(f"{name} is not chosen yet, and this build is offline. Run it once online.")
-        try:
-            files = locate.pypi_files(name, settings)
-        except requests.RequestException as error:
-            cause = error.response.reason if error.response is not None else root_cause(error)
-            raise WheelforgeError(
-                f"the package index gave no page for {name} ({cause}). "
-                "Check the network, or set WHEELFORGE_PYPI_INDEX to a mirror."
-            ) from error
-        except WheelforgeError as error:
-            if isinstance(error.__cause__, NoSuchProjectError):  # a private package, say
-                return {}
-            raise WheelforgeError(f"{error}. Check WHEELFORGE_PYPI_INDEX.") from error
-        for file in files:
-            with contextlib.suppress(InvalidWheelFilename):
-                _, version, build, offered = parse_wheel_filename(file.filename)
-                ranks = [self._ranks[tag] for tag in offered if tag in self._ranks]
-                usable = "sha256" in file.digests and (yanked or not file.is_yanked)
-                if ranks and usable and self._step.machine.runs(file.requires_python):
-                    pin = {"from": f"pypi:{name}/{file.filename}", "sha256": file.digests["sha256"]}
-                    found.append(((-min(ranks), build), version, pin | {"size": file.size or 0}))
-        return {version: Pin.model_validate(pin) for _, version, pin in sorted(found, key=lambda x: x[0])}
-
-    def _read_metadata(self, pin: Pin) -> Distribution:
-        download(pin, file := self._job.work / pin.filename, self._job.settings, self._job.progress)
-        return Distribution.of(file)
 
 
 def _fits(version: str, wanted: SpecifierSet) -> bool:

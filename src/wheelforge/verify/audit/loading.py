@@ -177,11 +177,13 @@ class _Loader:
         python = self._system.interpreter if in_python else None
         if python:
             libraries["Python"] = python
-            for name in python.needed:
-                list(self._add(name, libraries))  # Python itself is taken to work
+        for name in self._system.loaded_by_python if in_python else ():
+            list(self._add(name, libraries))  # Python itself is taken to work
         offered = [each.exports for each in libraries.values()]
         offered += [each.exports for each in scope.bundled.values()]
-        unread = [name for name, library in scope.system.items() if not library.complete]
+        unread = [
+            name for name, library in (scope.system if python else libraries).items() if not library.complete
+        ]
         for path, elf in scope.bundled.items():
             missing = set(elf.imports)
             for exports in offered:
@@ -196,9 +198,9 @@ class _Loader:
                 if name in unread or (name in scope.system and self._system.version_fault(name, version))
             }
             if missing := {name for name in missing if elf.imports[name] not in spoken_for}:
-                yield replace(self._why_undefined(missing, unread), subject=path)
+                yield replace(self._why_undefined(missing, unread, in_python), subject=path)
 
-    def _why_undefined(self, missing: set[str], unread: list[str]) -> Finding:
+    def _why_undefined(self, missing: set[str], unread: list[str], in_python: bool) -> Finding:
         level: Level = "not known"
         others = [path for path, elf in self._binaries.items() if missing & elf.exports]
         nowhere = missing.difference(*(self._binaries[path].exports for path in others))
@@ -207,6 +209,11 @@ class _Loader:
         elif unread:
             kind = "symbol"
             remedy = f"The symbols of {listed(unread)} are not at hand. Probe a copy of the board's root."
+        elif in_python and all(map(self._system.may_be_in_python, nowhere)):
+            kind, remedy = (
+                "symbol",
+                "Only some systems' Pythons load the library that has them. Link it to that.",
+            )
         else:
             level, kind, remedy = "no", "symbol", "Add the file or library that defines them."
             if all(name.startswith(_PYTHON_API) for name in nowhere):

@@ -45,6 +45,15 @@ class System(ABC):
         """What Python offers its modules. None if it is taken to have all of Python's API."""
         return None
 
+    @property
+    def loaded_by_python(self) -> tuple[str, ...]:
+        """The libraries whose symbols a module gets without linking to them."""
+        return ()
+
+    def may_be_in_python(self, symbol: str) -> bool:
+        """Whether it is from a library that Python may have loaded."""
+        return False
+
 
 def find_library(name: str, folders: Sequence[Path], machine: str, root: Path) -> Elf | None:
     """Find a library in `folders` of `root`. Like the loader, pass over the files of other machines."""

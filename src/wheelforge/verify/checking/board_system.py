@@ -13,6 +13,7 @@ from wheelforge.verify.audit.system import Library, System, find_library
 from wheelforge.verify.checking.stand_in import StandIn
 
 _GCC = ("libstdc++.so.6", "libgcc_s.so.1")
+_OF_EVERY_PYTHON = ("libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2", "libutil.so.1")  # on glibc
 _BUNDLED = re.compile(r".+-[0-9a-f]{8}(\..+)?\.so.*")  # as auditwheel names what it adds to a wheel
 # The first GLIBCXX of the release of GCC that brought each of these. Older ones are on every system.
 _AS_GLIBCXX = {
@@ -125,6 +126,17 @@ class BoardSystem(System):
             f"python{self.board.python}", [root / "usr/bin"], self.target.elf_machine, root
         )
         return Library.of(elf) if elf else None
+
+    @functools.cached_property
+    def loaded_by_python(self) -> tuple[str, ...]:
+        return self.interpreter.needed if self.interpreter else _OF_EVERY_PYTHON
+
+    def may_be_in_python(self, symbol: str) -> bool:
+        """Debian's Pythons are linked to Expat and zlib, and Yocto's are not."""
+        if self.interpreter and self._stand_in.own_root:
+            return False
+        zlib = self.library("libz.so.1")
+        return symbol.startswith("XML_") or (isinstance(zlib, Library) and symbol in zlib.exports)
 
     def foreign_copy(self, name: str, machine: str) -> tuple[str, str]:
         """The cause and the remedy, for a library of another machine."""

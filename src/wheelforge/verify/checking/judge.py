@@ -1,6 +1,8 @@
 """Put all the questions about each file to one board."""
 
+import functools
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -13,15 +15,18 @@ from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.audit.loading import examine, fits
 from wheelforge.verify.checking.board_system import BoardSystem
 from wheelforge.verify.checking.cpu import cpu_findings
+from wheelforge.verify.checking.installing import install_findings
 from wheelforge.verify.checking.models import Model, model_findings
 from wheelforge.verify.checking.numpy_abi import numpy_findings
+from wheelforge.verify.checking.requirements import Requirements
 from wheelforge.verify.checking.stand_in import CachedTrees, StandIn
-from wheelforge.verify.checking.subjects import Subject
+from wheelforge.verify.checking.subjects import LIBRARY, Subject
 from wheelforge.verify.checking.tags import tag_findings, unseen_modules
 from wheelforge.verify.checking.vendor import opened_findings, vendor_findings
 
-# Code for a GPU or a DSP is ELF too, and no loader ever sees it.
 _HOSTS = ("EM_AARCH64", "EM_ARM", "EM_X86_64", "EM_386", "EM_PPC64", "EM_S390", "EM_RISCV", "EM_LOONGARCH")
+# Code for a GPU or a DSP is ELF too, and may be named as libraries are.
+_DEVICES = re.compile(r"EM_(CUDA|AMDGPU|QDSP6|XTENSA|BPF|TI_.*|INTEL.*)")
 
 
 class Judge:
@@ -45,7 +50,9 @@ class Judge:
         """All that can be found about a file without running it."""
         board, findings = self._board, list(subject.faults)
         if subject.kind == "wheel":
-            findings += tag_findings(subject, board)
+            findings += self._refusals(subject)
+            if subject.requires and all(each.level != "no" for each in findings):
+                findings += self._requirements.findings(subject)
         if not subject.contents.names:
             return findings
         findings += [*self._loading(subject), *cpu_findings(subject, board), *numpy_findings(subject, board)]
@@ -75,22 +82,35 @@ class Judge:
         models = [model for model in self._models if model.is_for(subject)]
         return try_out(queue, models, findings, self._board, self._stand_in)
 
+    def _refusals(self, wheel: Subject) -> list[Finding]:
+        return [*tag_findings(wheel, self._board), *install_findings(wheel, self._board)]
+
+    @functools.cached_property
+    def _requirements(self) -> Requirements:
+        wheels = [each for each in self._subjects if each.kind == "wheel" and not each.faults]
+        given = [each for each in wheels if all(found.level != "no" for found in self._refusals(each))]
+        return Requirements(self._board, given, self._stand_in.trees.settings)
+
     def _loading(self, subject: Subject) -> Iterator[Finding]:
         unseen = unseen_modules(subject, self._board)
         yield from filter(None, unseen.values())
         binaries = {
             path: elf
-            for path, elf in subject.contents.binaries.items()
+            for path, elf in _for_linux(subject.contents.binaries)
             # Where a module is at fault for its name, its machine is worth telling too.
-            if elf.machine in _HOSTS
-            and (path not in unseen or (unseen[path] and not fits(elf, self._system)))
+            if path not in unseen or (unseen[path] and not fits(elf, self._system))
         }
         if subject.kind != "wheel" and not binaries and not unseen and not subject.faults:
             cause = "holds nothing that Linux loads."
             yield Finding("not known", "machine", cause, "Check that it is the right file.")
         in_python = subject.kind == "wheel" or any(is_module(path, elf) for path, elf in binaries.items())
-        for finding in examine(binaries, self._system, in_python=in_python, on_path=subject.kind != "wheel"):
-            trouble = self._stand_in.trees.trouble
+        findings = examine(binaries, self._system, in_python=in_python, on_path=subject.kind != "wheel")
+        trouble = self._stand_in.trees.trouble
+        if trouble and any(fits(elf, self._system) and elf.imports for elf in binaries.values()):
+            findings = [replace(f, level="not known") if f.kind == "symbol" else f for f in findings]
+            if not any(each.kind == "symbol" for each in findings):
+                findings.append(Finding("not known", "symbol", "needs symbols that were not looked up.", ""))
+        for finding in findings:
             if finding.kind == "machine" and not fits(binaries[finding.subject], self._system):
                 yield from filter(None, [self._foreign(finding, subject, binaries)])
             elif trouble and finding.level == "not known" and finding.kind.startswith("symbol"):
@@ -110,3 +130,13 @@ class Judge:
             cause, remedy = self._system.foreign_copy(name, elf.machine)
             return replace(finding, cause=cause, remedy=remedy)
         return finding
+
+
+def _for_linux(binaries: dict[str, Elf]) -> Iterator[tuple[str, Elf]]:
+    """The binaries that the loader may be given. Firmware and a device's code are not."""
+    needed = {name for elf in binaries.values() if elf.machine in _HOSTS for name in elf.needed}
+    for path, elf in binaries.items():
+        name = posixpath.basename(path)
+        is_library = LIBRARY.fullmatch(name) and not _DEVICES.fullmatch(elf.machine)
+        if elf.machine in _HOSTS or is_library or is_module(path, elf) or name in needed:
+            yield path, elf

@@ -24,6 +24,7 @@ class CachedTrees(contextlib.ExitStack):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.cache, self._context = context.cache, context
+        self.settings = context.settings
         self.trouble: str | None = None  # why a tree could not be had
         self._error: str | None = None  # after one, the cache is only read
         self._hold = functools.cache(lambda: self.enter_context(self.cache.in_use()))

@@ -23,15 +23,16 @@ from wheelforge.errors import UsageError, cannot
 from wheelforge.runtimes.adapters import Runtime, Runtimes
 from wheelforge.runtimes.model_files import first_bytes, leftover
 from wheelforge.targets.boards import Board
-from wheelforge.targets.tags import markers
+from wheelforge.targets.tags import marker_facts, markers
 from wheelforge.verify.audit.contents import DamagedError, Package, read_package
 from wheelforge.verify.audit.findings import Finding
 
 _ARCHIVE = re.compile(r".+\.(tar|tgz|tar\.(gz|xz|bz2))", re.IGNORECASE)
-_LIBRARY = re.compile(r".+\.so(\.[\d.]+)?", re.IGNORECASE)
+LIBRARY = re.compile(r".+\.so(\.[\d.]+)?", re.IGNORECASE)
 _TOP_MODULE = re.compile(r"(\w+)(/__init__\.py|\.py|(\.[\w-]+)?\.so)")
-_AGAIN = "Download the file itself again, by its raw or download link, and keep its name."
-_REBUILD = "Build it again with a wheel backend."
+_OLD_BOUNDS = re.compile(r"^([\w.-]+ ?(?:\[[^]]*\])?) ?(?:\([<>=!~][^;()]*\)|[<>=!~][^;()]*)")
+AGAIN = "Download the file itself again, by its raw or download link, and keep its name."
+REBUILD = "Build it again with a wheel backend."
 
 
 @dataclass
@@ -63,19 +64,35 @@ class Subject:
             return found[1]  # as `build` names it
         return (self.version and self.version.local) or ""
 
+    @property
+    def requires(self) -> list[Requirement]:
+        """All its requirements that can be read, whatever their markers."""
+        return list(filter(None, map(requirement_in, self.metadata.get_all("Requires-Dist", []))))
+
     def requirements(self, board: Board) -> Iterator[Requirement]:
-        """Its requirements on `board`. A Python that is not known is taken to be new."""
-        system = markers(f"{board.python or '3.99'}.0", board.target.machine) | {"extra": ""}
-        for line in self.metadata.get_all("Requires-Dist", []):
-            with suppress(ValueError, KeyError):  # old wheels have bad ones, which old pips take
-                found = Requirement(line)
+        """Its requirements on `board`."""
+        system = markers(*marker_facts(board)) | {"extra": ""}
+        for found in self.requires:
+            with suppress(ValueError):  # a comparison with what no profile says, such as the kernel's release
                 if not found.marker or found.marker.evaluate(system):
-                    found.name = utils.canonicalize_name(found.name)
                     yield found
 
     def mentions(self, text: str) -> bool:
         """Whether a binary holds a C string that ends so."""
         return any(data.find(text.encode() + b"\0") >= 0 for data in self.contents.data.values())
+
+
+def requirement_in(line: str) -> Requirement | None:
+    """A line of Requires-Dist, less any bounds that only old pips can read. None if no pip can."""
+    line = " ".join(line.split())
+    for text in (line, _OLD_BOUNDS.sub(r"\1", line)):
+        with suppress(ValueError, KeyError):
+            found = Requirement(text)
+            if found.marker:
+                found.marker.evaluate({"platform_release": "6.1", "extra": ""})
+            found.name = utils.canonicalize_name(found.name)
+            return found
+    return None
 
 
 def read_subjects(given: Sequence[str | Path], runtimes: Runtimes) -> list[Subject]:
@@ -98,7 +115,7 @@ def _folder(folder: Path) -> list[Subject]:
             continue
         if file.suffix.lower() == ".whl" or _ARCHIVE.fullmatch(file.name):
             packages.append(_file(file))
-        elif _LIBRARY.fullmatch(file.name) and not file.is_symlink():  # a link is another name for one here
+        elif LIBRARY.fullmatch(file.name) and not file.is_symlink():  # a link is another name for one here
             _add_library(libraries, name, file)
     # Source archives lie in the same folders as wheels do.
     found = [
@@ -119,14 +136,14 @@ def _file(file: Path) -> Subject:
             _read_name(subject)
         _read_package(subject)
         return subject
-    if not start.startswith(MAGIC) and not _LIBRARY.fullmatch(file.name):
+    if not start.startswith(MAGIC) and not LIBRARY.fullmatch(file.name):
         raise UsageError(
             f"{file} is not a wheel, a tar archive or a shared library. Give a model with --model."
         )
     subject = Subject(file, "libraries")
     _add_library(subject, file.name, file)
     if not subject.contents.binaries and not subject.faults:
-        subject.faults.append(Finding("no", "damaged", "is not a shared library for Linux.", _AGAIN))
+        subject.faults.append(Finding("no", "damaged", "is not a shared library for Linux.", AGAIN))
     return subject
 
 
@@ -137,7 +154,7 @@ def _read_name(wheel: Subject) -> None:
         )
     except ValueError:
         cause = "is not named NAME-VERSION-PYTHON-ABI-PLATFORM.whl, so pip refuses it."
-        wheel.faults.append(Finding("no", "tag", cause, _AGAIN))
+        wheel.faults.append(Finding("no", "tag", cause, AGAIN))
 
 
 def _read_package(subject: Subject) -> None:
@@ -145,16 +162,16 @@ def _read_package(subject: Subject) -> None:
         subject.contents = read_package(subject.path)
     except DamagedError as error:
         cause, _ = leftover(subject.path) or (str(error), "")
-        subject.faults.append(Finding("no", "damaged", cause, _AGAIN))
+        subject.faults.append(Finding("no", "damaged", cause, AGAIN))
         return
     subject.faults += map(_damaged, subject.contents.damaged)
     if subject.kind == "wheel" and (missing := {"METADATA", "WHEEL"} - subject.contents.metadata.keys()):
         cause = f"has no .dist-info/{min(missing)}, so pip refuses it."
-        subject.faults.append(Finding("no", "damaged", cause, _REBUILD))
+        subject.faults.append(Finding("no", "damaged", cause, REBUILD))
     names = subject.contents.names
     folders = map(PurePosixPath, set(map(posixpath.dirname, names)))
     if both := {str(each) for folder in folders for each in (folder, *folder.parents)}.intersection(names):
-        subject.faults.append(Finding("no", "damaged", "is both a file and a folder.", _REBUILD, min(both)))
+        subject.faults.append(Finding("no", "damaged", "is both a file and a folder.", REBUILD, min(both)))
 
 
 def _add_library(subject: Subject, name: str, file: Path) -> None:
@@ -168,7 +185,7 @@ def _add_library(subject: Subject, name: str, file: Path) -> None:
     if name in subject.contents.damaged:
         subject.faults.append(_damaged(name))
     elif name not in subject.contents.binaries and (told := leftover(file)):
-        subject.faults.append(Finding("no", "damaged", told[0], _AGAIN, name))
+        subject.faults.append(Finding("no", "damaged", told[0], AGAIN, name))
 
 
 def _damaged(name: str) -> Finding:

@@ -1,7 +1,6 @@
 """Whether pip on the board takes a wheel, and whether Python there sees its modules."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -9,14 +8,16 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelforge.targets.boards import Board, cores
 from wheelforge.targets.libc import LIBCS
-from wheelforge.targets.tags import accepted_platforms, accepted_tags
+from wheelforge.targets.tags import accepted_platforms, accepted_tags, first_pip_for_kernel, sees_past_kernel
 from wheelforge.verify.audit.findings import Finding
+from wheelforge.verify.checking.advice import how_to_build
 from wheelforge.verify.checking.subjects import Subject
 
 _BY_TAG = {libc.tag: libc for libc in LIBCS.values()}
 _PLATFORM = re.compile(rf"(?:({'|'.join(_BY_TAG)})(?:_(\d+_\d+)|\d+)|linux)_(.+)")
 _MODULE = re.compile(r"(.+)\.(cpython-(\d+)([a-z]*)-([a-z0-9]+(?:_64)?)[\w-]*|abi3)\.so")
 _PROBE = "Make a profile of the board with `wheelforge probe`."
+_UPGRADE = "Make a virtual environment there, and first run `python3 -m pip install --upgrade pip` in it."
 
 
 def tag_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
@@ -24,6 +25,8 @@ def tag_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
         parts = [_python_fault(wheel, board), _platform_fault(wheel, board)]
         whole = Finding("no", "tag", "has a tag whose parts do not go together.", _other_wheel(wheel, board))
         yield from [each for each in parts if each] or [whole]
+    elif board.kernel == "armv8l" and not board.pip and all(tag.platform != "any" for tag in wheel.tags):
+        yield Finding("not known", "tag", f"has a tag that an old pip {_by_kernel(board)}", _UPGRADE)
     with suppress(InvalidSpecifier):  # pip overlooks it too
         wanted = SpecifierSet(wheel.metadata.get("Requires-Python", ""))
         if board.python and not any(f"{board.python}.{micro}" in wanted for micro in range(40)):
@@ -31,12 +34,14 @@ def tag_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
             yield Finding("no", "tag", cause, "Get a release that supports that Python.")
 
 
+def _by_kernel(board: Board) -> str:
+    return f"refuses where `uname -m` says {board.kernel}. pip {first_pip_for_kernel(board)} takes it."
+
+
 def _other_wheel(wheel: Subject, board: Board, libc: str = "") -> str:
     python = f"for Python {board.python} " if board.python else ""
     remedy = f"Get a wheel {python}on {board.target.machine}{libc}"
-    if wheel.runtime:
-        remedy += f", or make one with `wheelforge build {shlex.quote(wheel.runtime.recipe)} --board BOARD`"
-    return f"{remedy}."
+    return f"{remedy}{how_to_build(wheel, board)}."
 
 
 def _python_fault(wheel: Subject, board: Board) -> Finding | None:
@@ -62,7 +67,11 @@ def _platform_fault(wheel: Subject, board: Board) -> Finding | None:
         return None
     if set(platforms) & set(accepted_platforms(board.model_copy(update={"pip": None}))):
         cause = f"has the platform tag {platforms[0]}, which the board's pip {board.pip} is too old to know."
-        return Finding("no", "tag", cause, "Run `python3 -m pip install --upgrade pip` there first.")
+        if not sees_past_kernel(board):
+            cause = (
+                f"has the platform tag {platforms[0]}, which the board's pip {board.pip} {_by_kernel(board)}"
+            )
+        return Finding("no", "tag", cause, _UPGRADE)
     start, remedy = f"has the platform tag {platforms[0]}", _other_wheel(wheel, board)
     target, found = board.target, _PLATFORM.fullmatch(platforms[0])
     if not found:

@@ -11,6 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+from packaging.version import VERSION_PATTERN
+
 from wheelforge._util.documents import validate
 from wheelforge._util.elf import Elf, ElfError, machine_of, parse_elf
 from wheelforge._util.paths import user_path
@@ -24,7 +27,8 @@ from wheelforge.verify.probing.files import Files, RootFiles, ShellFiles, librar
 from wheelforge.verify.shell import Shell, connect
 
 _LIBRARY = re.compile(r".+\.so(\.[^/]+)?")
-_DISTRIBUTION = re.compile(r"(\w+)-(\d[\w.+!]*?)(-py[\d.]+.*)?\.(dist|egg)-info")
+_VERSION = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
+_DISTRIBUTION = re.compile(r"([\w.]+)-(\d[\w.+!]*?)(-py[\d.]+.*)?\.(dist|egg)-info")
 _log = logging.getLogger(__name__)
 _Libraries = dict[str, list[str]]  # the paths of each name, in the loader's order
 
@@ -213,7 +217,11 @@ def _packages(files: Files, python: _Python, runtimes: Runtimes) -> dict[str, ob
         for module in runtime.modules
         if module in names
     }
-    return {"pip": versions.get("pip"), "numpy": versions.get("numpy"), "runtimes": installed}
+    own = {name: versions.pop(name, None) for name in ("pip", "numpy")}
+    others = {
+        canonicalize_name(name): each for name, each in sorted(versions.items()) if _VERSION.fullmatch(each)
+    }
+    return {**own, "runtimes": installed, "packages": others}
 
 
 def _delegates(

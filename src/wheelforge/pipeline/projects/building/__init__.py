@@ -11,7 +11,6 @@ from wheelforge._util.documents import Document
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import WheelforgeError
 from wheelforge.inputs.unpack import SITE_PACKAGES
-from wheelforge.pipeline.drivers.python import build_variables
 from wheelforge.pipeline.projects.building.cross import Cross
 from wheelforge.pipeline.projects.workspace import ProjectShell, copy_project, fill_in
 
@@ -25,7 +24,7 @@ class _Hook(Step):
     config_settings: dict[str, list[str]]
 
     def instructions(self, job: Job) -> object:
-        return self.cross.instructions(job), build_variables(job, self.cross.toolchain, self.cross.python)
+        return self.cross.instructions(job), self.cross.sysconfig(job)
 
     def call(self, job: Job, hook: str) -> Any:
         # Under recipe/, where the toolchain looks for headers that would mislead ccache.

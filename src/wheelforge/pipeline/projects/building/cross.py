@@ -1,12 +1,13 @@
 """Lay out a venv of the build machine's Python in which any backend finds the target, and only it."""
 
 import re
+import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.engine.step import Job, Step
-from wheelforge.pipeline.drivers.python import SYSCONFIG, Python, cross_environment
+from wheelforge.pipeline.drivers.python import SYSCONFIG, Python, build_variables, cross_environment
 from wheelforge.pipeline.projects.workspace import TargetPython, Venv, quote, write_script
 from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.requirements import Site
@@ -33,6 +34,12 @@ class Cross:
     @property
     def suffix(self) -> str:
         return f".cpython-{self.python.version.replace('.', '')}-{self.toolchain.target.triple}.so"
+
+    def sysconfig(self, job: Job) -> dict[str, str | int]:
+        """Python's build variables. Projects also link test programs with CC, as `has_function` does."""
+        variables = build_variables(job, self.toolchain, self.python)
+        link = ["--start-no-unused-arguments", *self.toolchain.link_flags, "--end-no-unused-arguments"]
+        return variables | {name: f"{variables[name]} {shlex.join(link)}" for name in ("CC", "CXX")}
 
     def instructions(self, job: Job) -> tuple[dict[str, Value], dict[str, str]]:
         """What it adds to the toolchain file, and to the environment."""
@@ -61,7 +68,7 @@ class Cross:
         venv, (variables, own) = Venv(job.work / "venv", self.python.version), self.instructions(job)
         self._write_emulator(job, venv)
         self.toolchain.prepare(job, {"core": job.path(self.core)} if self.core else {}, variables)
-        environment = cross_environment(job, self.toolchain, self.python) | own
+        environment = cross_environment(job, self.toolchain, self.sysconfig(job)) | own
         # From the venv, since a project may set PYTHONPATH or start Python with -I.
         self._fill(job, venv, job.work / SYSCONFIG, self._copy_headers(job))
         return venv, environment
