@@ -5,12 +5,10 @@ import shlex
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 import wheelforge
-from helpers import CHECKOUT
+from helpers import CHECKOUT, cli
 from verify.check.making import board, told, wheel
-from wheelforge.cli import main
 from wheelforge.runtimes.recipe_files import builtin_recipes
 
 # One of each architecture and Python.
@@ -21,8 +19,8 @@ MODELS = sorted(
 
 
 def plans(command):
-    done = CliRunner().invoke(main, [*shlex.split(command)[1:], "--dry-run"])
-    assert done.exit_code == 0, f"{command}\n{done.output}"
+    done = cli(*shlex.split(command)[1:], "--dry-run")
+    assert done.returncode == 0, f"{command}\n{done.stderr}"
 
 
 @pytest.mark.parametrize(

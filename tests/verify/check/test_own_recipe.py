@@ -63,7 +63,7 @@ def test_a_wheel_is_known_by_the_name_of_its_project(tiny):
     file = wheel(name="tiny_runtime-1.0-cp39-cp39-linux_aarch64")
     assert "wheelforge build" not in told(file, recipe=tiny)[1]
     edit(tiny / "bind/pyproject.toml", 'name = "tiny"', 'name = "Tiny.Runtime"')
-    says("no", f"`wheelforge build {tiny} --board BOARD`", file, recipe=tiny)
+    says("no", f"`wheelforge build {tiny} --arch aarch64 --python 3.11`", file, recipe=tiny)
 
 
 def test_its_board_folder_comes_before_a_built_in_one(tiny):

@@ -47,6 +47,14 @@ def test_requirements_that_rule_each_other_out(offer, online):
     says("not known", "satisfies b<2 and b>1", requiring("a", "b<2"), settings=online)
 
 
+def test_an_ancient_release_that_requires_nothing_is_no_way_out(offer, online):
+    offer("a-0")
+    for version in range(1, 7):
+        offer(f"a-{version}", "torch")
+    says("not known", "satisfies torch", requiring("a"), settings=online)
+    says("yes", "", requiring("a<1"), settings=online)
+
+
 def test_what_the_board_has_needs_no_index():
     on = board(PI, packages={"Py_Serial": "3.5"}, runtimes={"a": "a_rt 1.2", "b": "b"})
     says("yes", "", requiring("numpy>=1.20", "py-serial", "a-rt>1", "pip"), on, settings=OFFLINE)

@@ -100,7 +100,7 @@ class Resolve(Step):
         from wheelforge.targets.requirements.index import Index
         from wheelforge.targets.requirements.resolver import resolve
 
-        facts = resolve(self, Index(job.settings, job.progress))
+        facts = resolve(self, Index(self.machine, job.settings, job.progress))
         if self.vital and facts.problem:
             raise WheelforgeError(
                 f"{facts.problem}. Check the project's build requirements, "

@@ -23,21 +23,22 @@ if TYPE_CHECKING:
 class Index:
     """Its methods import what they need, which is slow, and is not needed for what a board has already."""
 
-    def __init__(self, settings: Settings, progress: Progress = lambda *_: None) -> None:
-        self._settings, self._progress = settings, progress
+    def __init__(self, machine: Machine, settings: Settings, progress: Progress = lambda *_: None) -> None:
+        self._machine, self._settings, self._progress = machine, settings, progress
+        self._ranks = {tag: rank for rank, tag in enumerate(machine.tags())}
         self._files: dict[str, DistributionPackage] = {}  # by name
         self._silent: str | None = None  # why it gave no answer, so that there is only one wait
-        self.metadata = functools.cache(self._metadata)
+        self.wheels, self.metadata = functools.cache(self._wheels), functools.cache(self._metadata)
 
-    def wheels(self, name: str, machine: Machine, *, yanked: bool) -> dict[Version, Pin]:
+    def _wheels(self, name: str, *, yanked: bool) -> dict[Version, Pin]:
         """The best file of each version."""
-        order, found = {tag: rank for rank, tag in enumerate(machine.tags())}, []
+        found = []
         for file in self._page(name):
             with contextlib.suppress(InvalidWheelFilename):
                 _, version, build, offered = parse_wheel_filename(file.filename)
-                ranks = [order[tag] for tag in offered if tag in order]
+                ranks = [self._ranks[tag] for tag in offered if tag in self._ranks]
                 usable = "sha256" in file.digests and (yanked or not file.is_yanked)
-                if ranks and usable and machine.runs(file.requires_python):
+                if ranks and usable and self._machine.runs(file.requires_python):
                     self._files[file.filename] = file
                     pin = {"from": f"pypi:{name}/{file.filename}", "sha256": file.digests["sha256"]}
                     found.append(((-min(ranks), build), version, pin | {"size": file.size or 0}))
@@ -75,13 +76,16 @@ class Index:
         from wheelforge.inputs.fetch import locate
         from wheelforge.inputs.fetch.download import download
 
-        if (listed := self._files[pin.filename]).has_metadata:  # which spares a wheel of a gigabyte
+        # It spares a wheel of a gigabyte, and mirrors serve it without saying so.
+        if (listed := self._files[pin.filename]).has_metadata is not False:
             with contextlib.suppress(requests.RequestException, pypi_simple.NoMetadataError, ValueError):
                 client, verify = (
                     pypi_simple.PyPISimple(session=locate.session()),
                     bool(listed.metadata_digests),
                 )
-                return Distribution.parse(client.get_package_metadata_bytes(listed, verify, locate.TIMEOUT))
+                found = Distribution.parse(client.get_package_metadata_bytes(listed, verify, locate.TIMEOUT))
+                if found.name == parse_wheel_filename(pin.filename)[0]:  # and not some error page
+                    return found
         with tempfile.TemporaryDirectory() as scratch:
             download(pin, file := Path(scratch, pin.filename), self._settings, self._progress)
             return Distribution.of(file)

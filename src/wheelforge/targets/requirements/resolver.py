@@ -27,8 +27,9 @@ class _Candidate:
     source: Pin | Distribution = field(compare=False)
 
 
-def resolve(step: Resolve, index: Index) -> Resolved:
-    resolver = resolvelib.Resolver(_Provider(step, index), resolvelib.BaseReporter())
+def resolve(step: Resolve, index: Index, tries: int | None = None) -> Resolved:
+    """`tries` limits how many of a requirement's releases in the index are tried, from the newest."""
+    resolver = resolvelib.Resolver(_Provider(step, index, tries), resolvelib.BaseReporter())
     try:
         chosen = resolver.resolve(map(Requirement, step.requirements), _MAX_ROUNDS).mapping.values()
     except resolvelib.ResolutionImpossible as error:
@@ -46,14 +47,16 @@ def resolve(step: Resolve, index: Index) -> Resolved:
 
 
 class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, _Key]):
-    def __init__(self, step: Resolve, index: Index) -> None:
-        self._step, self._index = step, index
+    def __init__(self, step: Resolve, index: Index, tries: int | None) -> None:
+        self._step, self._index, self._tries = step, index, tries
 
     def identify(self, requirement_or_candidate: Requirement | _Candidate) -> _Key:
         return canonicalize_name(requirement_or_candidate.name), frozenset(requirement_or_candidate.extras)
 
-    def get_preference(self, identifier: _Key, *_: Any, **__: Any) -> tuple[bool, str]:
-        return not identifier[1], identifier[0]
+    def get_preference(self, identifier: _Key, *_: Any, **state: Any) -> tuple[bool, bool, str]:
+        # What led to a dead end goes first, or it would be met again under each choice of the others.
+        blamed = {each.parent.name for each in state["backtrack_causes"] if each.parent}
+        return not identifier[1], identifier[0] not in blamed, identifier[0]
 
     def find_matches(
         self,
@@ -89,8 +92,9 @@ class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, _Key]):
                 yield present.version, present
         if name not in [each.name for each in self._step.built]:
             exact = any(each.operator in ("==", "===") for each in wanted)
-            wheels = self._index.wheels(name, self._step.machine, yanked=exact)
-            yield from ((str(each), wheels[each]) for each in wanted.filter(sorted(wheels, reverse=True)))
+            wheels = self._index.wheels(name, yanked=exact)
+            versions = list(wanted.filter(sorted(wheels, reverse=True)))[: self._tries]
+            yield from ((str(each), wheels[each]) for each in versions)
 
 
 def _fits(version: str, wanted: SpecifierSet) -> bool:

@@ -18,7 +18,7 @@ def how_to_build(wheel: Subject, board: Board) -> str:
     if not wheel.runtime:
         return ""
     for opened in wheel.runtime.opens.values():
-        if wheel.distribution in map(canonicalize_name, opened.distributions):
+        if wheel.distribution in [canonicalize_name(each) for each in opened.distributions]:
             return ""  # a vendor's wheel, whose accelerator a plain build would lose
     name, destination = _recipe_of(wheel, wheel.runtime), Destination(board)
     recipe = load_recipe(name)

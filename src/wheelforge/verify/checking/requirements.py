@@ -19,6 +19,8 @@ from wheelforge.targets.tags import accepted_tags, marker_facts
 from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.checking.subjects import Subject
 
+# Going through all releases would take minutes, and end at an ancient one that requires nothing.
+_TRIES = 5
 _GIVE = "Give its wheel too, or list it under `packages` in the profile if the board has it."
 
 
@@ -40,7 +42,7 @@ class Requirements:
         self._board, self._machine = board, _BoardMachine(*marker_facts(board), "", board)
         newest_first = sorted(given, key=lambda each: each.version or Version("0"), reverse=True)
         self._present = (*_installed(board), *map(_distribution, newest_first))
-        self._index = Index(settings)
+        self._index = Index(self._machine, settings)
 
     def findings(self, wheel: Subject) -> Iterator[Finding]:
         wanted = []
@@ -61,7 +63,10 @@ class Requirements:
     def _doubt(self, wheel: Subject, wanted: list[str]) -> Finding | None:
         step = Resolve("", tuple(wanted), self._machine, None, (_distribution(wheel),), self._present)
         try:
-            problem, remedy = resolve(step, self._index).problem, f"pip may try to compile it. {_GIVE}"
+            problem, remedy = (
+                resolve(step, self._index, _TRIES).problem,
+                f"pip may try to compile it. {_GIVE}",
+            )
         except (WheelforgeError, OSError) as error:
             problem, _, advice = " ".join(without_secrets(str(error)).split()).partition(". ")
             remedy = f"{_GIVE} {advice}".strip()
