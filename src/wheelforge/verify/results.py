@@ -13,7 +13,7 @@ class Audited(Stored):
 class Run(Stored):
     model: str  # for a project, an import or its test command
     way: str = ""
-    error: float | None = None  # both None with no reference
+    error: float | None = None  # both None for a project
     tolerance: float | None = None
 
 
