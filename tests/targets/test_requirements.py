@@ -85,6 +85,24 @@ def test_metadata_beside_a_wheel_spares_its_download(offer, resolve, server):
     assert resolve("a") == ["a-1-py3-none-any", "b-1-py3-none-any"]
 
 
+def test_only_the_ends_of_a_wheel_are_read_where_the_index_serves_parts(offer, resolve, server):
+    offer("a-1", "b")
+    offer("b-1")
+    data, sent = bytes(5 << 20) + server.files["/a-1-py3-none-any.whl"], []
+
+    def parts(handler):
+        first, last = map(int, handler.headers["Range"].removeprefix("bytes=").split("-"))
+        sent.append(last + 1 - first)
+        handler.send_response(206)
+        handler.send_header("Content-Range", f"bytes {first}-{last}/{len(data)}")
+        handler.end_headers()
+        handler.wfile.write(data[first : last + 1])
+
+    server.files["/a-1-py3-none-any.whl"] = parts
+    assert resolve("a") == ["a-1-py3-none-any", "b-1-py3-none-any"]
+    assert 0 < sum(sent) < 1 << 18
+
+
 def test_trouble_with_the_index_says_what_to_do(offer, resolve, server):
     offer("a-1")
     with pytest.raises(wheelforge.StepError, match=r"offline\. Run it once online"):

@@ -6,7 +6,7 @@ import zipfile
 from dataclasses import dataclass
 from email.message import Message
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from packaging.utils import canonicalize_name
 
@@ -17,7 +17,7 @@ _MAX_BYTES = 16 << 20
 _ADVICE = "Build it again, or use another version."
 
 
-def metadata(wheel: Path) -> bytes:
+def metadata(wheel: Path | IO[bytes]) -> bytes:
     try:
         with zipfile.ZipFile(wheel) as archive:
             names = [name for name in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]

@@ -70,22 +70,12 @@ class Index:
         )
 
     def _metadata(self, pin: Pin) -> Distribution:
-        import pypi_simple
-        import requests
-
-        from wheelforge.inputs.fetch import locate
         from wheelforge.inputs.fetch.download import download
+        from wheelforge.inputs.fetch.peek import wheel_metadata
 
-        # It spares a wheel of a gigabyte, and mirrors serve it without saying so.
-        if (listed := self._files[pin.filename]).has_metadata is not False:
-            with contextlib.suppress(requests.RequestException, pypi_simple.NoMetadataError, ValueError):
-                client, verify = (
-                    pypi_simple.PyPISimple(session=locate.session()),
-                    bool(listed.metadata_digests),
-                )
-                found = Distribution.parse(client.get_package_metadata_bytes(listed, verify, locate.TIMEOUT))
-                if found.name == parse_wheel_filename(pin.filename)[0]:  # and not some error page
-                    return found
+        found = Distribution.parse(wheel_metadata(self._files[pin.filename]))
+        if found.name == parse_wheel_filename(pin.filename)[0]:  # and not nothing, or some error page
+            return found
         with tempfile.TemporaryDirectory() as scratch:
             download(pin, file := Path(scratch, pin.filename), self._settings, self._progress)
             return Distribution.of(file)
