@@ -4,13 +4,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-import requests
+from huggingface_hub import hf_hub_download
 
 import pinned
 from helpers import CHECKOUT
 
 pytestmark = pytest.mark.slow
-MINILM = "https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main/onnx/model_quantized.onnx"
 
 
 def proved(artifact):
@@ -29,6 +28,6 @@ def test_todays_forms_and_trained_wake_words(build_in_cache, arch):
 
 
 def test_a_trained_transformer(build_in_cache):
-    Path("minilm.onnx").write_bytes(requests.get(MINILM, timeout=600).content)
+    shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), "minilm.onnx")
     shape = dict.fromkeys(["input_ids", "attention_mask", "token_type_ids"], (1, 128))
     assert "minilm.onnx" in proved(build_in_cache("onnxruntime", model="minilm.onnx", shape=shape)[1])
