@@ -95,6 +95,14 @@ def test_inputs_are_made_up_again_until_they_suit_the_model():
         assert (each.doubt, np.isfinite(each.outputs[0]).all()) == ("", True)
 
 
+def test_tokens_come_from_their_whole_table_and_masks_hide_none():
+    tokens, mask = from_text(
+        "g (int64[99] ids, int64[99] the_mask) => (float[99, 1] y) <float[5, 1] table = {1, 2, 3, 4, 5}> "
+        "{ same = Identity(ids) y = Gather(table, same) }"
+    ).inputs
+    assert (set(tokens), set(mask)) == ({0, 1, 2, 3, 4}, {1})
+
+
 def test_what_proves_nothing_says_why():
     nan, small = references(CASES / "gives_nan.tflite", CASES / "needs_resize.tflite")
     assert "gives NaN" in nan.hold("way", nan.outputs).reason

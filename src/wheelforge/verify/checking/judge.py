@@ -123,7 +123,7 @@ class Judge:
         # A wheel for any platform may carry a library for each, and choose among them as it runs.
         if any(tag.platform == "any" for tag in subject.tags) and not is_module(finding.subject, elf):
             some_fit = any(fits(each, self._system) for each in binaries.values())
-            remedy = "It has nothing for this machine, and may not need to. Try --run."
+            remedy = "It has nothing for this machine, and may not need to. Try it on the board."
             return None if some_fit else replace(finding, level="not known", remedy=remedy)
         delegate = name in self._system.opened or (subject.kind == "libraries" and not elf.program)
         if delegate and not elf.soft_float:

@@ -16,7 +16,7 @@ from wheelforge.models import Graph, ModelInfo, Official, Signature, Tensor
 from wheelforge.runtimes.model_files import checked_file
 from wheelforge.runtimes.recipe import ProofModel
 from wheelforge.targets.target import architectures
-from wheelforge.verify.prove import rounding
+from wheelforge.verify.prove import traits
 from wheelforge.verify.results import NotRun
 
 Shapes = Mapping[str, Sequence[int]]  # by an input's name
@@ -38,8 +38,9 @@ class Case:
     signature: str | None = None  # None for the first graph
     inputs: tuple[Tensor, ...] = ()  # in the shapes to run with
     resized: bool = False  # whether those differ from the shapes that the model loads with
+    vocabularies: tuple[int, ...] = ()  # how many tokens each input has, or 0
     steps: tuple[float, ...] = ()  # of each output's quantization
-    grain: float = rounding.SINGLE
+    grain: float = traits.SINGLE
     random: tuple[int, ...] = ()  # the outputs that follow from random numbers
     official: Official | None = None
     data_files: tuple[Path, ...] = ()
@@ -88,9 +89,10 @@ def users_cases(models: Sequence[ModelInfo], shapes: Shapes | None = None) -> li
                 checked=place,
                 id=f"{place}-{number}",
                 signature=signature.name if number else None,
-                steps=rounding.steps(graph),
-                grain=rounding.grain(model),
-                random=rounding.random_outputs(model, graph),
+                vocabularies=traits.vocabularies(graph),
+                steps=traits.steps(graph),
+                grain=traits.grain(model),
+                random=traits.random_outputs(model, graph),
                 official=model.official,
                 data_files=model.data_files,
             )

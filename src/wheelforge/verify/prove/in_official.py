@@ -35,15 +35,17 @@ def made_up(wanted: dict[str, Any], attempt: int, random: np.random.RandomState)
         return np.asarray(values * 1j ** random.uniform(0, 1, shape) if kind.kind == "c" else values, kind)
     if attempt == 0 and _is_signal(kind, wanted):
         return np.asarray(random.randint(np.iinfo(kind).min, np.iinfo(kind).max + 1, shape), kind)
-    # Any list of tokens, classes or masks has these two.
-    values = np.asarray(random.randint(0, 2, shape) if attempt == 0 else np.full(shape, attempt == 1), kind)
-    values.flat[:1] = attempt < 2
+    if attempt or "mask" in wanted["name"].lower():
+        return np.full(shape, attempt < 2, kind)
+    values = np.asarray(random.randint(0, wanted["tokens"] or 2, shape), kind)  # any list has 0 and 1
+    if not wanted["tokens"]:
+        values.flat[:1] = 1  # a lone one may be a length
     return values
 
 
 def _is_signal(kind: Any, wanted: dict[str, Any]) -> bool:
     """Whether integers measure something, as pixels do. Others name something, as tokens do."""
-    return bool(kind.kind in "iu" and kind.itemsize <= (2 if wanted["quantized"] else 1))
+    return bool(kind.kind in "iu" and kind.itemsize <= (2 if wanted["quantization"] else 1))
 
 
 def _nudged(
@@ -93,8 +95,9 @@ def _noise(output: Any, nudged: Any, by_tokens: Any, grain: float) -> Any:
     # Tokens cannot be nudged. The values that they move get a share of those values' usual size.
     if by_tokens.any() and (output.dtype.kind in "fc" or output.itemsize <= 2):
         values = output[by_tokens > 0].astype(np.result_type(output, np.float32))
-        middle = 0 if output.dtype.kind in "fc" else np.median(values)
-        noise[by_tokens > 0] += 64 * grain * np.nanmedian(np.abs(values - middle))
+        sizes = np.abs(values - (0 if output.dtype.kind in "fc" else np.median(values)))
+        usual = np.sqrt(np.mean(np.where(sizes < _MASKED, sizes, 0) ** 2))
+        noise[by_tokens > 0] += 64 * grain * usual
     return noise
 
 

@@ -1,5 +1,6 @@
 """Make the references of users' models, with the official runtimes for this machine."""
 
+import dataclasses
 import json
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,7 +11,7 @@ from wheelforge.inputs import catalog
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
 from wheelforge.models import Official
 from wheelforge.verify import on_target
-from wheelforge.verify.prove import rounding
+from wheelforge.verify.prove import traits
 from wheelforge.verify.prove.cases import Case
 from wheelforge.verify.verification import Verification
 
@@ -35,11 +36,11 @@ class MakeReferences(Verification):
                 "signature": case.signature,
                 "inputs": Reference.of(case).save_inputs(job.work / f"inputs-{case.id}.npz"),
                 "wanted": [
-                    {"type": each.type, "shape": each.shape, "quantized": bool(each.quantization)}
-                    for each in case.inputs
+                    dataclasses.asdict(each) | {"tokens": tokens}
+                    for each, tokens in zip(case.inputs, case.vocabularies, strict=True)
                 ],
                 "grain": case.grain,
-                "quantized": case.grain == rounding.QUANTIZED,
+                "quantized": case.grain == traits.QUANTIZED,
                 "to": str(job.out / case.id),
                 "backend": self.official.backend,
                 "threads": 1,

@@ -8,7 +8,6 @@ from wheelforge.verify.prove.arrays import Array
 from wheelforge.verify.prove.cases import Case
 
 _CHUNK = 1 << 16  # values, so that the work needs little memory beside the outputs
-_OUTLIERS = 4  # times its noise for any one value, while the root mean square stays within the noise
 
 
 class Gap(NamedTuple):
@@ -56,7 +55,8 @@ class Tolerance:
             return (np.full(self._expected[part].size, self._given),) * 2
         fixed = self._fixed + (self._share and self._share * _sizes(self._expected[part]))
         noise = np.maximum(self._noise[part], self._least_noise, dtype=float)
-        return fixed + noise, fixed + _OUTLIERS * noise
+        # The more values there are, the further the worst of them strays.
+        return fixed + noise, fixed + max(4, np.log(self._expected.size)) * noise
 
 
 def _gap(errors: Array, limits: Array) -> Gap:

@@ -1,4 +1,4 @@
-"""What a model's graph says of how its outputs may differ between two runs that are both right."""
+"""What a model's graph says of the inputs that it takes, and of how two right runs' outputs may differ."""
 
 import re
 
@@ -7,7 +7,23 @@ from wheelforge.models import Graph, ModelInfo
 # The relative errors of rounding that a model's arithmetic may make, with room for their sums.
 QUANTIZED, _HALF, SINGLE = 2**-8, 2**-10, 2**-16
 _NARROW = re.compile("u?int[248]")  # as weights, where no scale is in sight
+_LOOKUP = re.compile("gather|embedding", re.IGNORECASE)
+_RELAYS = re.compile("reshape|cast|squeeze|expand|identity|flatten|select|where", re.IGNORECASE)
 _RANDOM = re.compile("(?!stateless).*(random|multinomial|bernoulli|truncatednormal)", re.IGNORECASE)
+
+
+def vocabularies(graph: Graph) -> tuple[int, ...]:
+    """For each input, the rows of the smallest table that it is looked up in, or 0."""
+    sources, rows = {place: place for place in graph.inputs}, dict[int, int]()
+    for each in graph.operators:
+        for source in {sources[place] for place in each.inputs if place in sources}:
+            tables = [graph.tensors[place] for place in each.inputs]
+            lengths = [table.shape[0] for table in tables if table.constant_bytes and table.shape[1:]]
+            if _LOOKUP.match(each.name) and lengths:
+                rows[source] = min(rows.get(source, lengths[0]), lengths[0])
+            elif _RELAYS.search(each.name):
+                sources |= dict.fromkeys(each.outputs, source)
+    return tuple(rows.get(place, 0) for place in graph.inputs)
 
 
 def grain(model: ModelInfo) -> float:
