@@ -92,11 +92,12 @@ def test_cache_commands(tmp_path):
         "--help",
     ],
 )
-def test_a_full_disk_under_the_output_is_an_error(arguments):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_full_disk_under_the_output_is_an_error(arguments, unbuffered, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    command = [*WHEELFORGE, *arguments.split()]
     with Path("/dev/full").open("w") as full:
-        done = subprocess.run(
-            [*WHEELFORGE, *arguments.split()], stdout=full, stderr=subprocess.PIPE, text=True
-        )
-    assert (done.returncode, "No space left" in done.stderr) == (1, True)
-    assert all(line.startswith("error: ") for line in done.stderr.splitlines()), done.stderr
-    assert ("tflight" in done.stderr) == ("tflight" in arguments)
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    status, words = (2, "tflight") if "tflight" in arguments else (1, "Free some space")
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, line.startswith("error: "), words in line) == (status, True, True)

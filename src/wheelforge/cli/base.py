@@ -2,6 +2,7 @@
 
 import atexit
 import dataclasses
+import errno
 import gc
 import json
 import os
@@ -100,15 +101,15 @@ class _Command(click.Command):
         except BrokenPipeError:
             raise  # click ends quietly
         except (wheelforge.WheelforgeError, OSError) as error:
-            _flush()  # fails again if the output is the trouble, which the group then tells
             result = error.result if isinstance(error, wheelforge.BuildError) else None
             try:
                 if context.params["as_json"]:
                     print_json(**(vars(result) if result else {}), error=str(error))
                 elif result and result.artifacts:
                     echo(reports.builds.summary(result))
-            finally:
-                echo(f"error: {error}", err=True)
+            except OSError:
+                _drop_output()
+            _tell(error)
             sys.exit(getattr(error, "exit_status", 1))
 
 
@@ -118,20 +119,25 @@ class _Group(click.Group):
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         try:
-            try:
-                return super().main(*arguments, **options)
-            finally:
-                _flush()
-        except OSError as error:  # the commands have told of all others
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try again as it exits
-            advice = "Free some space, or send it elsewhere."
-            echo(f"error: Cannot write to standard output: {error.strerror}. {advice}", err=True)
+            return super().main(*arguments, **options)
+        except OSError as error:  # from --help, say
+            _tell(error)
             sys.exit(1)
 
 
-def _flush() -> None:
-    if sys.stdout:
-        sys.stdout.flush()
+def _tell(error: Exception) -> None:
+    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    advice = ". Free some space, or send the output elsewhere." if is_full else ""
+    echo(f"error: {error}{advice}", err=True)
+    try:
+        print(end="", flush=True)
+    except OSError:
+        _drop_output()
+
+
+def _drop_output() -> None:
+    """Give up standard output, which Python would try to write again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
