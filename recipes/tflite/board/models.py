@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from wheelforge.targets.target import architectures
 from wheelforge.verify.checking.subjects import Subject
 
 _limits = runpy.run_path(str(Path(__file__).parents[1] / "operators/limits.py"))
@@ -32,7 +33,12 @@ def judge(needs: Needs, wheel: Subject) -> Findings:
     flex = sorted({need["name"] for need in needs if need["kind"] == "flex"})
     if flex and not wheel.mentions("TfLiteFlexDelegate"):
         cause = f"has Select TensorFlow ops ({', '.join(flex)}), and the wheel has no flex delegate."
-        yield "no", "model", cause, f"Build one with `wheelforge build {_recipe(wheel)} --flex`."
+        yield (
+            "no",
+            "model",
+            cause,
+            f"Build one with `wheelforge build {_recipe(wheel)} --flex{_same_target(wheel)}`.",
+        )
     if custom := _limits["foreign"](needs, least or _OLD):
         cause = f"has custom operators: {', '.join(custom)}."
         yield "not known", "model", cause, "Load a delegate that has them."
@@ -48,6 +54,16 @@ def judge(needs: Needs, wheel: Subject) -> Findings:
 
 def _recipe(wheel: Subject) -> str:
     return "litert" if wheel.distribution == "ai-edge-litert" else "tflite"
+
+
+def _same_target(wheel: Subject) -> str:
+    """The options for the wheel's own machine and Python, where they can be built for."""
+    tag = min(wheel.tags, key=str)
+    python = tag.interpreter.replace("cp3", "3.")
+    for target in architectures().values():
+        if tag.platform.endswith(target.machine):
+            return f" --arch {target.arch}" + (f" --python {python}" if python in target.pythons() else "")
+    return ""
 
 
 def _bounds(wheel: Subject) -> tuple[Release | None, Release | None]:

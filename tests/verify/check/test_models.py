@@ -3,10 +3,11 @@ import shutil
 import numpy as np
 import onnx
 import pytest
+from tflite import TensorType
 
 import pinned
 from helpers import CHECKOUT
-from tflite_models import custom, one_operator, where
+from tflite_models import custom, one_operator, operator_on, where
 from verify.audit.compiling import compiled
 from verify.check.making import board, says, told, wheel
 from wheelforge.runtimes.adapters import Runtimes
@@ -70,6 +71,12 @@ def test_tflite_operators():
     says(
         "not known", "trimmed", runtime("tflite_runtime", "2.14.1+trim.ab"), models=PROOF / "cnn_int8.tflite"
     )
+    for name, kind in [("TANH", TensorType.INT32), ("FLOOR_DIV", TensorType.INT64)]:
+        model = operator_on("typed.tflite", name, [{"Type": kind}], {"Type": kind})
+        says("no", "for which there is no kernel", lite, models=model)
+    plain = wheel(name="tflite_runtime-2.14.0-cp311-cp311-linux_armv7l", package="tflite_runtime")
+    command = "`wheelforge build tflite --flex --arch armhf --python 3.11`"
+    says("no", command, plain, "pi4-bookworm-32", models=PROOF / "flex_erf_roll.tflite")
     says("no", "does not read", runtime("onnxruntime", "1.21.0"), models=newer)
     edge = one_operator("edge.tflite", code=custom("edgetpu-custom-op"))
     says("no", "needs libedgetpu.so.1", lite, board(libraries=()), models=edge)

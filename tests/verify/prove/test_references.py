@@ -24,7 +24,6 @@ from wheelforge.verify.results import Run
 
 pytestmark = pytest.mark.toolchain
 CASES = CHECKOUT / "tests/recipes/tflite/today/cases"
-FLOATS = {"Shape": [64]}
 
 
 def references(*models, settings=pinned.SETTINGS, shape=None):
@@ -148,7 +147,7 @@ def test_a_comparison_needs_less_memory_than_the_output():
 
 @pytest.mark.tflite
 def test_a_build_proves_each_signature_and_lists_what_it_cannot(shared_cache):
-    unsigned = {"Type": tflite.TensorType.UINT64, **FLOATS}
+    whole = {"Type": tflite.TensorType.UINT32, "Shape": [64]}
     models = [alone("two_signatures"), alone("transformer_dynamic_int8")]
     models += [
         CASES / f"{name}.tflite" for name in ("gives_nan", "needs_resize", "custom_in_second_signature")
@@ -169,7 +168,12 @@ def test_a_build_proves_each_signature_and_lists_what_it_cannot(shared_cache):
     shutil.rmtree("dist")
     for model, words in [
         (CASES / "boxes_and_scores.tflite", "from the reference"),
-        (operator_on("unsigned.tflite", "NEG", [unsigned], unsigned), "type that this source lacks"),
+        (
+            operator_on(
+                "unlisted.tflite", "GREATER", [whole, whole], whole | {"Type": tflite.TensorType.BOOL}
+            ),
+            "type that this source lacks",
+        ),
     ]:
         with pytest.raises(wheelforge.BuildError, match=words):
             build(model=model)

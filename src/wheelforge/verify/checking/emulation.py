@@ -190,6 +190,9 @@ class _EmulatedBoard:
         finding = self._finding(report, "fails", case.name)
         if report.lacks_kernel and any(name in report.message for name in model.foreign):
             return replace(finding, level="not known", remedy="Load a delegate or a library that has it.")
+        if finding.level == "no" and report.lacks_kernel and reference.refused:
+            remedy = "The official runtime fails on it too. Convert it again without that operator or type."
+            return replace(finding, remedy=remedy)
         why = report.signal != "SIGILL" and excuse(reference, report)
         return replace(finding, level="not known", remedy=why) if why else finding
 

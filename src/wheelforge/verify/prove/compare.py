@@ -30,6 +30,7 @@ class Reference:
     noises: Sequence[Array] = ()  # of each output, from in_official.py
     doubt: str = ""  # why equal outputs would prove nothing, and the next step
     official: bool = False  # whether the outputs are ours, not the user's
+    refused: bool = False  # whether the official runtime failed on the model
 
     @classmethod
     def of(cls, case: Case, made: Path | None = None, trouble: str = "") -> Self:
@@ -56,7 +57,7 @@ class Reference:
             error = textwrap.shorten(failure.read_text(encoding="utf-8"), 200)
             doubt = f"the official runtime fails on {'its' if own else 'made-up'} inputs with {error!r}. "
             doubt += f"Put the right outputs in {case.npz_name}." if own else case.ask_for_inputs
-        return cls(case, own.inputs if own else None, [], doubt=doubt)
+        return cls(case, own.inputs if own else None, [], doubt=doubt, refused=bool(failure))
 
     def save_inputs(self, file: Path) -> str | None:
         if self.inputs is None:
