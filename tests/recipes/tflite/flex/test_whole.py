@@ -78,8 +78,11 @@ print(json.dumps([sorted(ours), missing]))
 """
 # No TFLite tensor has these types.
 UNREACHABLE = re.compile("float[48]_.*")
-# The only other kernels that TensorFlow's package has and ours lacks: those for qint8 are Intel's oneDNN.
+# The only other kernels that TensorFlow's package has and ours lacks.
 EXCEPTIONS = {
+    "Conv2DBackpropInput": [["bfloat16"]],  # its file is not in upstream's portable library
+    # These are Intel's oneDNN.
+    "_FusedConv2D": [["float16"], ["bfloat16"]],
     "QuantizedAvgPool": [["qint8"]],
     "QuantizedConv2D": [["qint32", "qint8", "quint8"]],
     "QuantizedMaxPool": [["qint8"]],
