@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # One for each commit: 11_02_02_00 has that of 11_02_04_00.
+        # One release for each commit.
         release: ["10_00_00_03", "10_01_00_01", "10_01_00_02", "11_02_04_00", "11_02_16_00"]
         arch: [aarch64, x86_64]
     steps:

@@ -31,8 +31,12 @@ set_target_properties(${module} PROPERTIES UNITY_BUILD "${module_in_batches}" UN
 list(FILTER module_sources INCLUDE REGEX "/onnxruntime_pybind_state[.]cc$")
 set_source_files_properties(${module_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# lld takes archives in any order.
+# lld takes each symbol from the first archive that has it. TI's provider includes core/graph/function.cc, so it must
+# come before the graph library, whose copy of that file would clash with it.
+file(GLOB_RECURSE providers "${core}/private/build/libonnxruntime_providers_*.a")
 file(GLOB_RECURSE libraries "${core}/private/build/*.a")
+list(PREPEND libraries ${providers})
+list(REMOVE_DUPLICATES libraries)
 target_link_libraries(${module} PRIVATE ${libraries} dl pthread rt)
 target_link_options(${module} PRIVATE "LINKER:--version-script=${ort}/onnxruntime/python/version_script.lds")
 install(TARGETS ${module} DESTINATION onnxruntime/capi)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from wheelforge import Board
 from wheelforge.verify.checking.subjects import Subject
@@ -16,7 +17,8 @@ def judge(wheel: Subject, board: Board) -> Iterator[tuple[str, str, str, str]]:
     labelled = re.search(r"\btidl((\.\d+){4})", wheel.label)
     if labelled:
         release = "_".join(part.zfill(2) for part in labelled[1][1:].split("."))
-        fits, cause = board.has_release("tidl", release), f"is for TIDL {release}"
+        answers = {board.has_release("tidl", each) for each in _of_one_commit(release)}
+        fits, cause = max(answers, key=[False, None, True].index), f"is for TIDL {release}"
     else:
         sdks = _SDKS.get(wheel.version.release[:2], ()) if wheel.version else ()
         fits = False if sdks and all(board.has_release("tidl", sdk) is False for sdk in sdks) else None
@@ -27,3 +29,10 @@ def judge(wheel: Subject, board: Board) -> Iterator[tuple[str, str, str, str]]:
     elif fits is None:
         told = f"{has}, which is not exact enough to compare" if board.tidl else "the board's is not known"
         yield "not known", "accelerator", f"{cause}, and {told}.", _REMEDY
+
+
+def _of_one_commit(release: str) -> list[str]:
+    """The releases that get the same build as this one."""
+    folder = Path(__file__).parents[1] / "variants/tidl"
+    pins = {file.stem: file.read_bytes() for file in folder.glob("*.toml")}
+    return [release, *(each for each in pins if pins[each] == pins.get(release))]

@@ -54,7 +54,8 @@ def choose(folder: Path, recipe: str, asked: Mapping[str, str]) -> dict[str, str
             raise UsageError(f"{recipe} has no variant {name!r}. {way_out}")
         if values := {_plain(each): each for each in known[name]}:
             if _plain(value) not in values:
-                raise UsageError(unknown(f"value of {name}", value, known[name]))
+                # No guess: a release that is spelled alike is still the wrong one.
+                raise UsageError(f"Unknown value of {name} {value!r}. Choose from: {', '.join(known[name])}.")
             chosen[name] = values[_plain(value)]
         elif value.lower() in SWITCH:
             chosen[name] = ON if SWITCH[value.lower()] else None

@@ -1,6 +1,7 @@
 """The TIDL variant, as far as it can be run without TI's fork."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import pinned
 import wheelforge
 from helpers import cli, edit
+from verify.check.making import board, told, wheel
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.context import Context
 from wheelforge.engine.step import in_order
@@ -15,16 +17,24 @@ from wheelforge.inputs.git import GitArchive
 from wheelforge.inputs.unpack import SourceTree
 from wheelforge.pipeline.request import Request
 from wheelforge.runtimes.recipe import FOLDER
+from wheelforge.runtimes.recipe_files import load_recipe
+from wheelforge.runtimes.sources import source_step
 from wheelforge.verify.audit.contents import binaries_in
 
 # The start of the commit, and the versions of ONNX Runtime and ONNX.
 RELEASES = {
     "10_00_00_03": ("696c7c50", "1.14.0", "1.13.0"),
+    **{f"10_00_0{n}_00": ("b07b7338", "1.14.0", "1.13.0") for n in (2, 4, 6, 8)},
     "10_01_00_01": ("b07b7338", "1.14.0", "1.13.0"),
     "10_01_00_02": ("f145bec7", "1.15.0", "1.14.0"),
     "11_02_02_00": ("5816ccce", "1.15.0", "1.14.0"),
     "11_02_04_00": ("5816ccce", "1.15.0", "1.14.0"),
     "11_02_16_00": ("c5511e28", "1.23.0", "1.18.0"),
+}
+PATCHES = {
+    "1.14.0": ["tidl-1.14-symbol-version.patch"],
+    "1.15.0": [],
+    "1.23.0": ["tidl-1.23-fp16-4bit-kernels.patch"],
 }
 
 
@@ -42,7 +52,7 @@ def test_a_release_selects_its_commit_version_dependencies_and_python(release):
     assert isinstance(fork.archive, GitArchive)
     assert "TexasInstruments" in fork.archive.url
     assert fork.archive.digest.startswith(commit)
-    assert (fork.patches, sources["onnx"].version) == ((), onnx)
+    assert ([each.name for each in fork.patches], sources["onnx"].version) == (PATCHES[version], onnx)
     assert ("nsync" in sources) == (version != "1.23.0")
     assert [goal.python for goal in plan.goals] == [None, "3.12"] * 2
     for goal in plan.goals:
@@ -54,7 +64,7 @@ def test_a_release_selects_its_commit_version_dependencies_and_python(release):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--tidl", "11_00_06_00"], "Choose from: " + ", ".join(RELEASES)),
+        (["--tidl", "11_00_06_00"], "'11_00_06_00'. Choose from: " + ", ".join(RELEASES)),
         (["--tidl", ""], "Choose from: 10_00_00_03"),
         (["--tidl", "11_02_04_00", "--arch", "armhf"], "with tidl does not build for armhf"),
         (["--tidl", "11_02_04_00", "--python", "3.13"], "does not support Python 3.13"),
@@ -82,6 +92,47 @@ def test_a_checkout_takes_the_place_of_the_commit():
     plan = planned(tidl="10_00_00_03", source="fork")
     assert plan.version.startswith("1.14.0+src.")
     assert not any(isinstance(step, GitArchive) for step in in_order(plan.steps))
+
+
+@pytest.mark.parametrize(("built_for", "fits"), [("10.0.2.0", True), ("10.0.8.0", True), ("10.0.0.3", False)])
+def test_a_wheel_fits_the_releases_of_its_commit(built_for, fits):
+    file = wheel(name=f"onnxruntime_tidl-1.14.0+tidl.{built_for}-py3-none-any", package="onnxruntime")
+    _, text = told(file, board("tda4vm-sdk10").model_copy(update={"tidl": "10_00_08_00"}))
+    assert ("is for TIDL" not in text) == fits
+
+
+@pytest.fixture
+def stock():
+    return pinned.folder_of(
+        source_step("onnxruntime", load_recipe("onnxruntime").sources["onnxruntime"], "x86_64")
+    )
+
+
+def apply(patch):
+    pinned.run(["patch", "-p1", "--fuzz=0", "--input", FOLDER / "onnxruntime/patches" / patch])
+
+
+@pytest.mark.toolchain
+def test_the_symbols_of_1_14_get_the_version_that_gnu_ld_gives_them(stock):
+    script = Path("tools/ci_build/gen_def.py")
+    script.parent.mkdir(parents=True)
+    script.write_bytes((stock / script).read_bytes())
+    Path("version").write_text("1.14.0+10000005\n")
+    apply(*PATCHES["1.14.0"])
+    options = ["--version_file=version", "--style=gcc", "--config=cpu", "--output=lds", "--output_source=c"]
+    pinned.run([sys.executable, script, f"--src_root={stock}/onnxruntime", *options])
+    assert Path("lds").read_text().startswith("VERS_1.14.0 {")
+
+
+@pytest.mark.toolchain
+def test_the_patch_for_1_23_makes_the_change_that_the_stock_one_makes(stock):
+    file = Path("onnxruntime/core/mlas/lib/qnbitgemm_kernel_neon.cpp")
+    file.parent.mkdir(parents=True)
+    file.write_bytes((stock / file).read_bytes())
+    pinned.run(["patch", "-Rp1", "--input", FOLDER / "onnxruntime/patches/fp16-4bit-kernels-unguarded.patch"])
+    file.write_text(file.read_text().replace("    d.HQ4", "        d.HQ4"))  # as 1.23 has them
+    apply(*PATCHES["1.23.0"])
+    assert file.read_text().split() == (stock / file).read_text().split()
 
 
 @pytest.fixture
