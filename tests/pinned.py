@@ -35,9 +35,13 @@ def run(command, **options):
     return done.stdout
 
 
-def emulate(arch, root, command, *, cpu=None, env=None, qemu_options=()):
+def qemu_for(arch):
     target = find_target(arch)
-    qemu = folder_of(Emulator.of(target, "x86_64").qemu) / "usr/bin" / target.qemu
+    return folder_of(Emulator.of(target, "x86_64").qemu) / "usr/bin" / target.qemu
+
+
+def emulate(arch, root, command, *, cpu=None, env=None, qemu=None, qemu_options=()):
+    target, qemu = find_target(arch), qemu or qemu_for(arch)
     env = {"LD_LIBRARY_PATH": library_path(root, target), **(env or {})}
     return run([qemu, "-cpu", cpu or target.cpu, "-L", root, *qemu_options, *command], env=env)
 
