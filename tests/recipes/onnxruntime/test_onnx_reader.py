@@ -17,6 +17,7 @@ from onnx_models import from_text, save
 from wheelforge.models import Quantization
 from wheelforge.runtimes.recipe_files import load_recipe
 
+CASES = Path(__file__).with_name("cases")
 RELU = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
 
 
@@ -80,9 +81,10 @@ def test_branches_functions_and_other_domains():
     ("formats", "problems"),
     [
         ({"ir": 10, "opsets": '"" : 22, "ai.onnx.ml" : 5'}, []),
-        ({"ir": 11}, ["IR version 11 is too new: ONNX Runtime 1.21.0 reads up to 10."]),
+        ({"ir": 14}, []),
+        ({"ir": 15}, ["IR version 15 is too new: ONNX Runtime 1.21.0 reads up to 14."]),
         ({"opsets": '"" : 23'}, ["ai.onnx opset 23 is too new"]),
-        ({"ir": 12, "opsets": '"" : 17, "ai.onnx.ml" : 6'}, ["IR version 12", "ai.onnx.ml opset 6"]),
+        ({"opsets": '"" : 23, "ai.onnx.ml" : 6'}, ["ai.onnx opset 23", "ai.onnx.ml opset 6"]),
     ],
 )
 def test_a_format_that_is_too_new_is_reported(formats, problems):
@@ -112,7 +114,7 @@ def test_other_external_data_is_another_proof():
     file = with_data()
     before = keys()
     Path("weights.bin").write_bytes(Path("weights.bin").read_bytes()[::-1])
-    assert {step.split()[0] for step, key in keys().items() if key != before[step]} == {"prove"}
+    assert {step.split()[0] for step, key in keys().items() if key != before[step]} == {"reference", "prove"}
 
 
 @pytest.mark.parametrize(
@@ -141,7 +143,7 @@ def test_external_data_outside_the_folder_is_refused(location):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"\0\0\0\0ORTM", "ORT format"),
+        (b"\0\0\0\0ORTM", "Rename it to .ort"),
         (b"\0\0\0\0TFL3", "Use the tflite recipe"),
         (b"hello", "not an ONNX model"),
     ],
@@ -153,8 +155,22 @@ def test_other_files_are_named(data, message):
     assert message in done.stderr
 
 
-def test_a_cut_file_is_refused_and_a_damaged_one_never_crashes():
-    whole, file = save(onnx_models.cnn_int8).read_bytes(), Path("harmed.onnx")
+def test_ort_format():
+    found = wheelforge.inspect(CASES / "matmul.ort")
+    assert [(each.name, each.type, each.shape) for each in found.inputs + found.outputs] == [
+        ("x", "float32", (1, 4)),
+        ("y", "float32", (1, 2)),
+    ]
+    assert [(use.name, use.versions) for use in found.operators] == [("MatMul", [13])]
+    assert found.command.endswith("matmul.ort")
+    with pytest.raises(wheelforge.UsageError, match=r"Rename it to \.onnx"):
+        wheelforge.inspect(from_text(RELU).rename("model.ort"))
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".ort"])
+def test_a_cut_file_is_refused_and_a_damaged_one_never_crashes(suffix):
+    whole = (CASES / "matmul.ort" if suffix == ".ort" else save(onnx_models.cnn_int8)).read_bytes()
+    file = Path("harmed").with_suffix(suffix)
     chance = random.Random(0)
     for length in chance.sample(range(1, len(whole) - 30), 30):
         file.write_bytes(whole[:length])

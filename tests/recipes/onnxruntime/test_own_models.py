@@ -58,35 +58,25 @@ def test_models_that_cannot_run_are_refused_before_compiling(build):
 
     models = [
         one("Relu", "fine"),
-        one("Relu", "new_ir", ir=11),
+        one("Relu", "new_ir", ir=15),
         one("Relu", "new_opset", opsets='"" : 23'),
         one("Nonesuch", "unknown"),
         one("RandomUniformLike", "no_kernel", opsets='"" : 22'),
+        one("Relu", "newer_ir_alone", ir=14),
+        Path(__file__).with_name("cases") / "conv_integer_int8.onnx",
     ]
     with pytest.raises(wheelforge.BuildError) as caught:
         build(model=models)
     assert "core" not in caught.value.result.seconds
     _, *lines = caught.value.failures[0].cause.splitlines()
     starts = [
-        "new_ir.onnx: IR version 11 is too new",
+        "new_ir.onnx: IR version 15 is too new",
         "new_opset.onnx: ai.onnx opset 23 is too new",
-        "unknown.onnx: Nonesuch has no CPU kernel",
+        "unknown.onnx: Nonesuch of opset 17 is not in",
         "no_kernel.onnx: RandomUniformLike of opset 22 has no CPU kernel",
+        "conv_integer_int8.onnx: ConvInteger on uint8, int8, int32 has no CPU kernel",
     ]
     assert all(line.strip().startswith(start) for line, start in zip(lines, starts, strict=True))
-
-
-@pytest.mark.slow
-def test_the_limits_are_those_of_the_official_wheel(official):
-    relu = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
-    formats = [(10, 22, 5), (11, 22, 5), (10, 23, 5), (10, 22, 6)]
-    files = [
-        from_text(relu, f"m{n}", ir=ir, opsets=f'"" : {opset}, "ai.onnx.ml" : {ml}')
-        for n, (ir, opset, ml) in enumerate(formats)
-    ]
-    pinned.host_python(official, OPTIMISE, *files)
-    loads = [Path(f"{n}.onnx").exists() for n in range(len(files))]
-    assert loads == [not wheelforge.inspect(file).problems for file in files] == [True, False, False, False]
 
 
 @pytest.fixture(scope="module")

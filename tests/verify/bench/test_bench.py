@@ -265,3 +265,8 @@ def test_arm_nn_by_itself_and_as_a_delegate(tmp_path, tflite):
         rows = measure(board, models, wheels, backends=backends).rows
     assert [(row.status, row.error < 1e-4) for row in rows] == [("ok", True)] * 5
     assert [bool(row.fallback) for row in rows] == [False, True, False, False, True]
+
+
+def test_ort_format(device, runtimes):
+    (row,) = measure(device, CHECKOUT / "tests/recipes/onnxruntime/cases/matmul.ort", runtimes[0]).rows
+    assert (row.status, row.error < 1e-5) == ("ok", True)

@@ -28,8 +28,9 @@ def runtime(name, version):
         ("1.21.0", 10, "yes"),
         ("1.21.0", 11, "no"),
         ("1.17.3", 9, "yes"),
-        ("1.17.3", 10, "not known"),
-        ("1.17.3", 11, "no"),
+        ("1.17.3", 10, "no"),
+        ("1.17.9", 10, "not known"),
+        ("1.17.9", 11, "no"),
     ],
 )
 def test_an_onnx_format_is_held_to_the_wheels_version(version, ir, verdict):
