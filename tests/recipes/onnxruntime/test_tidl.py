@@ -9,12 +9,13 @@ import pytest
 import pinned
 import wheelforge
 from helpers import cli, edit
+from verify.audit.compiling import compiled
 from verify.check.making import board, told, wheel
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.context import Context
 from wheelforge.engine.step import in_order
 from wheelforge.inputs.git import GitArchive
-from wheelforge.inputs.unpack import SourceTree
+from wheelforge.inputs.unpack import SourceTree, Tree
 from wheelforge.pipeline.request import Request
 from wheelforge.runtimes.recipe import FOLDER
 from wheelforge.runtimes.recipe_files import load_recipe
@@ -133,6 +134,29 @@ def test_the_patch_for_1_23_makes_the_change_that_the_stock_one_makes(stock):
     file.write_text(file.read_text().replace("    d.HQ4", "        d.HQ4"))  # as 1.23 has them
     apply(*PATCHES["1.23.0"])
     assert file.read_text().split() == (stock / file).read_text().split()
+
+
+@pytest.mark.toolchain
+def test_a_provider_that_includes_a_file_of_the_graph_library_links():
+    tools, function = pinned.folder_of(Tree.named("tools-x86_64")) / "usr/bin", "int function() { return 1; }"
+    archives = {
+        "graph": function,
+        "providers_tidl": f"{function} int provider() {{ return 2; }}",
+        "session": "int provider(); int session() { return provider(); }",
+    }
+    (folder := Path("private/build").absolute()).mkdir(parents=True)
+    for name, code in archives.items():
+        member = compiled(code, "-c", name=f"{name}.o")
+        pinned.run([next(tools.glob("llvm-ar*")), "rc", folder / f"libonnxruntime_{name}.a", member])
+    text = (FOLDER / "onnxruntime/bind/module.cmake").read_text()
+    choice = text[text.index("# lld takes") : text.index("target_link_libraries")]
+    Path("order.cmake").write_text(choice + 'file(WRITE order "${libraries}")')
+    pinned.run([tools / "cmake", f"-Dcore={Path.cwd()}", "-P", "order.cmake"])
+    order = Path("order").read_text().split(";")
+    module = "int function(), session(); int module() { return function() + session(); }"
+    assert compiled(module, libraries=order).exists()
+    with pytest.raises(AssertionError, match="duplicate symbol: function"):
+        compiled(module, libraries=sorted(order))
 
 
 @pytest.fixture
