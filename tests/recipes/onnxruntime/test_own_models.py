@@ -153,7 +153,7 @@ def test_text_zeros_and_custom_operators_in_the_proof(build):
     text = from_text("g (string[2] x) => (string[2] y) { y = StringConcat(x, x) }", "text", '"" : 20', 9)
     np.savez("text.npz", in0=["é", "ab"], out0=["éé", "abab"])
     zeros = from_text("g (float[2] x) => (float[2] y) { y = Relu(x) }", "zeros")
-    picky = from_text("g (float x) => (float[N] y) { y = Range(x, x, x) }", "picky")
+    picky = from_text("g (float x) => (float[N] y) { none = Sub(x, x) y = Range(x, x, none) }", "picky")
     custom = from_text(
         "g (float[2] x) => (float[2] y) { y = vendor.Magic(x) }", "custom", '"" : 17, "vendor" : 1'
     )
@@ -162,7 +162,7 @@ def test_text_zeros_and_custom_operators_in_the_proof(build):
         assert any(run["model"] == "zeros.onnx" for run in artifact.proof_details["runs"])
         reasons = {each["model"]: each["reason"] for each in artifact.proof_details["not_run"]}
         assert reasons.keys() == {"picky.onnx", "custom.onnx"}
-        assert "zeros" in reasons["picky.onnx"]
+        assert "inputs" in reasons["picky.onnx"]
         assert "vendor.Magic" in reasons["custom.onnx"]
 
 
