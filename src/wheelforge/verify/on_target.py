@@ -196,15 +196,17 @@ def _read_inputs(file: str | None) -> Any:
 
 
 def plain(output: Any) -> Any:
-    """An array that needs no pickle. Text comes as objects, and sequences and maps become their text."""
+    """An array that needs no pickle. A sequence or a map becomes the row of all the values in it."""
     import numpy as np
 
-    with contextlib.suppress(ValueError):  # a sequence of several shapes
-        array = np.asarray(output)
-        if array.dtype != object:
-            return array
-        return array.astype(bytes if any(isinstance(each, bytes) for each in array.flat) else str)
-    return np.array(repr(output))
+    if isinstance(output, dict):
+        output = [output[key] for key in sorted(output)]
+    if isinstance(output, list) and any(isinstance(each, (dict, np.ndarray)) for each in output):
+        return np.concatenate([plain(each).ravel() for each in output])
+    array = np.asarray(output)
+    if array.dtype != object:
+        return array
+    return array.astype(bytes if any(isinstance(each, bytes) for each in array.flat) else str)
 
 
 def save(file: str, outputs: Any, inputs: Any = ()) -> None:

@@ -169,8 +169,12 @@ def test_text_zeros_and_custom_operators_in_the_proof(build):
 @pytest.mark.slow
 def test_integer_division_and_sequence_outputs_do_not_fail_the_proof(build):
     divides = from_text("g (int64[2] a, int64[2] b) => (int64[2] y) { y = Div(a, b) }", "divides")
-    listed = from_text("g (float[2] x) => (seq(float[2]) y) { y = SequenceConstruct(x, x) }", "listed")
-    np.savez("listed.npz", in0=np.float32([1, 2]))
-    archive, wheel = build(arch="x86_64", model=[divides, listed])
-    assert {"divides.onnx", "listed.onnx"} < {run["model"] for run in wheel.proof_details["runs"]}
-    assert [each["model"] for each in archive.proof_details["not_run"]] == ["divides.onnx"]
+    scores = from_text(
+        "g (float[1, 2] x) => (seq(map(int64, float)) y) "
+        "{ p = Softmax(x) y = ai.onnx.ml.ZipMap<classlabels_int64s = [7, 3]>(p) }",
+        "scores",
+        '"" : 17, "ai.onnx.ml" : 3',
+    )
+    archive, wheel = build(model=[divides, scores])
+    assert {"divides.onnx", "scores.onnx"} < proved(wheel)
+    assert [each["model"] for each in archive.proof_details["not_run"]] == ["scores.onnx"]

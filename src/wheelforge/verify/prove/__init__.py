@@ -151,8 +151,12 @@ class ProveArchive(_Prove):
         results: list[Run | NotRun] = []
         for reference in self.references(job, results):
             case = reference.case
-            if case.resized or case.signature:
-                reason = "do not resize inputs" if case.resized else "run only the first signature"
+            limits = {
+                "do not resize inputs": case.resized,
+                "run only the first signature": case.signature,
+                "write no sequence or map": case.containers,
+            }
+            if reason := next(filter(limits.get, limits), None):
                 results.append(case.not_run(f"the archive's programs {reason}"))
                 continue
             try:

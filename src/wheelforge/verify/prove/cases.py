@@ -42,6 +42,7 @@ class Case:
     steps: tuple[float, ...] = ()  # of each output's quantization
     grain: float = traits.SINGLE
     random: tuple[int, ...] = ()  # the outputs that follow from random numbers
+    containers: bool = False  # whether an output is a sequence or a map
     official: Official | None = None
     data_files: tuple[Path, ...] = ()
 
@@ -93,6 +94,7 @@ def users_cases(models: Sequence[ModelInfo], shapes: Shapes | None = None) -> li
                 steps=traits.steps(graph),
                 grain=traits.grain(model),
                 random=traits.random_outputs(model, graph),
+                containers=any(graph.tensors[n].type in ("sequence", "map") for n in graph.outputs),
                 official=model.official,
                 data_files=model.data_files,
             )
