@@ -98,7 +98,7 @@ def _read(file: Path, readers: Mapping[str, Reader]) -> tuple[str, ModelInfo]:
 
 
 def _models_in(folder: Path, suffixes: list[str]) -> list[Path]:
-    found = sorted(file for file in _visible_files(folder, set()) if file.suffix.lower() in suffixes)
+    found = sorted(file for file in visible_files(folder) if file.suffix.lower() in suffixes)
     if found:
         return found
     suffix = " or ".join(suffixes)
@@ -107,8 +107,9 @@ def _models_in(folder: Path, suffixes: list[str]) -> list[Path]:
     raise UsageError(f"{folder} holds no {suffix} file. Give another folder, or name the model's file.")
 
 
-def _visible_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def visible_files(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
     """Each folder is searched once, since links to folders can loop."""
+    seen = set() if seen is None else seen
     seen.add(folder.resolve())
     for entry in sorted(folder.iterdir(), key=lambda each: (each.is_symlink(), each)):
         if entry.name.startswith("."):
@@ -116,7 +117,7 @@ def _visible_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
         if not entry.is_dir():
             yield entry
         elif entry.resolve() not in seen and not folder.resolve().is_relative_to(entry.resolve()):
-            yield from _visible_files(entry, seen)
+            yield from visible_files(entry, seen)
 
 
 def first_bytes(file: Path) -> bytes:

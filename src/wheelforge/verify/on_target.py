@@ -22,7 +22,7 @@ from typing import Any
 
 OUTPUTS = "outputs.npz"  # where `measure` leaves them, beside this script
 _TYPE, _SUPPORT = r"(\btype|float\d|int\d|complex\d|bool)", "(support|implement)"
-_NO_KERNEL = f"rebuild with this model|{_SUPPORT}.*{_TYPE}|{_TYPE}.*{_SUPPORT}"
+_NO_KERNEL = f"rebuild with this model|{_SUPPORT}.*{_TYPE}|{_TYPE}.*{_SUPPORT}|type [!=]= k"
 # What a module says when it is fine, but wants another to be imported first.
 _OF_ORDER = r"partially initialized|circular import|cannot import name|generic_type:|type not registered yet"
 
@@ -59,8 +59,11 @@ def prove(request: Any) -> dict[str, Any]:
         return {"system": system, "models": [{"unsupported": reason} for _ in request["models"]]}
     script = runpy.run_path(request["script"])
     models: list[object] = []
-    for number, (model, inputs, signature) in enumerate(request["models"]):
+    for number, (model, inputs, signature, refused) in enumerate(request["models"]):
         print(f"running {Path(model).name} {signature or ''}", flush=True)  # for the log of a crash
+        if refused and not inputs and _crashes(script, model, None, signature):
+            models.append({"on_zeros": "it crashed"})
+            continue
         try:
             ways = _infer(script, model, _read_inputs(inputs), signature)
         except NotImplementedError as error:
@@ -78,6 +81,16 @@ def prove(request: Any) -> dict[str, Any]:
             save(files[way], outputs)
         models.append({"outputs": files})
     return {"system": system, "models": models}
+
+
+def _crashes(*arguments: Any) -> bool:
+    child = os.fork()
+    if not child:
+        try:
+            _infer(*arguments)
+        finally:
+            os._exit(0)
+    return bool(os.waitpid(child, 0)[1])
 
 
 def _check_installable(wheel: str, site: str) -> None:
@@ -122,6 +135,8 @@ def _system(**others: str) -> dict[str, str]:
 def load(request: Any) -> dict[str, Any]:
     for name in request["packages"]:
         import_module(name)
+    for script in request["scripts"]:  # a runtime's imports what applications do
+        runpy.run_path(script)
     for path in request["libraries"]:
         import_module("ctypes").CDLL(path)
     # A package may leave its binaries until they are used. Some need others first, so all get two tries.

@@ -153,3 +153,10 @@ void *PyInit_lazy(void) { PyErr_SetString(PyExc_%s, "%s"); return NULL; }"""
 def test_a_module_that_raises_on_import_is_no_yes(kind, text, verdict):
     file = wheel({"lazy.so": compiled(MODULE % (kind, kind, text))})
     says(verdict, text, file, run=True)
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("package", ["space/inner", "tflite_runtime"])
+def test_namespaces_and_a_runtimes_own_module_are_imported(package):
+    broken = "__init__.py" if "/" in package else "interpreter.py"
+    says("no", "ZeroDivision", wheel({broken: b"1 / 0"}, "demo-1.0-py3-none-any", package=package), run=True)

@@ -1,5 +1,6 @@
 """A wheel's requirements, with an index on loopback."""
 
+import functools
 import shutil
 import socket
 from pathlib import Path
@@ -104,3 +105,23 @@ def test_an_index_that_is_down_leaves_it_open():
         settings = wheelforge.load_settings(pypi_index=f"http://127.0.0.1:{ours.getsockname()[1]}")
         verdict, said = told(requiring("a", "b"), settings=settings)
     assert (verdict, "no page for a" in said, "no page for b" in said) == ("not known", True, True)
+
+
+@pytest.mark.parametrize("marker", ['python_full_version >= "3.11.1"', 'platform_release >= "5"'])
+def test_a_marker_on_what_no_profile_says_may_hold(marker):
+    says("not known", "requires torch", requiring(f"torch; {marker}"), settings=OFFLINE)
+
+
+def test_a_bound_on_pythons_last_number_is_not_known():
+    bound = functools.partial(wheel, name="demo-1.0-py3-none-any")
+    says("not known", "python3 --version", bound(metadata="Requires-Python: >=3.11.9\n"))
+    says("yes", "", bound(metadata="Requires-Python: >=3.11.1\n"))
+
+
+@pytest.mark.toolchain
+def test_a_run_has_the_given_wheels_that_meet_the_requirements():
+    app = wheel({"__init__.py": b"import lib"}, "app-1.0-py3-none-any", "Requires-Dist: lib[more]<10\n")
+    extra = 'Requires-Dist: more; extra == "more"\n'
+    fits = wheel({"__init__.py": b"import more"}, "lib-9.0-py3-none-any", extra, package="lib")
+    newer = wheel({"__init__.py": b"1 / 0"}, "lib-10.0-py3-none-any", package="lib")
+    says("yes", "", [app, fits, newer, wheel(name="more-1.0-py3-none-any", package="more")], run=True)

@@ -77,11 +77,11 @@ def test_text_survives_the_programs_raw_form():
 
 
 def test_two_models_with_one_name_are_told_apart():
-    for folder in "ab":
-        Path(folder).mkdir()
+    for folder in ("a", "b/x", "b/y/x"):
+        Path(folder).mkdir(parents=True)
         shutil.copy(case().file, folder)
     cases = users_cases(read_models(load_recipe("tflite"), ["a", "b"]))
-    assert [each.name for each in cases] == ["a/my modèl.tflite", "b/my modèl.tflite"]
+    assert [each.name for each in cases] == [f"{each}/my modèl.tflite" for each in ("a", "b/x", "y/x")]
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,25 @@ def test_a_score_does_not_hide_behind_a_box(quantized):
         reference.hold("way", [right + np.float32([0, 0, 0, 0, 0, 0.15 if quantized else 0.005])])
 
 
+@pytest.mark.parametrize(
+    ("given", "mixed"),
+    [
+        ("int64[9] ids", "a = Gather(table, ids) q = QuantizeLinear(a, step) b = DequantizeLinear(q, step)"),
+        ("float[9, 1] a, int32 size", "wide = Cast<to = 1>(size) b = Mul(a, wide)"),
+        ("float[9, 1] a", "q = QuantizeLinear(a, step) b = DequantizeLinear(q, step)"),
+    ],
+)
+def test_nor_does_it_beside_integer_inputs_or_many_coordinates(given, mixed):
+    reference = from_text(
+        f"g ({given}) => (float[9, 20] z) <float[4, 1] table = {{0.1, 0.4, 0.7, 1}}, float step = {{0.004}}, "
+        f"float[20] sizes = {{{'640, ' * 19}1}}> {{ {mixed} z = Mul(b, sizes) }}"
+    )
+    wrong = reference.outputs[0].copy()
+    wrong[0, -1] += 1
+    with pytest.raises(WrongOutputs):
+        reference.hold("way", [wrong])
+
+
 @pytest.mark.parametrize("offline", [False, True])
 def test_the_users_wrong_scores_are_refused(offline):
     settings = wheelforge.load_settings(offline=True) if offline else pinned.SETTINGS
@@ -108,6 +127,8 @@ def test_what_proves_nothing_says_why():
     assert "--shape t0=1,1,N,1" in small.hold("way", []).reason
     (uncached,) = references(alone("two_signatures"), settings=wheelforge.load_settings(offline=True))[:1]
     assert "no reference can be made" in uncached.hold("way", []).reason
+    endless = from_text("g (float[4] x) => (float[4] y) { none = Sub(x, x) y = Log(none) }")
+    assert "only infinities" in endless.hold("way", endless.outputs).reason
     chaotic = from_text("g (float[64] x) => (float[64] y) <float k = {1e9}> { a = Mul(x, k) y = Sin(a) }")
     assert "changes too much with rounding" in chaotic.hold("way", chaotic.outputs).reason
 
@@ -118,6 +139,7 @@ def test_random_outputs_are_not_known_and_those_beside_them_are_still_held():
     )
     random, plain = reference.outputs
     assert "out0 follows from random numbers" in reference.hold("way", [random + 1, plain]).reason
+    assert "out0 follows from random numbers" in reference.hold("way", [random[:3], plain]).reason
     with pytest.raises(WrongOutputs):
         reference.hold("way", [random, plain + 1])
 
@@ -154,6 +176,8 @@ def test_a_build_proves_each_signature_and_lists_what_it_cannot(shared_cache):
     ]
     settings = wheelforge.load_settings(cache=shared_cache)
     build = functools.partial(wheelforge.build, "tflite", arch="aarch64", python="3.11", settings=settings)
+    for artifact in build(model=CASES / "needs_resize.tflite").artifacts:
+        assert "--shape" in artifact.proof_details["not_run"][0]["reason"]
     wheel = build(model=models, shape={"t0": [1, 1, 10, 1]}).artifacts[1].proof_details
     assert {run["model"] for run in wheel["runs"] if not run["model"].startswith("cnn_")} == {
         "two_signatures.tflite",

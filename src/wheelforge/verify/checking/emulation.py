@@ -144,11 +144,13 @@ class _EmulatedBoard:
             for path, elf in subject.contents.binaries.items()
             if elf.machine == self._board.target.elf_machine and not elf.program
         }
-        request = {"sites": ["site"], "packages": [], "modules": [], "libraries": []}
+        request = {"sites": ["site"], "packages": [], "modules": [], "scripts": [], "libraries": []}
         if subject.kind == "wheel":
             for wheel in self._packages:
                 trials.unpack(wheel, self._folder / "site")
-            request["packages"] = [name for name in subject.modules if name not in _NOT_THE_PACKAGE]
+            names = [*subject.modules, *subject.in_namespaces]
+            request["packages"] = [name for name in names if name.partition(".")[0] not in _NOT_THE_PACKAGE]
+            request["scripts"] = [trials.script_of(subject.runtime)] if subject.runtime else []
             request["modules"] = [".".join(module_parts(p)) for p, elf in native.items() if is_module(p, elf)]
         else:
             libraries = self._folder / "libraries"

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from packaging.version import Version
+
 from wheelforge._util.elf import Elf
 from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.targets.boards import Board
@@ -39,9 +41,10 @@ class Judge:
         trees: CachedTrees,
     ) -> None:
         accepted = set(accepted_tags(board))
-        self._installable = {each.distribution: each for each in subjects if each.tags & accepted}
-        if "numpy" in self._installable:
-            board = board.model_copy(update={"numpy": str(self._installable["numpy"].version)})
+        wheels = [each for each in subjects if each.tags & accepted]
+        self._installable = sorted(wheels, key=lambda each: each.version or Version("0"), reverse=True)
+        if numpy := next((each for each in self._installable if each.distribution == "numpy"), None):
+            board = board.model_copy(update={"numpy": str(numpy.version)})
         self._board, self._subjects, self._models = board, subjects, models
         self._stand_in = StandIn(board, trees)
         self._system = BoardSystem(board, self._stand_in, runtimes.opened)
@@ -74,20 +77,23 @@ class Judge:
         """The findings after a run under QEMU, and what worked in it."""
         from wheelforge.verify.checking.emulation import try_out  # slow to import
 
-        needed, queue = {subject.distribution: subject}, [subject]
-        for wheel in queue:
-            for each in wheel.requirements(self._board):
-                if each.name in self._installable and each.name not in needed:
-                    queue.append(needed.setdefault(each.name, self._installable[each.name]))
+        needed, queue = {subject.distribution: subject}, list(subject.requirements(self._board))
+        for each in queue:
+            fitting = (wheel for wheel in self._installable if wheel.meets(each))
+            if (wheel := needed.get(each.name) or next(fitting, None)) and wheel.meets(each):
+                needed[each.name] = wheel
+                queue += [
+                    other for other in wheel.requirements(self._board, each.extras) if other not in queue
+                ]
         models = [model for model in self._models if model.is_for(subject)]
-        return try_out(queue, models, findings, self._board, self._stand_in)
+        return try_out(list(needed.values()), models, findings, self._board, self._stand_in)
 
     def _refusals(self, wheel: Subject) -> list[Finding]:
         return [*tag_findings(wheel, self._board), *install_findings(wheel, self._board)]
 
     @functools.cached_property
     def _requirements(self) -> Requirements:
-        wheels = [each for each in self._subjects if each.kind == "wheel" and not each.faults]
+        wheels = [each for each in self._installable if not each.faults]
         given = [each for each in wheels if all(found.level != "no" for found in self._refusals(each))]
         return Requirements(self._board, given, self._stand_in.trees.settings)
 

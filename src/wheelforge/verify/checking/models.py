@@ -37,8 +37,11 @@ class Model:
 
     @property
     def branches(self) -> bool:
-        """Whether a run leaves out some of its operators."""
-        return any(re.fullmatch(r"if|(\w+_)?case", each.name, re.IGNORECASE) for each in self.operators)
+        """Whether a run may leave out some of its operators."""
+        return any(
+            re.fullmatch(r"if|loop|scan|(\w+_)?(case|while)", each.name, re.IGNORECASE)
+            for each in self.operators
+        )
 
     @property
     def foreign(self) -> set[str]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name
-from packaging.version import Version
 
 from wheelforge._util.pins import without_secrets
 from wheelforge._util.wheels import Distribution
@@ -36,12 +35,11 @@ class _BoardMachine(Machine):
 
 
 class Requirements:
-    """Resolves afresh, and not as a cached step, since the index changes. `given` are wheels that install."""
+    """Resolves afresh, and not as a cached step, since the index changes. `given` are newest first."""
 
     def __init__(self, board: Board, given: Sequence[Subject], settings: Settings) -> None:
         self._board, self._machine = board, _BoardMachine(*marker_facts(board), "", board)
-        newest_first = sorted(given, key=lambda each: each.version or Version("0"), reverse=True)
-        self._present = (*_installed(board), *map(_distribution, newest_first))
+        self._present = (*_installed(board), *map(_distribution, given))
         self._index = Index(self._machine, settings)
 
     def findings(self, wheel: Subject) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import functools
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from packaging import utils
+from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.tags import Tag
 from packaging.version import Version
@@ -21,7 +22,7 @@ from wheelforge._util.paths import user_path
 from wheelforge._util.wheels import headers
 from wheelforge.errors import UsageError, cannot
 from wheelforge.runtimes.adapters import Runtime, Runtimes
-from wheelforge.runtimes.model_files import first_bytes, leftover
+from wheelforge.runtimes.model_files import first_bytes, leftover, visible_files
 from wheelforge.targets.boards import Board
 from wheelforge.targets.tags import marker_facts, markers
 from wheelforge.verify.audit.contents import DamagedError, Package, read_package
@@ -58,6 +59,14 @@ class Subject:
         return sorted({each[1] for each in found if each}) if self.kind == "wheel" else []
 
     @property
+    def in_namespaces(self) -> list[str]:
+        """Its outermost packages in folders that are none, such as google.protobuf."""
+        found = (re.fullmatch(r"([\w/]+)/__init__\.py", name) for name in self.contents.names)
+        packages = {PurePosixPath(each[1]) for each in found if each}
+        outermost = (each for each in packages if each.parts[1:] and packages.isdisjoint(each.parents))
+        return sorted(".".join(each.parts) for each in outermost)
+
+    @property
     def label(self) -> str:
         """The part of its version after the plus."""
         if self.kind == "archive" and (found := re.search(r"\+([a-z0-9.]+)-linux-", self.path.name)):
@@ -69,13 +78,20 @@ class Subject:
         """All its requirements that can be read, whatever their markers."""
         return list(filter(None, map(requirement_in, self.metadata.get_all("Requires-Dist", []))))
 
-    def requirements(self, board: Board) -> Iterator[Requirement]:
-        """Its requirements on `board`."""
-        system = markers(*marker_facts(board)) | {"extra": ""}
+    def requirements(self, board: Board, extras: Iterable[str] = ()) -> Iterator[Requirement]:
+        """Those that it may have on `board`, whatever its kernel's release and its Python's last number."""
+        python, machine = marker_facts(board)
+        versions = (python, f"{python.rpartition('.')[0]}.99")
+        systems = [markers(each, machine) | {"extra": extra} for each in versions for extra in ("", *extras)]
+        systems += [each | {"platform_release": "99"} for each in systems]
         for found in self.requires:
-            with suppress(ValueError):  # a comparison with what no profile says, such as the kernel's release
-                if not found.marker or found.marker.evaluate(system):
-                    yield found
+            if not found.marker or any(_holds(found.marker, each) for each in systems):
+                yield found
+
+    def meets(self, wanted: Requirement) -> bool:
+        return self.distribution == wanted.name and wanted.specifier.contains(
+            str(self.version), prereleases=True
+        )
 
     def mentions(self, text: str) -> bool:
         """Whether a binary holds a C string that ends so."""
@@ -95,6 +111,12 @@ def requirement_in(line: str) -> Requirement | None:
     return None
 
 
+def _holds(marker: Marker, system: dict[str, str]) -> bool:
+    with suppress(ValueError):  # an empty release cannot be compared
+        return marker.evaluate(system)
+    return False
+
+
 def read_subjects(given: Sequence[str | Path], runtimes: Runtimes) -> list[Subject]:
     if not given or "" in given:
         raise UsageError("A file's path is empty. Give a wheel, a library or a folder of them.")
@@ -109,9 +131,9 @@ def read_subjects(given: Sequence[str | Path], runtimes: Runtimes) -> list[Subje
 
 def _folder(folder: Path) -> list[Subject]:
     packages, libraries = [], Subject(folder, "libraries")
-    for file in sorted(folder.rglob("*")):
+    for file in visible_files(folder):
         name = file.relative_to(folder).as_posix()
-        if not file.is_file() or "/." in f"/{name}":
+        if not file.is_file():
             continue
         if file.suffix.lower() == ".whl" or _ARCHIVE.fullmatch(file.name):
             packages.append(_file(file))

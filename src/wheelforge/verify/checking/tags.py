@@ -32,6 +32,10 @@ def tag_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
         if board.python and not any(f"{board.python}.{micro}" in wanted for micro in range(40)):
             cause = f"requires Python {wanted}, and {board.name} has {board.python}."
             yield Finding("no", "tag", cause, "Get a release that supports that Python.")
+        elif board.python and not all(f"{board.python}.{micro}" in wanted for micro in range(2, 40)):
+            # No system ships a release before the second fix.
+            cause = f"requires Python {wanted}, and no profile says which {board.python} a board has."
+            yield Finding("not known", "tag", cause, "Compare that with `python3 --version` there.")
 
 
 def _by_kernel(board: Board) -> str:

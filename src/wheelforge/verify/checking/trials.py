@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from wheelforge.runtimes.adapters import Runtime
 from wheelforge.verify import on_target
 from wheelforge.verify.audit.contents import installed_name
 from wheelforge.verify.checking.subjects import Subject
@@ -47,10 +48,14 @@ class Measurement:
     process_threads: int | None = None
 
 
+def script_of(runtime: Runtime) -> str:
+    return f"run-{runtime.name}.py"
+
+
 def add_scripts(folder: Path, wheels: Iterable[Subject]) -> None:
     shutil.copyfile(on_target.__file__, folder / SCRIPT)
     for runtime in (wheel.runtime for wheel in wheels if wheel.runtime):
-        shutil.copyfile(runtime.script, folder / f"run-{runtime.name}.py")
+        shutil.copyfile(runtime.script, folder / script_of(runtime))
 
 
 def unpack(wheel: Subject, site: Path) -> None:
@@ -67,7 +72,7 @@ def measure_arguments(wheel: Subject, /, **settings: object) -> list[str]:
     """The script's arguments: one run with the runtime's defaults, unless `settings` say otherwise."""
     assert wheel.runtime
     backend = wheel.runtime.default_backend
-    request = {"script": f"run-{wheel.runtime.name}.py", "backend": backend, "default_backend": backend}
+    request = {"script": script_of(wheel.runtime), "backend": backend, "default_backend": backend}
     once = {"library": backend, "options": {}, "warmup": 0, "runs": 0, "seconds": 0, "signature": None}
     return ["measure", json.dumps({**request, **once, **settings})]
 

@@ -94,7 +94,12 @@ class ProveWheel(_Prove):
         install(job.file(self.wheel), site)
         results: list[Run | NotRun] = []
         models = [
-            (str(each.case.copy_in(job)), each.save_inputs(job.work / f"inputs-{n}.npz"), each.case.signature)
+            (
+                str(each.case.copy_in(job)),
+                each.save_inputs(job.work / f"inputs-{n}.npz"),
+                each.case.signature,
+                each.refused,
+            )
             for n, each in enumerate(self.references(job, results))
         ]
         request = {
@@ -162,7 +167,9 @@ class ProveArchive(_Prove):
             try:
                 results += self._run_programs(job, programs, reference)
             except CommandError as error:
-                if reference.inputs is not None or error.status not in (_INPUTS_REFUSED, -signal.SIGFPE):
+                of_inputs = reference.refused or error.status in (_INPUTS_REFUSED, -signal.SIGFPE)
+                if reference.inputs is not None or not of_inputs:
+                    error.args = (f"on {case.name}, {error}",)
                     raise
                 results.append(_fails_on_zeros(reference, str(error), on_target.lacks_kernel(str(error))))
         return self.proof({self.toolchain.target.libc.name: self.toolchain.sysroot.release}, results)

@@ -76,11 +76,11 @@ class Case:
 
 def users_cases(models: Sequence[ModelInfo], shapes: Shapes | None = None) -> list[Case]:
     """A case for each signature. References are checked now, so that a wrong one costs no build."""
-    counts, cases = Counter(model.file.name for model in models), []
+    counts, cases = Counter(name for model in models for name in _names(model.file)), []
     listing, given = functools.cache(_listing), _GivenShapes(shapes or {})
     for place, model in enumerate(models):
         file = model.file
-        name = file.name if counts[file.name] == 1 else f"{file.absolute().parent.name}/{file.name}"
+        name = next(each for each in _names(file) if counts[each] == 1)
         for number, (signature, graph) in enumerate(_entries(model)):
             case = Case(
                 f"{name} ({signature.name})" if number else name,
@@ -138,6 +138,12 @@ class _GivenShapes:
 
 def _lengths(tensor: Tensor) -> str:
     return ",".join("N" if axis in tensor.resizable else str(n) for axis, n in enumerate(tensor.shape))
+
+
+def _names(file: Path) -> list[str]:
+    """Ever longer ends of its path."""
+    parts = file.absolute().parts
+    return ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
 
 
 def _listing(folder: Path) -> dict[str, Path]:

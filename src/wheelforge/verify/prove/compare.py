@@ -12,6 +12,7 @@ import numpy as np
 from wheelforge.errors import WheelforgeError
 from wheelforge.verify.prove.arrays import Array, Arrays, type_of
 from wheelforge.verify.prove.cases import Case
+from wheelforge.verify.prove.in_official import is_garbage
 from wheelforge.verify.prove.tolerance import Gap, Tolerance
 from wheelforge.verify.results import NotRun, Run
 
@@ -42,14 +43,16 @@ class Reference:
         )
         noises = Arrays.load(noise).outputs if noise else []
         if own and own.outputs:
-            return cls(case, own.inputs, own.outputs, noises)
+            empty = case.checked is not None and any(is_garbage(each, strict=False) for each in own.outputs)
+            doubt = f"an output in {case.npz_name} has no finite number. Use other inputs." if empty else ""
+            return cls(case, own.inputs, own.outputs, noises, doubt)
         if case.reference and case.checked is None:
             raise WheelforgeError(f"{case.reference.name} has no array named out0. Add the expected outputs.")
         if arrays:
             ours = Arrays.load(arrays)
             doubt = ""
-            if any(each.dtype.kind in "fc" and np.isnan(each).any() for each in ours.outputs):
-                doubt = f"it gives NaN, in the official runtime too. {case.ask_for_inputs}"
+            if any(is_garbage(each, strict=True) for each in ours.outputs):
+                doubt = f"it gives NaN or only infinities, in the official runtime too. {case.ask_for_inputs}"
             return cls(case, (own or ours).inputs, ours.outputs, noises, doubt, official=True)
         doubt = f"no reference can be made: {trouble.rstrip('.') or 'no official runtime is pinned for it'}. "
         doubt += f"Put inputs and the right outputs in {case.npz_name}."
@@ -84,26 +87,25 @@ class Reference:
         case, doubt = self.case, self.doubt
         if not self.outputs:
             return case.not_run(doubt)
-        found, expected = (
-            [f"{type_of(array)}{list(array.shape)}" for array in side] for side in (outputs, self.outputs)
-        )
-        if found != expected:
-            raise self._wrong(way, f"gave {', '.join(found) or 'no output'}, not {', '.join(expected)}")
+        if len(outputs) != len(self.outputs):
+            raise self._unlike(way, outputs)
         worst = Gap(False, 0, case.tolerance or 0)
         for number, (got, wanted) in enumerate(zip(outputs, self.outputs, strict=True)):
+            random = number in case.random
+            if type_of(got) != type_of(wanted) or (got.shape != wanted.shape and not random):
+                raise self._unlike(way, outputs)
             known = self.noises[number:] and self.noises[number].shape == wanted.shape
-            noise = self.noises[number] if known and number not in case.random else None
-            tolerance = Tolerance(case, number, wanted, noise)
-            gap = tolerance.widest_gap(got)
-            if gap.over and number in case.random:  # with a seed, they may well agree
-                doubt = f"out{number} follows from random numbers, so only its type and shape are checked."
-                continue
-            if tolerance.says_little:
+            tolerance = Tolerance(case, number, wanted, self.noises[number] if known and not random else None)
+            gap = tolerance.widest_gap(got) if got.shape == wanted.shape else Gap(True, np.inf, 0)
+            if gap.over and random:  # with a seed, they may well agree
+                doubt = f"out{number} follows from random numbers, so only its type is checked."
+            elif tolerance.says_little and (self.official or not gap.over):
                 doubt = (
                     doubt
                     or f"out{number} changes too much with rounding to be checked. {case.ask_for_inputs}"
                 )
-            worst = max(worst, gap)
+            else:
+                worst = max(worst, gap)
         if worst.over:
             problem = f"is {worst.error:.3g} from the reference, over the tolerance of {worst.limit:.3g}"
             raise self._wrong(way, problem, worst.error if worst.error < np.inf else None)
@@ -112,6 +114,13 @@ class Reference:
             if doubt
             else Run(model=case.name, way=way, error=worst.error, tolerance=worst.limit)
         )
+
+    def _unlike(self, way: str, outputs: Sequence[Array]) -> WrongOutputs:
+        found, expected = (
+            ", ".join(f"{type_of(each)}{list(each.shape)}" for each in side)
+            for side in (outputs, self.outputs)
+        )
+        return self._wrong(way, f"gave {found or 'no output'}, not {expected}")
 
     def _wrong(self, way: str, problem: str, distance: float | None = None) -> WrongOutputs:
         case, advice = self.case, "Check the recipe's patches and flags."

@@ -8,9 +8,8 @@ import multiprocessing
 import runpy
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
-from itertools import cycle, repeat
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ _MASKED = 1e4  # values from here on stand for infinity, and say nothing of the 
 _WORDS = [b"the quick brown fox", b"12", b"jumps", b"3.5"]
 
 Run = Callable[[list[Any]], list[Any]]
+_First = tuple[list[Any], list[Any]]  # the inputs and the outputs of the reference
 
 
 def made_up(wanted: dict[str, Any], attempt: int, random: np.random.RandomState) -> Any:
@@ -63,72 +63,79 @@ def _nudged(
     return array
 
 
-def _with_other_tokens(inputs: list[Any], wanted: list[dict[str, Any]]) -> Iterator[list[Any]]:
-    for place, array in enumerate(inputs):
-        if array.dtype.kind in "iuS" and not _is_signal(array.dtype, wanted[place]):
-            other = np.array(
-                np.full(array.shape, b"1") if array.dtype.kind == "S" else array != 1, array.dtype
-            )
-            yield [*inputs[:place], other, *inputs[place + 1 :]]
+def _other_tokens(array: Any, wanted: dict[str, Any], anything: bool, random: np.random.RandomState) -> Any:
+    """Integers that are looked up in no table, such as sizes, stay, unless `anything` must change."""
+    if wanted["tokens"] and array.dtype.kind in "iu":
+        return np.asarray(random.randint(0, wanted["tokens"], array.shape), array.dtype)
+    return made_up(wanted | {"shape": array.shape}, 0, random) if anything else array
 
 
-def _spread(run: Run, inputs: list[Any], outputs: list[Any], others: Iterator[list[Any]]) -> list[Any]:
-    """Each value's root mean square distance for a nudge of one grain, over the other inputs that run."""
+def _spread(run: Run, first: _First, others: Iterable[tuple[list[Any], float]]) -> list[Any]:
+    """Each value's root mean square distance over the other inputs that run, each times its weight."""
+    inputs, outputs = first
     sums = [np.zeros(each.shape, np.float32) for each in outputs]
-    for changed, grains in zip(others, cycle(_NUDGES)):
+    for changed, weight in others:
         if all(map(np.array_equal, changed, inputs)):
             continue
         try:
             moved = run(changed)
         except Exception:  # runtimes' errors have no common class
             continue
-        for total, found, first in zip(sums, moved, outputs, strict=True):
-            if found.shape == first.shape and first.dtype.kind not in "SU":
-                wide = np.result_type(first, np.float32)
-                total += np.nan_to_num(np.abs(found.astype(wide) - first) ** 2 / grains**2, posinf=0)
+        for total, found, output in zip(sums, moved, outputs, strict=True):
+            if found.shape == output.shape and output.dtype.kind not in "SU":
+                distances = np.abs(found.astype(np.result_type(output, np.float32)) - output)
+                total += np.nan_to_num((distances * weight) ** 2, posinf=0)
     return [np.sqrt(each / len(_NUDGES)) for each in sums]
 
 
-def _noise(output: Any, nudged: Any, by_tokens: Any, grain: float) -> Any:
+def _noises(run: Run, first: _First, model: dict[str, Any]) -> Iterator[Any]:
     """How far rounding commonly moves each value. The factors are fitted to right runs of real models."""
-    noise = np.asarray(4 * nudged)
-    # Tokens cannot be nudged. The values that they move get a share of those values' usual size.
-    if by_tokens.any() and (output.dtype.kind in "fc" or output.itemsize <= 2):
-        values = output[by_tokens > 0].astype(np.result_type(output, np.float32))
-        sizes = np.abs(values - (0 if output.dtype.kind in "fc" else np.median(values)))
-        usual = np.sqrt(np.mean(np.where(sizes < _MASKED, sizes, 0) ** 2))
-        noise[by_tokens > 0] += 64 * grain * usual
-    return noise
+    grain, random = model["grain"], np.random.RandomState(len(_NUDGES))
+    pairs = list(zip(first[0], model["wanted"], strict=True))
+    nudges = (
+        ([_nudged(*pair, grains * grain, model["quantized"], random) for pair in pairs], 4 / grains)
+        for grains in _NUDGES
+    )
+    # Tokens cannot be nudged, so each value gets a share of how far other tokens move it.
+    alone = not any(
+        each["tokens"] or array.dtype.kind in "fc" or _is_signal(array.dtype, each) for array, each in pairs
+    )
+    draws = (([_other_tokens(*pair, alone, random) for pair in pairs], 64 * grain) for _ in _NUDGES)
+    for output, nudged, drawn in zip(
+        first[1], _spread(run, first, nudges), _spread(run, first, draws), strict=True
+    ):
+        is_index = output.dtype.kind in "iu" and output.itemsize > 2
+        yield nudged if is_index else nudged + drawn
 
 
 def _attempt(script: dict[str, Any], model: dict[str, Any], attempt: int) -> None:
-    """Ends with status 0 if it has left a reference with no NaN."""
-    beside, random = import_module("on_target"), np.random.RandomState(attempt)
-    wanted, place = model["wanted"], model["to"]
+    """Ends with status 0 if it has left a reference of numbers."""
+    beside, random, place = import_module("on_target"), np.random.RandomState(attempt), model["to"]
 
     def run(inputs: list[Any]) -> list[Any]:
         signal.alarm(_SECONDS)
-        return list(
-            map(beside.plain, script["Session"](model, inputs).run())
-        )  # a new one, for a model with state
+        session = script["Session"](model, inputs)  # a new one, for a model with state
+        return list(map(beside.plain, session.run()))
 
     try:
         if model["inputs"]:
             inputs = list(np.load(model["inputs"]).values())
         else:
-            inputs = [made_up(each, attempt, random) for each in wanted]
+            inputs = [made_up(each, attempt, random) for each in model["wanted"]]
         outputs = run(inputs)
     except Exception as error:
         Path(f"{place}.txt").write_text(str(error), encoding="utf-8")
         sys.exit(1)
     beside.save(f"{place}.npz", outputs, inputs)
-    grain, pairs = model["grain"], list(zip(inputs, wanted, strict=True))
-    nudges = (
-        [_nudged(*pair, grains * grain, model["quantized"], random) for pair in pairs] for grains in _NUDGES
-    )
-    spreads = (_spread(run, inputs, outputs, each) for each in (nudges, _with_other_tokens(inputs, wanted)))
-    beside.save(f"{place}.noise.npz", map(_noise, outputs, *spreads, repeat(grain)))
-    sys.exit(any(each.dtype.kind in "fc" and np.isnan(each).any() for each in outputs))
+    beside.save(f"{place}.noise.npz", _noises(run, (inputs, outputs), model))
+    sys.exit(any(is_garbage(each, strict=True) for each in outputs))
+
+
+def is_garbage(output: Any, *, strict: bool) -> bool:
+    """Whether it has no finite number or, if `strict`, any NaN. Some infinities are a mask's."""
+    if output.dtype.kind not in "fc" or not output.size:
+        return False
+    return bool(not np.isfinite(output).any() or (strict and np.isnan(output).any()))
 
 
 def main(file: Path) -> None:

@@ -21,7 +21,7 @@ class Tolerance:
         self._given, self._expected = case.tolerance, expected.ravel()
         self._noise = np.broadcast_to(np.float32(0), expected.size) if noise is None else noise.ravel()
         self._fixed = 2 * case.steps[number] if case.steps else 0
-        self._share = self._least_noise = 0.0
+        self._share = 0.0
         self.says_little = False  # whether zeros would do about as well as the right values
         if self._given is not None or expected.dtype.kind == "S":
             return
@@ -31,11 +31,7 @@ class Tolerance:
             self._share = max(1e-3, 4 * case.grain, 4 * float(np.finfo(expected.dtype).eps))
             # Capped, or large values would widen the limits of small ones.
             self._fixed += (8 if noise is None else 1) * case.grain * min(sizes.max(initial=0), 1) + 1e-6
-        if noises.any():
-            self.says_little = bool(np.linalg.norm(noises) > np.linalg.norm(sizes) > 0)
-            # A value that did not move, such as a zero from a ReLU, may have been about to.
-            least = np.quantile(noises[noises > 0], 0.1, method="lower")
-            self._least_noise = float(least) if self._fixed else 0
+        self.says_little = bool(np.linalg.norm(noises) > np.linalg.norm(sizes) > 0)
 
     def widest_gap(self, found: Array) -> Gap:
         """The largest error that is over its limit, or else the largest."""
@@ -54,7 +50,7 @@ class Tolerance:
         if self._given is not None:
             return (np.full(self._expected[part].size, self._given),) * 2
         fixed = self._fixed + (self._share and self._share * _sizes(self._expected[part]))
-        noise = np.maximum(self._noise[part], self._least_noise, dtype=float)
+        noise = self._noise[part].astype(float)
         # The more values there are, the further the worst of them strays.
         return fixed + noise, fixed + max(4, np.log(self._expected.size)) * noise
 

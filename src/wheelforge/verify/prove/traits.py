@@ -45,10 +45,9 @@ def grain(model: ModelInfo) -> float:
 
 def random_outputs(model: ModelInfo, graph: Graph) -> tuple[int, ...]:
     entries = {0, *(each.graph for each in model.signatures)}
-    called = (
-        each for number, inner in enumerate(model.graphs) if number not in entries for each in inner.operators
-    )
-    if any(_RANDOM.match(each.name) for each in called):
+    # A branch or a loop's body may make random numbers, or take them from around it.
+    operators = (each for inner in model.graphs for each in inner.operators)
+    if len(entries) < len(model.graphs) and any(_RANDOM.match(each.name) for each in operators):
         return tuple(range(len(graph.outputs)))
     random: set[int] = set()
     for each in graph.operators:
