@@ -63,7 +63,8 @@ def test_a_score_does_not_hide_behind_a_box(quantized):
     )
     (right,) = reference.outputs
     one_step = np.float32([5.12] * 4 + [0.008] * 2) * quantized
-    assert isinstance(reference.hold("way", [right + one_step]), Run)
+    for alone_off in np.diag(one_step):
+        assert isinstance(reference.hold("way", [right + alone_off]), Run)
     with pytest.raises(WrongOutputs):
         reference.hold("way", [right + np.float32([0, 0, 0, 0, 0, 0.15 if quantized else 0.005])])
 
