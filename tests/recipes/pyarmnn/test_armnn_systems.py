@@ -19,5 +19,7 @@ for name in ("cnn_float", "cnn_int8"):
 @pytest.mark.parametrize("system", SYSTEMS)
 @pytest.mark.parametrize("arch", ["aarch64", "armhf"])
 def test_both_backends_run_whatever_the_system_says_of_its_cpus(ours, arch, system):
-    output = python_on(system, arch, ours(arch), "-c", RUN, CHECKOUT / "recipes")
+    # Compute Library believes the model in /proc/cpuinfo, so the CPU must have what a Cortex-A76 has.
+    cpu = "cortex-a76" if arch == "aarch64" else "max"
+    output = python_on(system, arch, ours(arch), "-c", RUN, CHECKOUT / "recipes", cpu=cpu)
     assert output.count("right: CpuAcc CpuRef\n") == 2
