@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import uuid
 from pathlib import Path
 
 import pytest
@@ -201,3 +202,13 @@ def test_setuptools_builds_are_the_same_from_both_runners(engine, shared_cache, 
                 Cache(shared_cache).discard(step.key)
         assert "bind" in wheelforge.build(what, arch=arch, python="3.11", settings=settings).seconds
     assert delivered("docker") == delivered("local") != {}
+
+
+@pytest.mark.slow
+@pytest.mark.tflite
+def test_a_reference_is_made_in_the_container(engine, shared_cache):
+    model = CHECKOUT / "tests/recipes/tflite/today/cases/two_signatures.tflite"
+    own = shutil.copy(model, f"{uuid.uuid4().hex}.tflite")  # a name that no cached proof has
+    settings = wheelforge.load_settings(runner="docker", cache=shared_cache)
+    wheel = wheelforge.build("tflite", python="3.11", model=own, settings=settings).artifacts[1]
+    assert {own, f"{own} (b_dec)"} < {run["model"] for run in wheel.proof_details["runs"]}
