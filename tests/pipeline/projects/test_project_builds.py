@@ -63,8 +63,8 @@ def test_a_setuptools_project_sees_the_target_and_passes_its_tests(project, monk
 
 
 def test_system_folders_that_a_project_names_are_the_targets(project):
-    folders = 'include_dirs=["/usr/include"], extra_compile_args=["-isystem", "/usr/include/arpa"],'
-    edit(project / "setup.py", '["seen.cc"],', f'["seen.cc"], {folders}')
+    folders = 'include_dirs=["/usr/include"], extra_compile_args=["-isystem", "/usr/include/arpa", '
+    edit(project / "setup.py", "extra_compile_args=[", folders)
     append(project / "seen.cc", "#include <telnet.h>\nstatic_assert(__GLIBC_MINOR__ == 31);")
     assert build(project).artifacts[0].proof == "passed"
 

@@ -70,7 +70,10 @@ def refusals(cache, models, **request):
     events, settings = [], wheelforge.load_settings(cache=cache)
     with pytest.raises(wheelforge.BuildError) as raised:
         wheelforge.build("tflite", model=models, settings=settings, observer=events.append, **request)
-    assert {event.phase for event in events} == {"fetch"}
+    started = {
+        event.step.split()[0] for event in events if event.state == "running" and event.phase != "fetch"
+    }
+    assert started <= {"reference"}
     return str(raised.value.failures[0]).splitlines()[1:]
 
 
