@@ -32,7 +32,7 @@ def fastest(*arguments: str | Path) -> Measurement:
 
 def enlarged(wheel: Path, folder: Path) -> Path:
     """With copies of its largest library."""
-    copy = Path(shutil.copy(wheel, folder / f"copies_of_{wheel.name}"))
+    copy = Path(shutil.copy(wheel, folder))
     with zipfile.ZipFile(copy, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         largest = max(archive.infolist(), key=lambda member: member.file_size)
         data = archive.read(largest)
