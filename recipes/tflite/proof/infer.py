@@ -37,29 +37,32 @@ class Session:
         self._wrapper = self._interpreter._interpreter
         for each, array in zip(wanted, arrays):
             if tuple(each["shape"]) != array.shape:
-                self._wrapper.ResizeInputTensor(each["index"], np.int32(array.shape), False, self._graph)
-        self._wrapper.AllocateTensors(self._graph)
+                self._wrapper.ResizeInputTensor(each["index"], np.int32(array.shape), False, *self._graph)
+        self._wrapper.AllocateTensors(*self._graph)
 
-    def _details(self) -> tuple[int, list[Any], list[Any]]:
-        """The graph's number, its inputs and its outputs. A signature's go by their names."""
+    def _details(self) -> tuple[list[int], list[Any], list[Any]]:
+        """The graph's number, its inputs and its outputs. A signature's go by their names.
+
+        The first graph has no number, since older wheels, such as 2.5, take none.
+        """
         if self._signature is None:
-            return 0, self._interpreter.get_input_details(), self._interpreter.get_output_details()
+            return [], self._interpreter.get_input_details(), self._interpreter.get_output_details()
         runner = self._interpreter.get_signature_runner(self._signature)
         inputs, outputs = (
             [side[name] for name in sorted(side)]
             for side in (runner.get_input_details(), runner.get_output_details())
         )
-        return runner._subgraph_index, inputs, outputs
+        return [runner._subgraph_index], inputs, outputs
 
     def run(self) -> list[Any]:
         for index, array in self._feed:
-            self._wrapper.SetTensor(index, array, self._graph)
-        self._wrapper.Invoke(self._graph)
+            self._wrapper.SetTensor(index, array, *self._graph)
+        self._wrapper.Invoke(*self._graph)
         try:
-            return [self._wrapper.GetTensor(index, self._graph) for index in self._outputs]
+            return [self._wrapper.GetTensor(index, *self._graph) for index in self._outputs]
         except ValueError:  # it refuses an empty one; asking for the shapes first would slow every run
             return [
-                self._wrapper.GetTensor(each["index"], self._graph)
+                self._wrapper.GetTensor(each["index"], *self._graph)
                 if all(each["shape"])
                 else np.zeros(each["shape"], each["dtype"])
                 for each in self._details()[2]
