@@ -42,7 +42,7 @@ def tolerance_of(model, output):
     kind = model.stem.partition(".")[2]
     if model in TODAY and re.search("dynamic|static|blockwise|v12", model.stem):
         return QUANTIZED if output.dtype.kind == "f" else QUANTIZED * np.iinfo(output.dtype).max
-    if model.stem == "pose_landmark_full":
+    if model.stem == "pose_landmark_full" and output.shape[1:3] == (256, 256):
         return 0.006  # the official wheel's own two sets of kernels differ by that, in its mask
     return TOLERANCES.get(kind, REAL_TOLERANCE)
 
