@@ -1,5 +1,6 @@
 """What a model holds, in terms that fit any runtime. A recipe's reader fills these in."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -50,10 +51,8 @@ class Signature:
     graph: int
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
-    places: tuple[tuple[int, ...], ...] = (
-        (),
-        (),
-    )  # of its inputs, and of its outputs, in the graph's tensors
+    # Of its inputs, and of its outputs, in the graph's tensors.
+    places: tuple[tuple[int, ...], ...] = ((), ())
 
 
 @dataclass(frozen=True)
@@ -81,5 +80,10 @@ class ModelInfo:
     official: Official | None = None
 
     @property
-    def quantized(self) -> bool:
-        return any(each.quantization or each.scheme for graph in self.graphs for each in graph.tensors)
+    def operators(self) -> Iterator[Operator]:
+        return (each for graph in self.graphs for each in graph.operators)
+
+    @property
+    def foreign(self) -> set[str]:
+        """The operators that are a vendor's or the user's own."""
+        return {each.name for each in self.operators if each.kind == "custom"} - set(self.provided)

@@ -78,7 +78,7 @@ def _write_page(given: str | Path, found: Inspection, model: ModelInfo) -> None:
 
 def _sum_up(runtime: Runtime, model: ModelInfo) -> Inspection:
     versions = defaultdict(list)
-    for operator in (operator for graph in model.graphs for operator in graph.operators):
+    for operator in model.operators:
         versions[operator.kind, operator.name].append(operator.version)
     quantized = Counter(
         (tensor.constant_bytes > 0, tensor.type, scheme)
@@ -110,7 +110,7 @@ def _sum_up(runtime: Runtime, model: ModelInfo) -> Inspection:
         list(model.data_files),
         problems,
         list(model.signatures),
-        sorted(name for kind, name in versions if kind == "custom" and name not in model.provided),
+        sorted(model.foreign),
     )
 
 

@@ -190,7 +190,7 @@ class _EmulatedBoard:
                 Finding("not known", "outputs", cause, result.problem, case.name) if result.problem else None
             )
         finding = self._finding(report, "fails", case.name)
-        if report.lacks_kernel and any(name in report.message for name in model.foreign):
+        if report.lacks_kernel and any(name in report.message for name in model.info.foreign):
             return replace(finding, level="not known", remedy="Load a delegate or a library that has it.")
         if finding.level == "no" and report.lacks_kernel and reference.refused:
             remedy = "The official runtime fails on it too. Convert it again without that operator or type."

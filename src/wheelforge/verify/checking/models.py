@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.errors import UsageError, WheelforgeError
-from wheelforge.models import Graph, ModelInfo, Operator, Tensor
+from wheelforge.models import Graph, ModelInfo, Tensor
 from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.runtimes.model_files import checked_file, function_in, needs_of, read_files
 from wheelforge.verify.audit.findings import Finding
@@ -32,28 +32,19 @@ class Model:
         return self.cases[0]
 
     @property
-    def operators(self) -> Iterator[Operator]:
-        return (each for graph in self.info.graphs for each in graph.operators)
-
-    @property
     def branches(self) -> bool:
         """Whether a run may leave out some of its operators."""
         return any(
             re.fullmatch(r"if|loop|scan|(\w+_)?(case|while)", each.name, re.IGNORECASE)
-            for each in self.operators
+            for each in self.info.operators
         )
-
-    @property
-    def foreign(self) -> set[str]:
-        """The operators that are a vendor's or the user's own."""
-        return {each.name for each in self.operators if each.kind == "custom"} - set(self.info.provided)
 
     def is_for(self, subject: Subject) -> bool:
         return bool(subject.runtime and self.suffix in subject.runtime.suffixes)
 
     def delegates(self, subject: Subject) -> list[str]:
         """The vendors' libraries that it cannot run without."""
-        operators = {each.name for each in self.operators}
+        operators = {each.name for each in self.info.operators}
         opens = subject.runtime.opens if subject.runtime else {}
         return [name for name, opened in opens.items() if operators & set(opened.operators)]
 

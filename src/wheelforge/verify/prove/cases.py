@@ -79,7 +79,7 @@ def users_cases(models: Sequence[ModelInfo], shapes: Shapes | None = None) -> li
     counts, cases = Counter(name for model in models for name in _names(model.file)), []
     listing, given = functools.cache(_listing), _GivenShapes(shapes or {})
     for place, model in enumerate(models):
-        file = model.file
+        file, grain = model.file, traits.grain(model)
         name = next(each for each in _names(file) if counts[each] == 1)
         for number, (signature, graph) in enumerate(_entries(model)):
             case = Case(
@@ -92,7 +92,7 @@ def users_cases(models: Sequence[ModelInfo], shapes: Shapes | None = None) -> li
                 signature=signature.name if number else None,
                 vocabularies=traits.vocabularies(graph),
                 steps=traits.steps(graph),
-                grain=traits.grain(model),
+                grain=grain,
                 random=traits.random_outputs(model, graph),
                 containers=any(graph.tensors[n].type in ("sequence", "map") for n in graph.outputs),
                 official=model.official,
@@ -187,9 +187,8 @@ def _with_reference(case: Case, file: Path, graph: Graph) -> tuple[Case, list[tu
                     f"{side}{number} of {file} is {type_of(array)}{list(array.shape)}, but {case.name} has "
                     f"{tensor.type}{list(tensor.shape)} there. Save it again."
                 )
-    official = (
-        None if arrays.outputs and arrays.tolerance is not None else case.official
-    )  # it would add nothing
+    # With the outputs and their limit given, the official runtime would add nothing.
+    official = None if arrays.outputs and arrays.tolerance is not None else case.official
     case = replace(case, reference=file, tolerance=arrays.tolerance, official=official)
     return case, [each.shape for each in arrays.inputs]
 

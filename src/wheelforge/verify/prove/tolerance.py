@@ -68,7 +68,6 @@ def _sizes(values: Array) -> Array:
 
 def _distances(found: Array, expected: Array) -> Array:
     """The distance of each value. Other text, or a NaN on one side alone, is infinitely far."""
-    found, expected = found.ravel(), expected.ravel()
     other = (found != expected) & ((found == found) | (expected == expected))
     distances = np.where(other, np.inf, 0)
     if found.dtype.kind != "S":

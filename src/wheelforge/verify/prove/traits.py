@@ -46,8 +46,7 @@ def grain(model: ModelInfo) -> float:
 def random_outputs(model: ModelInfo, graph: Graph) -> tuple[int, ...]:
     entries = {0, *(each.graph for each in model.signatures)}
     # A branch or a loop's body may make random numbers, or take them from around it.
-    operators = (each for inner in model.graphs for each in inner.operators)
-    if len(entries) < len(model.graphs) and any(_RANDOM.match(each.name) for each in operators):
+    if len(entries) < len(model.graphs) and any(_RANDOM.match(each.name) for each in model.operators):
         return tuple(range(len(graph.outputs)))
     random: set[int] = set()
     for each in graph.operators:
