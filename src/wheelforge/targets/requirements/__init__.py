@@ -75,6 +75,15 @@ def _parse(text: str) -> Requirement:
         ) from error
 
 
+def is_sdist(pin: Pin) -> bool:
+    return not pin.filename.endswith(".whl")
+
+
+def project_of(pin: Pin) -> str:
+    """The name under which the index lists a file."""
+    return pin.locations[0].removeprefix("pypi:").partition("/")[0]
+
+
 class Resolved(Document):
     pins: tuple[Pin, ...] = ()
     present: tuple[str, ...] = ()  # the names that need no download
@@ -93,6 +102,7 @@ class Resolve(Step):
     index: str | None  # another may have other wheels
     built: tuple[Distribution, ...] = ()  # never taken from the index
     installed: tuple[Distribution, ...] = ()  # taken from the index only if they do not fit
+    sdists: bool = False  # whether to take one where no release has a wheel that fits
     vital: bool = False  # then a problem is an error, so that the next build asks the index again
 
     def run(self, job: Job) -> Resolved:

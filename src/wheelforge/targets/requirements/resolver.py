@@ -34,7 +34,8 @@ def resolve(step: Resolve, index: Index, tries: int | None = None) -> Resolved:
         chosen = resolver.resolve(map(Requirement, step.requirements), _MAX_ROUNDS).mapping.values()
     except resolvelib.ResolutionImpossible as error:
         wanted = " and ".join(sorted({str(cause.requirement) for cause in error.causes}))
-        return Resolved(problem=f"no wheel for {step.machine} satisfies {wanted}")
+        kind = "wheel or sdist" if step.sdists else "wheel"
+        return Resolved(problem=f"no {kind} for {step.machine} satisfies {wanted}")
     except UsageError as error:  # a wheel's own requirement, which the user cannot change from here
         return Resolved(problem=str(error).rstrip("."))
     except resolvelib.ResolutionTooDeep as error:
@@ -93,8 +94,9 @@ class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, _Key]):
         if name not in [each.name for each in self._step.built]:
             exact = any(each.operator in ("==", "===") for each in wanted)
             wheels = self._index.wheels(name, yanked=exact)
-            versions = list(wanted.filter(sorted(wheels, reverse=True)))[: self._tries]
-            yield from ((str(each), wheels[each]) for each in versions)
+            files = (self._index.sdists(name, yanked=exact) if self._step.sdists else {}) | wheels
+            versions = sorted(wanted.filter(files), key=lambda each: (each in wheels, each), reverse=True)
+            yield from ((str(each), files[each]) for each in versions[: self._tries])
 
 
 def _fits(version: str, wanted: SpecifierSet) -> bool:
