@@ -5,7 +5,6 @@ Given names of trees or of sources, it resolves just those.
 """
 
 import asyncio
-import datetime
 import functools
 import itertools
 import json
@@ -23,7 +22,7 @@ import rattler
 import tomlkit
 from debian.deb822 import Packages
 from packaging import tags
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
@@ -104,9 +103,9 @@ def pypi_packages(tree: dict[str, Any]) -> Iterator[Package]:
             if file.package_type == "wheel" and not file.is_yanked:
                 try:
                     _, release, _, offered = parse_wheel_filename(file.filename)
-                except InvalidWheelFilename:  # some very old ones
+                    fits = f"{tree['python']}.99" in SpecifierSet(file.requires_python or "")
+                except (InvalidWheelFilename, InvalidSpecifier):  # some very old ones
                     continue
-                fits = f"{tree['python']}.99" in SpecifierSet(file.requires_python or "")
                 if fits and offered & usable and not release.is_prerelease:
                     wheels[release] = file
         release = Version(exactly) if exactly else max(wheels)
@@ -157,7 +156,7 @@ def resolve(tree: dict[str, Any]) -> dict[str, Any]:
 def update_trees(only: list[str]) -> None:
     file = catalog.FOLDER / "pins.json"
     old = json.loads(file.read_text())
-    entries = [f'"date": "{old["date"] if only else datetime.date.today()}"']
+    entries = [f'"dates": {json.dumps(old["dates"])}']
     for table in read_toml(catalog.FOLDER / "trees.toml")["tree"]:
         for tree in expand(table):
             new = old[tree["name"]] if only and tree["name"] not in only else resolve(tree)

@@ -78,6 +78,7 @@ class Settings(Document):
     base_image: str = "debian:trixie-slim"
     docker_network: str | None = None
     debian_mirror: Annotated[tuple[_Url, ...], BeforeValidator(split_list)] = ()
+    debian_snapshot: _Url | None = None
     conda_channel: _Url | None = None
     pypi_index: _Url | None = None
     source_mirror: Annotated[tuple[_Url, ...], BeforeValidator(split_list)] = ()

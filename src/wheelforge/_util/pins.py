@@ -20,6 +20,7 @@ def _location(value: str) -> str:
 
 
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
+Sha1 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{40}$", to_lower=True)]
 
 
 class Excerpt(Document):
@@ -39,6 +40,7 @@ class Pin(Document):
         Field(alias="from", min_length=1),
     ]
     size: NonNegativeInt = 0
+    sha1: Sha1 | None = None  # its name in Debian's snapshot service; never a check of its bytes
     excerpt: Excerpt | None = None
 
     @property

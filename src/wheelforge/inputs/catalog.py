@@ -4,6 +4,7 @@ import datetime
 import functools
 import json
 import re
+from typing import Any
 
 from packaging.version import Version
 
@@ -22,12 +23,13 @@ class TreePins(Document):
 
 
 @functools.cache
-def _lock() -> dict[str, object]:
+def _lock() -> dict[str, Any]:
     return dict(json.loads((FOLDER / "pins.json").read_bytes()))
 
 
-def pinned_on() -> datetime.date:
-    return datetime.date.fromisoformat(str(_lock()["date"]))
+def index_dates() -> dict[str, datetime.date]:
+    """By Debian suite, the day of the indexes that its pins are from."""
+    return {suite: datetime.date.fromisoformat(day) for suite, day in _lock()["dates"].items()}
 
 
 def has_tree(name: str) -> bool:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from wheelforge._util.documents import Stored
 from wheelforge._util.files import sha256_of
-from wheelforge._util.pins import Excerpt, Pin, Sha256, without_secrets
+from wheelforge._util.pins import Excerpt, Pin, Sha1, Sha256, without_secrets
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.step import in_order
 from wheelforge.inputs.fetch import Download
@@ -46,6 +46,7 @@ class RecordedFlags(Stored):
 class RecordedDownload(Stored):
     locations: tuple[str, ...] = Field(alias="from", min_length=1)
     sha256: Sha256
+    sha1: Sha1 | None = None
     excerpt: Excerpt | None = None
 
 
@@ -160,7 +161,8 @@ def _inputs(goal: Goal, cache: Cache) -> RecordedInputs:
 
 def _download(pin: Pin) -> RecordedDownload:
     table = {"from": [without_secrets(place) for place in pin.locations], "sha256": pin.sha256}
-    return RecordedDownload.model_validate(table | {"excerpt": pin.excerpt} if pin.excerpt else table)
+    optional = {"sha1": pin.sha1, "excerpt": pin.excerpt}
+    return RecordedDownload.model_validate(table | {key: value for key, value in optional.items() if value})
 
 
 def no_proof_reason(goal: Goal) -> str:

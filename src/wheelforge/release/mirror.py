@@ -45,7 +45,12 @@ def _pins(files: Iterable[Path]) -> dict[str, Pin]:
     pins: dict[str, Pin] = {}
     for file in files:
         for each in read_record(file).inputs.downloads:
-            table = {"from": each.locations, "sha256": each.sha256, "excerpt": each.excerpt}
+            table = {
+                "from": each.locations,
+                "sha256": each.sha256,
+                "sha1": each.sha1,
+                "excerpt": each.excerpt,
+            }
             pin = validate(Pin, table, record_file(file), Path())
             pins.setdefault(locate.mirror_name(pin.stored.locations[0]), pin)
     return pins

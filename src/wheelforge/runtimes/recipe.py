@@ -198,7 +198,7 @@ class Recipe(Document):
                 own = dict(table)
                 if (outer := str(own.pop(written["within"]))) not in _shared_tables():
                     raise ValueError(unknown("shared source", outer, _shared_tables()))
-                pin = ("from", "sha256", "size", "excerpt", "strip")
+                pin = ("from", "sha256", "sha1", "size", "excerpt", "strip")
                 tables[name] = {
                     key: value for key, value in _shared_tables()[outer].items() if key in pin
                 } | own

@@ -1,14 +1,12 @@
-import datetime
-
 from wheelforge.inputs.fetch import apt
 
 
-def configure_apt(tmp_path, monkeypatch, sources, extra=""):
+def configure_apt(tmp_path, monkeypatch, sources):
     (tmp_path / "sources.list").write_text(sources)
     lines = (
         f'Dir::Etc::SourceList "{tmp_path}/sources.list"; Dir::Etc::SourceParts "-"; Dir::Cache "{tmp_path}";'
     )
-    (tmp_path / "apt.conf").write_text(f"{lines}\n{extra}\n")
+    (tmp_path / "apt.conf").write_text(lines)
     monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
     monkeypatch.setattr(apt, "_UBUNTU_TEMPLATE", tmp_path / "Debian.info")
 
@@ -31,9 +29,3 @@ def test_on_ubuntu_they_come_from_the_template(tmp_path, monkeypatch):
     template = "Suite: stable\nBaseURI: http://first.example/debian/\n\nBaseURI: http://security.example/\n"
     (tmp_path / "Debian.info").write_text(template)
     assert apt.mirrors.__wrapped__() == ["http://first.example/debian/"]
-
-
-def test_the_snapshot_is_of_the_day_of_the_pins(tmp_path, monkeypatch):
-    setting = 'Acquire::Snapshots::URI::Origin::Debian "https://old.example/@SNAPSHOTID@/";'
-    configure_apt(tmp_path, monkeypatch, "", setting)
-    assert apt.snapshots.__wrapped__(datetime.date(2027, 1, 2)) == ["https://old.example/20270102T235959Z/"]

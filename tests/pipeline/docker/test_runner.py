@@ -31,7 +31,7 @@ def copy_fetched(recipe, cache):
 def test_both_runners_give_the_same_bytes_from_empty_caches(engine, tiny, tmp_path, monkeypatch):
     # As on a host without apt, where the image says where Debian's archive is.
     with monkeypatch.context() as patch:
-        patch.setattr(apt, "all_mirrors", list)
+        patch.setattr(apt, "mirrors", list)
         events = []
         settings = wheelforge.load_settings(runner="docker", out="docker", cache=tmp_path / "the other cache")
         wheelforge.build(tiny, arch="armhf", python="3.11", settings=settings, observer=events.append)

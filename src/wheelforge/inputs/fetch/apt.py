@@ -1,19 +1,12 @@
 """Ask apt's own data where Debian's archive is."""
 
-import datetime
 import functools
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from wheelforge.inputs import catalog
-
 _UBUNTU_TEMPLATE = Path("/usr/share/python-apt/templates/Debian.info")
-
-
-def all_mirrors() -> list[str]:
-    return mirrors() + snapshots(catalog.pinned_on())
 
 
 def mirrors_in(index_targets: str) -> list[str]:
@@ -36,13 +29,6 @@ def mirrors() -> list[str]:
         template = _UBUNTU_TEMPLATE.read_text(encoding="utf-8")
         found += mirrors_in(" ".join(re.findall(r"^BaseURI: (\S+)", template, re.MULTILINE)))
     return list(dict.fromkeys(found))
-
-
-@functools.cache
-def snapshots(date: datetime.date) -> list[str]:
-    """The archive as it was at the end of `date`. Only newer versions of apt know the address."""
-    template = _ask("apt-config", "dump", "--format", "%v%n", "Acquire::Snapshots::URI::Origin::Debian")
-    return template.replace("@SNAPSHOTID@", f"{date:%Y%m%d}T235959Z").split()
 
 
 def _ask(*command: str) -> str:

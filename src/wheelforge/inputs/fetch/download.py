@@ -1,8 +1,11 @@
 """Get a pinned file from the first place that serves the right bytes."""
 
+import itertools
 import logging
 import re
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,8 +17,7 @@ from wheelforge._util.files import sha256_of
 from wheelforge._util.pins import Pin, without_secrets
 from wheelforge.engine.step import Progress
 from wheelforge.errors import WheelforgeError, root_cause
-from wheelforge.inputs import catalog
-from wheelforge.inputs.fetch import locate
+from wheelforge.inputs.fetch import locate, snapshot
 from wheelforge.settings import Settings
 
 MAX_BYTES = 4 << 30
@@ -23,6 +25,7 @@ _log = logging.getLogger(__name__)
 _ATTEMPTS = 3  # in a row that bring nothing new
 _SETTINGS = {"debian": "DEBIAN_MIRROR", "conda": "CONDA_CHANNEL", "pypi": "PYPI_INDEX"}
 _silent: set[str] = set()  # hosts to try last, so that not every file waits for them
+_snapshot_turn = threading.Lock()
 
 
 class _Stalled(WheelforgeError):
@@ -45,16 +48,29 @@ def download(
             continue
         if save_first(urls, pin.sha256, file, progress, problems):
             return
+    for url in snapshot.urls(pin, settings):
+        if save_first([url], pin.sha256, file, progress, problems, _save_patiently):
+            return
+        if urlsplit(url).netloc in _silent:
+            break
     heading = f"no place served the pinned {pin.filename}."
-    raise WheelforgeError(without_secrets("\n  ".join([heading, *problems])) + f"\n{_advice(pin)}")
+    raise WheelforgeError(without_secrets("\n  ".join([heading, *problems])) + f"\n{_advice(pin, settings)}")
 
 
-def save_first(urls: list[str], sha256: str, file: Path, progress: Progress, problems: list[str]) -> bool:
+def save_first(
+    urls: list[str],
+    sha256: str,
+    file: Path,
+    progress: Progress,
+    problems: list[str],
+    get: Callable[[str, str, Path, Progress], None] | None = None,
+) -> bool:
     """Save the file from the first URL that has it, and say if any did. Failures go into `problems`."""
     for url in sorted(urls, key=lambda url: urlsplit(url).netloc in _silent):
         _log.debug("getting %s", without_secrets(url))
         try:
-            _save_pinned(url, sha256, file, progress)
+            (get or _save_pinned)(url, sha256, file, progress)
+            _silent.discard(urlsplit(url).netloc)
             return True
         except (WheelforgeError, requests.RequestException) as error:
             problems.append(f"{url}: {_reason(error)}")
@@ -68,6 +84,28 @@ def save(url: str, file: Path, progress: Progress) -> str:
     file.unlink(missing_ok=True)
     _finish(url, file, progress)
     return sha256_of(file)
+
+
+def _save_patiently(url: str, sha256: str, file: Path, progress: Progress) -> None:
+    """For the last resort: one file at a time, and with its limits waited out, unless that just failed."""
+    with _snapshot_turn:
+        for waits in itertools.count():
+            progress(0, 0)
+            if urlsplit(url).netloc in _silent:
+                break
+            try:
+                return _save_pinned(url, sha256, file, progress)
+            except requests.HTTPError as error:
+                if not snapshot.is_busy(error.response):
+                    raise
+                if (seconds := snapshot.seconds_to_wait(error.response, waits)) is None:
+                    _silent.add(urlsplit(url).netloc)
+                    raise WheelforgeError(f"{_reason(error)} for too long. Try again later.") from error
+            _log.debug("%s is busy, so waiting %d s", without_secrets(url), seconds)
+            for _ in range(seconds):
+                progress(0, 0)  # where Ctrl-C gets through
+                time.sleep(1)
+    return _save_pinned(url, sha256, file, progress)
 
 
 def _save_pinned(url: str, sha256: str, file: Path, progress: Progress) -> None:
@@ -134,13 +172,13 @@ def _reason(error: Exception) -> str:
     return str(error)
 
 
-def _advice(pin: Pin) -> str:
+def _advice(pin: Pin, settings: Settings) -> str:
     scheme = pin.locations[0].partition(":")[0]
     if scheme not in _SETTINGS:
         return "Check the network, and this source's `from` and `sha256` in the recipe."
     advice = f"Check the network, or set WHEELFORGE_{_SETTINGS[scheme]} to a mirror that has this file."
-    if scheme == "debian":
+    if scheme == "debian" and not snapshot.address(settings):
         advice += (
-            f" Debian drops old versions; a snapshot of its archive from {catalog.pinned_on()} has them."
+            " Debian drops old versions. To get them, unset that, or set WHEELFORGE_DEBIAN_SNAPSHOT too."
         )
     return advice

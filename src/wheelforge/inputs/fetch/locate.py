@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import re
+from http import HTTPStatus
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -11,7 +12,7 @@ from requests.adapters import HTTPAdapter, Retry
 
 from wheelforge._util.pins import without_secrets
 from wheelforge.errors import WheelforgeError
-from wheelforge.inputs.fetch import apt
+from wheelforge.inputs.fetch import apt, snapshot
 from wheelforge.settings import Settings
 
 if TYPE_CHECKING:
@@ -20,9 +21,15 @@ if TYPE_CHECKING:
 TIMEOUT = (15, 60)  # seconds to connect, and between bytes
 
 
+class _Retry(Retry):
+    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
+        told_to_wait = status_code == HTTPStatus.TOO_MANY_REQUESTS and has_retry_after
+        return not told_to_wait and super().is_retry(method, status_code, has_retry_after)
+
+
 @functools.cache
 def session() -> requests.Session:
-    retry = Retry(
+    retry = _Retry(
         total=3,
         backoff_factor=0.3,
         status_forcelist=(429, 500, 502, 503, 504),
@@ -30,16 +37,19 @@ def session() -> requests.Session:
         raise_on_status=False,
     )
     result = requests.Session()
+    result.headers["User-Agent"] = f"wheelforge {requests.utils.default_user_agent()}"
     for scheme in ("http://", "https://"):
         result.mount(scheme, HTTPAdapter(max_retries=retry))
     return result
 
 
 def debian_mirrors(settings: Settings) -> list[str]:
-    mirrors = list(settings.debian_mirror) or apt.all_mirrors()
-    if not mirrors:
-        raise WheelforgeError("apt knows no Debian mirror here. Set WHEELFORGE_DEBIAN_MIRROR to one's URL.")
-    return mirrors
+    return [mirror.rstrip("/") for mirror in settings.debian_mirror or apt.mirrors()]
+
+
+def debian_archives(settings: Settings) -> list[str]:
+    """Where to look for a path of Debian's archive, such as a suite's index. There is always a place."""
+    return debian_mirrors(settings) + snapshot.archives(settings)
 
 
 def conda_channel(settings: Settings) -> str:
@@ -85,7 +95,7 @@ def _own_urls(location: str, settings: Settings) -> list[str]:
     scheme, _, path = location.partition(":")
     match scheme:
         case "debian":
-            return [f"{mirror.rstrip('/')}/{quote(path)}" for mirror in debian_mirrors(settings)]
+            return [f"{mirror}/{quote(path)}" for mirror in debian_mirrors(settings)]
         case "conda":
             return [f"{conda_channel(settings).rstrip('/')}/{path}"]
         case "pypi":

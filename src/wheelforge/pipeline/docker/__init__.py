@@ -18,7 +18,7 @@ from wheelforge.engine.execute import execute, make
 from wheelforge.engine.schedule import pending
 from wheelforge.engine.step import Phase, Step, in_order
 from wheelforge.errors import StepError, WheelforgeError
-from wheelforge.inputs.fetch import apt
+from wheelforge.inputs.fetch import apt, snapshot
 from wheelforge.pipeline.docker import engine, image
 from wheelforge.pipeline.docker.inside import Ending, pack
 from wheelforge.targets.target import find_target
@@ -68,9 +68,10 @@ class DockerRunner:
             return [error]
         settings, downloads = self._settings, [step for step in missing if step.on_host]
         with engine.errors_explained():
-            if downloads and not (settings.offline or settings.debian_mirror or apt.all_mirrors()):
+            if downloads and not (settings.offline or settings.debian_mirror or apt.mirrors()):
                 mirrors = json.loads("".join(engine.run(self._client, tag, [*_INSIDE, "mirrors"])))
-                settings = settings.model_copy(update={"debian_mirror": tuple(mirrors)})
+                places = {"debian_mirror": tuple(mirrors), "debian_snapshot": snapshot.address(settings)}
+                settings = settings.model_copy(update=places)
             failures = execute(downloads, replace(self._context, settings=settings))
             return failures or self._run_inside(tag, goals, megabytes_per_job)
 

@@ -64,6 +64,6 @@ def _run(folder: Path) -> None:
 
 def main() -> None:
     if sys.argv[1] == "mirrors":
-        _send(apt.all_mirrors())
+        _send(apt.mirrors())
     else:
         _run(Path(sys.argv[2]))
