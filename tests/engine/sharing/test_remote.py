@@ -1,3 +1,4 @@
+import http.server
 import io
 import json
 import os
@@ -9,6 +10,7 @@ import pytest
 
 import wheelforge
 from helpers import CHECKOUT, append, cli, delivered
+from release.servers import send_range, serving
 from wheelforge.engine.contents import Contents
 from wheelforge.engine.sharing import server as client
 from wheelforge.engine.sharing.entries import EntryFile
@@ -171,3 +173,26 @@ def test_an_entry_too_large_for_the_server_does_not_stop_the_rest(machine, nginx
     steps = (script("large", "head -c 30000 /dev/urandom > a"), library)
     assert "did not take core large: HTTP 413" in machine("a", f"{nginx.url}/small", *steps).notes
     assert machine("b", f"{nginx.url}/small", *steps).ran == ["large"]
+
+
+@pytest.mark.parametrize(
+    ("status", "lacking"), [(400, ["large"]), (507, ["large"]), (403, ["large", "small"])]
+)
+def test_bazel_remotes_refusal_of_a_size_does_not_stop_the_rest(machine, script, status, lacking):
+    """As its source has it, it goes by Content-Length, and hangs up with the body unread."""
+    kept = {}
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_PUT(self):
+            if (size := int(self.headers["Content-Length"])) > 100_000:
+                return self.send_error(status)
+            kept[self.path] = self.rfile.read(size)
+            return send_range(self, b"")
+
+        def do_GET(self):
+            return send_range(self, kept[self.path]) if self.path in kept else self.send_error(404)
+
+    steps = script("large", "head -c 20000000 /dev/urandom > a"), script("small", "echo > a")
+    with serving(Handler) as server:
+        assert f"HTTP {status}" in machine("a", server.url, *steps).notes
+        assert sorted(machine("b", server.url, *steps).ran) == lacking

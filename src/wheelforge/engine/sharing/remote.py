@@ -35,7 +35,7 @@ class RemoteCache:
                 if self._reachable and self._cache.has(step.key) and not self._is_there(step):
                     self._upload(step)
             except TooLarge as error:
-                self._note(f"did not take {step.title}: {error}. Raise the server's size limit.")
+                self._note(f"did not take {step.title}: {error}. Check the server's size limits.")
             except (ServerError, OSError) as error:
                 self._note(f"took no more uploads: {error}. Other machines will compile those steps again.")
                 return

@@ -25,6 +25,8 @@ from wheelforge.errors import WheelforgeError, root_cause
 MAX_BYTES = 4 << 30
 TIMEOUT = (5, 30)  # seconds to connect, and between bytes
 _CHUNK = 1 << 18
+# bazel-remote gives the last two: for a blob over its limit or its whole size, and for one with no room now.
+_TOO_LARGE = (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.BAD_REQUEST, HTTPStatus.INSUFFICIENT_STORAGE)
 # The fields that we use of build.bazel.remote.execution.v2.
 _MESSAGES = """
 name: "action_result.proto" syntax: "proto3"
@@ -125,7 +127,8 @@ class Server:
             ) as response:
                 status = response.status_code
                 if status >= HTTPStatus.MULTIPLE_CHOICES and not (reading and status == HTTPStatus.NOT_FOUND):
-                    kind = TooLarge if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else ServerError
+                    is_blob = not reading and path.startswith("cas/")
+                    kind = TooLarge if is_blob and status in _TOO_LARGE else ServerError
                     raise kind(f"HTTP {status} {response.reason}")
                 yield response
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
