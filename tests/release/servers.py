@@ -59,6 +59,8 @@ class GitHub:
         self.rename = lambda name: name
         # (method, part of the URL, answer) for the next such request. An answer may be a function.
         self.mishaps = []
+        self.clock = None  # given one, it takes 80 writes a minute and 500 an hour
+        self.wrote_at, self.limited = [], 0
         self._ids = itertools.count(1)
         self._lock = threading.RLock()
 
@@ -132,6 +134,8 @@ class GitHub:
         found = re.fullmatch(f"/repos/{REPOSITORY}/releases/?(.*)", url.path)
         if not found or (not token and (self.private or method != "GET")):
             return missing
+        if method != "GET" and self.clock and self._over_the_limit():
+            return _error(403, "You have exceeded a secondary rate limit.")
         query = dict(parse_qsl(url.query))
         published = [each for each in self.releases if not each["draft"]]
         releases = {str(each["id"]): each for each in self.releases}
@@ -166,6 +170,13 @@ class GitHub:
                 self.releases.remove(releases[number])
                 return 204, None, {}
         return missing
+
+    def _over_the_limit(self):
+        ages = [self.clock() - then for then in self.wrote_at]
+        over = sum(age < 60 for age in ages) >= 80 or sum(age < 3600 for age in ages) >= 500
+        self.limited += over
+        self.wrote_at += [] if over else [self.clock()]
+        return over
 
     def _upload(self, release, request, query):
         if not (request.headers["Content-Type"] and request.headers["Content-Length"]):

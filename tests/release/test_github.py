@@ -151,6 +151,28 @@ def test_limits_are_waited_out_as_github_asks(github, waits, status, message, he
     assert waits[:2] == expected
 
 
+def test_a_large_release_keeps_to_500_writes_an_hour(github, waits):
+    news, github.clock = [], lambda: sum(waits)
+    for number in range(170):
+        wheel(f"1.{number}")
+    publish("dist", to=TO, observer=lambda transfer: news.append(transfer.what))
+    assert (len(github.assets), github.limited, github.releases[0]["draft"]) == (511, 0, False)
+    assert "Waiting 3101 s for GitHub's rate limit." in news
+
+
+def test_an_hours_writes_that_another_run_used_are_waited_out(github, waits):
+    file, github.clock, github.wrote_at = wheel(), lambda: sum(waits), [0] * 500
+    publish("dist", to=TO)
+    assert get() == file.read_bytes()
+
+
+def test_a_limit_that_outlasts_the_hour_is_an_error(github):
+    github.clock, github.wrote_at = lambda: 0, [0] * 500
+    wheel()
+    with pytest.raises(WheelforgeError, match=r"secondary rate limit.*Try again later"):
+        publish("dist", to=TO)
+
+
 def test_a_limited_upload_is_sent_again_whole(github):
     file, news = wheel(), []
     github.mishaps = [("POST", "/uploads", (403, {"message": "Slow down"}, {"retry-after": "30"}))]

@@ -1,5 +1,6 @@
 """Calls to GitHub's REST API: its token, redirects, pages and rate limits."""
 
+import collections
 import contextlib
 import itertools
 import logging
@@ -26,7 +27,9 @@ ATTEMPTS = 5
 _MAX_REDIRECTS = 10
 _MAX_PAGES = 100
 _WRITE_PAUSE = 1  # seconds; GitHub asks for it between writes
+_WRITES_AN_HOUR = 500  # its limit on making content
 _LONGEST_WAIT = 3700  # its limits start afresh each hour
+_LIMITED_ATTEMPTS = 7  # so that waits that double from a minute outlast the hour
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
@@ -58,7 +61,7 @@ class Client:
         self._trusted = {(scheme, name, port) for name in (host, re.sub(r"^api\.", "uploads.", host))}
         self._observer = observer
         self._session = requests.Session()
-        self._wrote_at = -float("inf")
+        self._wrote_at = collections.deque([-float("inf")] * _WRITES_AN_HOUR, maxlen=_WRITES_AN_HOUR)
 
     @property
     def has_token(self) -> bool:
@@ -99,17 +102,30 @@ class Client:
                 problem, wait = self._refusal(response), _rate_limit_wait(response, attempt)
             except requests.RequestException as error:
                 problem, wait = Refused(self._clean(f"No answer from {url} ({root_cause(error)})."), 0), None
-            if attempt == ATTEMPTS or (wait is None and (method == "POST" or not problem.may_pass)):
-                raise problem
             if wait is None:
+                if attempt >= ATTEMPTS or method == "POST" or not problem.may_pass:
+                    raise problem
                 back_off(attempt)
+            elif attempt == _LIMITED_ATTEMPTS:
+                raise problem
             elif wait > _LONGEST_WAIT or (wait > 60 and not self._token):
                 advice = "Try again then." if self._token else "Set GITHUB_TOKEN for a higher limit."
                 raise WheelforgeError(f"GitHub's rate limit lifts in {wait / 60:.0f} minutes. {advice}")
             else:
-                self._observer(Transfer(f"Waiting {wait:.0f} s for GitHub's rate limit."))
-                time.sleep(wait)
+                self._wait(wait)
         raise AssertionError
+
+    def _wait(self, seconds: float) -> None:
+        self._observer(Transfer(f"Waiting {seconds:.0f} s for GitHub's rate limit."))
+        time.sleep(seconds)
+
+    def _pace_writes(self) -> None:
+        due = max(self._wrote_at[0] + 3600, self._wrote_at[-1] + _WRITE_PAUSE)
+        seconds = max(0, due - time.monotonic())
+        if seconds > 60:
+            self._wait(seconds)
+        else:
+            time.sleep(seconds)
 
     def _follow(self, request: requests.Request, leave: bool) -> requests.Response:
         """Send the request and follow its redirects. requests would turn a redirected POST into a GET."""
@@ -119,7 +135,7 @@ class Client:
             if method != "GET":
                 if _origin(url) not in self._trusted:
                     raise WheelforgeError(f"GitHub named another host, so nothing went to {shown}.")
-                time.sleep(max(0, self._wrote_at + _WRITE_PAUSE - time.monotonic()))
+                self._pace_writes()
             if request.data:
                 request.data.seek(0)
             try:
@@ -136,7 +152,7 @@ class Client:
                 )
             finally:
                 if method != "GET":
-                    self._wrote_at = time.monotonic()
+                    self._wrote_at.append(time.monotonic())
             _log.debug("%s %s gave %d", method, shown, response.status_code)
             if not response.is_redirect:
                 return response
