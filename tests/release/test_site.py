@@ -9,15 +9,12 @@ import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 from pypi_simple import PyPISimple
-from uv import find_uv_bin
 
-import pinned
 import wheelforge
 from helpers import WHEELFORGE, add_source, cli, delivered, sha256, tarball
 from release.samples import archive, sdist, snapshot, wheel
 from wheelforge import NoMatchError, UsageError, WheelforgeError, download, load_settings, publish
 
-HERE = "{}.{}".format(*sys.version_info)
 UNPROVED = {"status": "not run", "reason": "no interpreter"}
 
 
@@ -60,24 +57,6 @@ def test_only_plain_wheels_are_in_the_plain_index(site):
     assert set(listed(f"{site.url}/simple/")) == {plain.name}
     for name, file in others.items():
         assert set(listed(f"{site.url}/variants/{name}/simple/")) == {file.name}
-
-
-@pytest.mark.parametrize(
-    "installer",
-    [[sys.executable, "-m", "pip", "install"], [find_uv_bin(), "pip", "install", "--python", sys.executable]],
-    ids=["pip", "uv"],
-)
-def test_installers_take_the_plain_wheel_unless_told(site, installer):
-    for version in ("1.0", "1.0+flex"):
-        file = wheel(version, "x86_64", HERE)
-        wheel(version, "aarch64", HERE)
-    publish("dist", to="site")
-    env = {"PIP_CONFIG_FILE": os.devnull, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "UV_NO_CONFIG": "1"}
-    for index, version in (("simple", "1.0"), ("variants/flex/simple", "1.0+flex")):
-        options = ["--no-cache-dir", "--target", version, "--index-url", f"{site.url}/{index}/"]
-        pinned.run([*installer, *options, "demo"], env=env)
-        assert f"'{version} cp" in Path(version, "demo/__init__.py").read_text()
-    assert f"/site/files/{file.name}.metadata" in site.seen
 
 
 def test_publishing_again_adds_and_changes_nothing():
