@@ -144,7 +144,8 @@ def expand(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def resolve(tree: dict[str, Any]) -> dict[str, Any]:
     print(tree["name"])
     if tree.get("project"):
-        tree["pypi"] = read_toml(DATA / "pyproject.toml")["project"]["dependencies"]
+        hooks = read_toml(DATA / "pyproject.toml")["tool"]["hatch"]["metadata"]["hooks"]
+        tree["pypi"] = hooks["custom"]["dependencies"]
     if tree.get("project") or tree.get("resolve"):
         found, unwanted = with_dependencies(tree["python"], *tree["pypi"]), tree.get("without", "")
         tree["pypi"] = [each for each in found if not re.fullmatch(unwanted, each.split()[0])]

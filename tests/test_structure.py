@@ -65,5 +65,6 @@ def test_each_import_is_declared_with_a_bound():
     modules = {name.partition(".")[0] for name in imports} - {"wheelforge", "build", "backports"}
     owners = importlib.metadata.packages_distributions()
     used = {canonicalize_name(owners[name][0]) for name in modules - sys.stdlib_module_names}
-    declared = map(Requirement, read_toml(CHECKOUT / "pyproject.toml")["project"]["dependencies"])
+    hook = read_toml(CHECKOUT / "pyproject.toml")["tool"]["hatch"]["metadata"]["hooks"]["custom"]
+    declared = map(Requirement, hook["dependencies"])
     assert used - {canonicalize_name(each.name) for each in declared if each.specifier} == set()

@@ -60,6 +60,7 @@ def test_no_engine_is_one_line(tmp_path, monkeypatch):
 @pytest.mark.parametrize("arch", ["aarch64", "x86_64"])
 def test_the_images_pins_meet_our_dependencies(arch):
     versions = catalog.tree(f"engine-{arch}").versions
-    for needed in map(Requirement, read_toml(CHECKOUT / "pyproject.toml")["project"]["dependencies"]):
+    hook = read_toml(CHECKOUT / "pyproject.toml")["tool"]["hatch"]["metadata"]["hooks"]["custom"]
+    for needed in map(Requirement, hook["dependencies"]):
         if not needed.marker or needed.marker.evaluate({"python_full_version": versions["python"]}):
             assert versions[canonicalize_name(needed.name)] in needed.specifier

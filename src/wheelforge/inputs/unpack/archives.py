@@ -11,7 +11,6 @@ from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, cast
 
 from debian.arfile import ArError, ArFile
-from rattler import package_streaming
 
 from wheelforge._util.archive_guards import DAMAGE, Allowance, TooMuch, stays_inside
 from wheelforge._util.paths import matcher
@@ -137,6 +136,8 @@ def _extract_zip(file: Path, root: Path, rename: Rename) -> None:
 
 
 def _extract_conda(file: Path, root: Path, rename: Rename) -> None:
+    from rattler import package_streaming  # not installed on ARMv6
+
     staging = root.with_name(file.name)
     package_streaming.extract(file, staging)
     shutil.rmtree(staging / "info")
