@@ -136,7 +136,7 @@ def _extract_zip(file: Path, root: Path, rename: Rename) -> None:
 
 
 def _extract_conda(file: Path, root: Path, rename: Rename) -> None:
-    from rattler import package_streaming  # not installed on ARMv6
+    from rattler import package_streaming  # the oldest boards have no wheel of it
 
     staging = root.with_name(file.name)
     package_streaming.extract(file, staging)
