@@ -39,6 +39,8 @@ def built(shared_cache, tmp_path_factory):
         archive, wheel = result.artifacts
         install(wheel.path, folder / "site")
         extract(archive.path, folder / "prefix", strip=1)
-        return SimpleNamespace(wheel=wheel, archive=archive, site=folder / "site", prefix=folder / "prefix")
+        return SimpleNamespace(
+            models=models, wheel=wheel, archive=archive, site=folder / "site", prefix=folder / "prefix"
+        )
 
     return build

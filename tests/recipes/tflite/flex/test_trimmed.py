@@ -1,4 +1,4 @@
-"""One build for armhf, trimmed to the sample models, as its users meet it."""
+"""Trimmed builds for armhf, as their users meet them."""
 
 import functools
 import json
@@ -18,7 +18,7 @@ from tflite_models import custom
 from wheelforge._util.elf import parse_elf
 from wheelforge._util.wheels import install
 
-pytestmark = [pytest.mark.tflite, pytest.mark.slow]
+pytestmark = pytest.mark.tflite
 HERE, RECIPE = Path(__file__).parent, CHECKOUT / "recipes/tflite"
 SAMPLES = sorted(RECIPE.glob("proof/flex_*.tflite"))
 ROLL = RECIPE / "proof/flex_erf_roll.tflite"
@@ -26,7 +26,13 @@ one_operator = functools.partial(tflite_models.one_operator, Buffers=[{}])
 
 
 @pytest.fixture(scope="module")
-def trimmed(built, multi_add, tmp_path_factory):
+def for_one_model(built):
+    """The litert recipe's tests link the same core."""
+    return built("armhf", ROLL, trim=True)
+
+
+@pytest.fixture(scope="module")
+def for_all_samples(built, multi_add, tmp_path_factory):
     folder = tmp_path_factory.mktemp("my modèls")
     shutil.copyfile(ROLL, folder / "no reference.tflite")
     one_operator(folder / "edge.tflite", code=custom("edgetpu-custom-op"))
@@ -40,11 +46,26 @@ def trimmed(built, multi_add, tmp_path_factory):
     return built("armhf", *SAMPLES, multi_add, HERE / "models/flex_any_batch.tflite", folder, trim=True)
 
 
+@pytest.fixture(params=["for_one_model", pytest.param("for_all_samples", marks=pytest.mark.slow)])
+def trimmed(request):
+    return request.getfixturevalue(request.param)
+
+
 def python(site, program, *arguments):
     return pinned.target_python("armhf", "3.11", site, "-c", program, *arguments)
 
 
-def test_each_model_is_held_to_its_reference_or_is_said_not_to_be(trimmed):
+def test_a_flex_model_is_proved_from_python_and_c(for_one_model):
+    for artifact, ways in ((for_one_model.wheel, 2), (for_one_model.archive, 4)):
+        proof = artifact.proof_details
+        assert (artifact.proof, proof["cpu"]) == ("passed", "cortex-a9")
+        assert [run["model"] for run in proof["runs"]] == [ROLL.name] * ways
+        assert ".flex.trim." in artifact.path.name
+
+
+@pytest.mark.slow
+def test_each_model_is_held_to_its_reference_or_is_said_not_to_be(for_all_samples):
+    trimmed = for_all_samples
     held = {model.name for model in SAMPLES} | {"multi_add_flex.bin"}
     held |= {"no reference.tflite", "resizable.tflite", "divides.tflite"}
     for artifact, more in ((trimmed.wheel, {"flex_any_batch.tflite"}), (trimmed.archive, set())):
@@ -87,8 +108,9 @@ def test_what_was_cut_says_to_rebuild_with_the_model(trimmed):
 
 def test_a_run_logs_nothing_but_the_delegates_notices(trimmed):
     program = "import os; os.dup2(1, 2)" + LOAD
-    lines = python(trimmed.site, program, *SAMPLES).splitlines()
-    assert [line for line in lines if line and not line.startswith("INFO: ")] == ["loaded"] * len(SAMPLES)
+    models = [model for model in trimmed.models if model in SAMPLES]
+    lines = python(trimmed.site, program, *models).splitlines()
+    assert [line for line in lines if line and not line.startswith("INFO: ")] == ["loaded"] * len(models) != []
 
 
 def test_only_the_public_api_is_exported_and_auditwheel_agrees_with_the_tag(trimmed):
