@@ -32,25 +32,13 @@ def tiny(tmp_path):
     return shutil.copytree(CHECKOUT / "tests/tiny", tmp_path / "tiny")
 
 
-def link_with_bytecode(entry, new_entry):
-    """Compiling a Python's library anew, some of it under QEMU, would be half of a tiny build."""
-    new_entry.symlink_to(entry)
-    if entry.name.startswith("tree"):
-        theirs, ours = (
-            Cache(each.parents[2]).bytecode.joinpath(*each.parts[1:]) for each in (entry, new_entry)
-        )
-        theirs.mkdir(parents=True, exist_ok=True)
-        ours.parent.mkdir(parents=True, exist_ok=True)
-        ours.symlink_to(theirs)
-
-
 @pytest.fixture
 def fetched():
     """fetched(arch, python) lends the test's cache the tools that the tiny recipe needs."""
 
     def lend(arch, python, kinds=("download", "tree")):
         cache = Cache(wheelforge.load_settings().cache)
-        pinned.lend(CHECKOUT / "tests/tiny", cache.path, arch, python, kinds, link_with_bytecode)
+        pinned.lend(CHECKOUT / "tests/tiny", cache.path, arch, python, kinds, pinned.link_with_bytecode)
         for step in in_order([Tree.named("patch-x86_64")]):
             if step.kind in kinds and not cache.has(step.key):
                 (cache.store / step.key).symlink_to(pinned.folder_of(step).parent)
@@ -76,7 +64,7 @@ def sourced(tiny, fetched, server):
 def notes(monkeypatch):
     """What the builds in this process had to say about trouble, whether or not they failed."""
     said = []
-    monkeypatch.setattr("wheelforge.engine.context.Outcome", lambda: Outcome(notes=said))
+    monkeypatch.setattr(Outcome, "__init__", functools.partialmethod(Outcome.__init__, notes=said))
     return said
 
 

@@ -1,10 +1,13 @@
 """Use the pinned tools and target roots directly."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import filelock
 
 import wheelforge
 from wheelforge.engine.cache import Cache
@@ -18,14 +21,18 @@ from wheelforge.targets.emulator import Emulator, library_path
 from wheelforge.targets.target import find_target
 
 SETTINGS = wheelforge.load_settings()
+KEPT = SETTINGS.cache / "test-packages"
+_checked = set()  # keys; looking through the tools for damage each time would take longer than many tests
 
 
-def folder_of(step, settings=SETTINGS):
+def folder_of(step):
     """Run a step in the shared cache, if it is not there yet."""
-    context = Context.of(settings)
-    with context.cache.in_use():
-        make([step], context, jobs=os.cpu_count())
-    return context.cache.files(step.key)
+    cache = Cache(SETTINGS.cache)
+    if step.key not in _checked or not cache.has(step.key):
+        with cache.in_use():
+            make([step], Context.of(SETTINGS), jobs=os.cpu_count())
+        _checked.add(step.key)
+    return cache.files(step.key)
 
 
 def run(command, **options):
@@ -60,14 +67,15 @@ def target_python(arch, python, site, *arguments, env=None, **options):
 
 def kept(name, fill):
     """A folder in the cache, which `fill(folder)` makes once."""
-    folder = SETTINGS.cache / "test-packages" / name
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        # Renamed when whole, so that an interrupted run is not taken for a finished one.
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            (partial := Path(scratch, "site")).mkdir()
-            fill(partial)
-            partial.rename(folder)
+    folder = KEPT / name
+    # Another worker may be making it.
+    with filelock.FileLock(KEPT / f"{name}.lock"):
+        if not folder.exists():
+            # Renamed when whole, so that an interrupted run is not taken for a finished one.
+            with tempfile.TemporaryDirectory(dir=KEPT) as scratch:
+                (partial := Path(scratch, "site")).mkdir()
+                fill(partial)
+                partial.rename(folder)
     return folder
 
 
@@ -97,3 +105,30 @@ def lend(recipe, cache, arch, python, kinds, link):
     for step in in_order(step for goal in goals for step in goal.steps):
         if step.kind in kinds and not (store / step.key).exists():
             link(folder_of(step).parent, store / step.key)
+
+
+def _bytecode_of(entry):
+    return Cache(entry.parents[2]).bytecode.joinpath(*entry.parts[1:])
+
+
+def _with_bytecode(link):
+    """Compiling a Python's library anew, some of it under QEMU, would be half of a tiny build."""
+
+    def link_both(entry, new_entry):
+        link(entry, new_entry)
+        if entry.name.startswith("tree"):
+            theirs, ours = _bytecode_of(entry), _bytecode_of(new_entry.absolute())
+            theirs.mkdir(parents=True, exist_ok=True)
+            ours.parent.mkdir(parents=True, exist_ok=True)
+            link(theirs, ours)
+
+    return link_both
+
+
+def _copy(folder, new_folder):
+    """With its dates, by which bytecode is known to be current, and without what Python is still writing."""
+    shutil.copytree(folder, new_folder, symlinks=True, ignore=shutil.ignore_patterns("*.pyc.*"))
+
+
+link_with_bytecode = _with_bytecode(os.symlink)
+copy_with_bytecode = _with_bytecode(_copy)  # for a container, which sees only its own cache

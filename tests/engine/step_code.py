@@ -22,6 +22,7 @@ PACKAGE = Path(wheelforge.__file__).parent
 _NEUTRAL = ("wheelforge.errors", "wheelforge.engine.cache", "wheelforge.engine.logs", "wheelforge.settings")
 
 
+@functools.cache
 def step_classes():
     for file in PACKAGE.rglob("*.py"):
         if "def run(self, job: Job)" in file.read_text() or "(PickedFiles)" in file.read_text():
@@ -109,6 +110,7 @@ def _parts(value):
     return shape(value) if isinstance(value, ast.AST) else "" if value is None else repr(value)
 
 
+@functools.cache
 def fingerprints():
     """A download is known by its hash, and a verdict's key has all the code."""
     found = {}

@@ -1,6 +1,7 @@
 """Keys follow outputs: each test edits a copy of wheelforge, and sees which keys move."""
 
 import ast
+import contextlib
 import importlib.metadata
 import json
 import os
@@ -34,12 +35,22 @@ def run_copy(program, *arguments):
     return json.loads(pinned.run([sys.executable, "-c", program, *arguments], env=env))
 
 
-@pytest.fixture
-def moved():
-    """moved() gives the kinds of steps whose keys differ, now that the copy has been edited."""
+def copy_checkout():
     for name in ("src", "recipes", "toolchains"):
-        shutil.copytree(CHECKOUT / name, Path("copy", name), ignore=shutil.ignore_patterns("__pycache__"))
-    before = run_copy(PLAN, *BUILDS)
+        shutil.copytree(CHECKOUT / name, Path("copy", name))
+
+
+@pytest.fixture(scope="module")
+def before(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("unedited")):
+        copy_checkout()
+        return run_copy(PLAN, *BUILDS)
+
+
+@pytest.fixture
+def moved(before):
+    """moved() gives the kinds of steps whose keys differ, now that the copy has been edited."""
+    copy_checkout()
     return lambda: {step.split()[0] for step, key in run_copy(PLAN, *BUILDS).items() if key != before[step]}
 
 

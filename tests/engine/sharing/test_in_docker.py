@@ -15,10 +15,7 @@ daemon, engine = map(
 
 
 def test_the_host_shares_for_its_container(engine, tiny, nginx, notes):
-    # A container sees only its own cache, so links into the shared one would not do.
-    pinned.lend(
-        tiny, Path("cache"), "aarch64", "3.11", ["tree"], lambda *paths: pinned.run(["cp", "-a", *paths])
-    )
+    pinned.lend(tiny, Path("cache"), "aarch64", "3.11", ["tree"], pinned.copy_with_bytecode)
     cache = Cache(Path("cache"))
 
     def build(out):

@@ -9,9 +9,20 @@ import pytest
 
 import docker
 import pinned
+from helpers import sha256
 from wheelforge.inputs.fetch.locate import debian_mirrors
 
 BASE_IMAGE = "wheelforge-test-base"
+
+
+def base_system():
+    """A bare Debian as a tar file. Its apt is set to this machine's mirror."""
+    mirror = debian_mirrors(pinned.SETTINGS)[0]
+
+    def bootstrap(folder):
+        pinned.run(["mmdebstrap", "--variant=apt", "bookworm", folder / "base.tar", mirror])
+
+    return pinned.kept(f"bookworm-{sha256(mirror.encode())[:8]}", bootstrap) / "base.tar"
 
 
 @pytest.fixture(scope="session")
@@ -36,13 +47,12 @@ def daemon():
         ]
         with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log) as process:
             try:
-                base = ["mmdebstrap", "--variant=apt", "bookworm", folder / "base.tar"]
-                pinned.run([*base, debian_mirrors(pinned.SETTINGS)[0]])
+                base = base_system()
                 while not (folder / "socket").exists():
                     assert process.poll() is None, (folder / "log").read_text()
                     time.sleep(0.1)
                 client = docker.DockerClient(options["host"])
-                client.api.import_image_from_file(str(folder / "base.tar"), repository=BASE_IMAGE)
+                client.api.import_image_from_file(str(base), repository=BASE_IMAGE)
                 client.address = options["host"]
                 yield client
             finally:

@@ -14,6 +14,7 @@ import onnx_models
 import pinned
 import wheelforge
 from helpers import CHECKOUT, WHEELFORGE, add_endless_command, append, cli, delivered, wait_until_started
+from wheelforge._util.files import remove
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.step import Phase
 from wheelforge.inputs.fetch import apt
@@ -24,11 +25,31 @@ NOBODY = 54321  # a user whom neither the host nor the image knows
 
 
 def copy_fetched(recipe, cache):
-    """A container sees only its own cache, so links into the shared one would not do."""
-    pinned.lend(recipe, cache, "aarch64", "3.11", ["tree"], lambda *paths: pinned.run(["cp", "-a", *paths]))
+    pinned.lend(recipe, cache, "aarch64", "3.11", ["tree"], pinned.copy_with_bytecode)
 
 
-def test_both_runners_give_the_same_bytes_from_empty_caches(engine, tiny, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def copied_once(tmp_path_factory):
+    copy_fetched(CHECKOUT / "tests/tiny", folder := tmp_path_factory.mktemp("cache"))
+    yield Cache(folder)
+    remove(folder)
+
+
+@pytest.fixture
+def cache(copied_once):
+    """The test's cache has just the tiny recipe's tools. They are a gigabyte, so tests take turns."""
+    for entry in copied_once.store.iterdir():
+        if not entry.name.startswith("tree"):
+            copied_once.discard(entry.name)
+    for folder in (copied_once.work, copied_once.logs, copied_once.ccache):
+        remove(folder)
+    Path("cache").symlink_to(copied_once.path)
+    return copied_once
+
+
+def test_a_container_with_an_empty_cache_gives_the_local_runners_bytes(
+    engine, tiny, fetched, tmp_path, monkeypatch
+):
     # As on a host without apt, where the image says where Debian's archive is.
     with monkeypatch.context() as patch:
         patch.setattr(apt, "mirrors", list)
@@ -36,6 +57,7 @@ def test_both_runners_give_the_same_bytes_from_empty_caches(engine, tiny, tmp_pa
         settings = wheelforge.load_settings(runner="docker", out="docker", cache=tmp_path / "the other cache")
         wheelforge.build(tiny, arch="armhf", python="3.11", settings=settings, observer=events.append)
     assert ("prove tiny armhf 3.11", "done") in [(event.step, event.state) for event in events]
+    fetched("armhf", "3.11")
     assert (
         cli("build", tiny, "--arch=armhf", "--python=3.11", "--runner=local", "--out=local").returncode == 0
     )
@@ -65,8 +87,7 @@ def test_the_image_is_reused_until_an_input_changes(engine, monkeypatch):
     assert "WHEELFORGE_DOCKER_NETWORK" in failed.stderr
 
 
-def test_a_failure_is_reported_as_it_is_locally(engine, tiny):
-    copy_fetched(tiny, Path("cache"))
+def test_a_failure_is_reported_as_it_is_locally(engine, tiny, cache):
     append(tiny / "core/tiny.c", "int broken = missing;")
     done = cli("build", tiny, *IN_DOCKER)
     assert done.returncode == 1
@@ -74,8 +95,7 @@ def test_a_failure_is_reported_as_it_is_locally(engine, tiny):
     assert "missing" in Path(done.stderr.partition("Full log: ")[2].strip()).read_text()
 
 
-def test_progress_is_live_and_an_interrupt_leaves_no_container(engine, tiny):
-    copy_fetched(tiny, Path("cache"))
+def test_progress_is_live_and_an_interrupt_leaves_no_container(engine, tiny, cache):
     add_endless_command(tiny)
     with subprocess.Popen(
         [*WHEELFORGE, "build", tiny, *IN_DOCKER], stderr=subprocess.PIPE, text=True
@@ -93,8 +113,7 @@ def test_progress_is_live_and_an_interrupt_leaves_no_container(engine, tiny):
     assert engine.containers.list(all=True) == []
 
 
-def test_a_container_that_dies_is_explained(engine, tiny):
-    copy_fetched(tiny, Path("cache"))
+def test_a_container_that_dies_is_explained(engine, tiny, cache):
     add_endless_command(tiny)
     with subprocess.Popen(
         [*WHEELFORGE, "build", tiny, *IN_DOCKER], stderr=subprocess.PIPE, text=True
@@ -135,11 +154,11 @@ def test_files_belong_to_the_caller_who_needs_the_socket(engine, tiny, monkeypat
         assert {path.lstat().st_uid for path in home.rglob("*")} == {NOBODY}
 
 
-def test_the_image_works_by_itself(engine, tiny, tmp_path):
-    copy_fetched(tiny, tmp_path / "cache")
+def test_the_image_works_by_itself(engine, tiny, cache, tmp_path):
+    (cache.bytecode / "cache").symlink_to(cache.path.relative_to("/"))  # it is filed by the cache's path
     mounts = [
         Mount("/work", str(tmp_path), type="bind"),
-        Mount("/cache", str(tmp_path / "cache"), type="bind"),
+        Mount("/cache", str(cache.path), type="bind"),
     ]
     options = {"mounts": mounts, "network_mode": "none", "remove": True}
     output = engine.containers.run(wheelforge.build_image(), "build ./tiny --python 3.11 --json", **options)
@@ -171,6 +190,7 @@ def test_tflite_is_the_same_from_both_runners(engine, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 @pytest.mark.parametrize("recipe", ["onnxruntime", "tflite"])
 def test_a_trimmed_build_is_the_same_from_both_runners(engine, shared_cache, recipe):
     """Each runner runs every step after the fetch, but they share ccache."""
@@ -188,6 +208,7 @@ def test_a_trimmed_build_is_the_same_from_both_runners(engine, shared_cache, rec
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 @pytest.mark.parametrize(
     "what", ["pyarmnn", CHECKOUT / "tests/pipeline/projects/with_setuptools"], ids=["pyarmnn", "project"]
 )

@@ -3,6 +3,8 @@
 The inputs are those of MODEL.npz if there is one, and otherwise seeded.
 """
 
+import contextlib
+import io
 import os
 import sys
 import traceback
@@ -55,14 +57,22 @@ def run(model, mode):
     return outputs + invoke(interpreter, random, given), partitions
 
 
+def save(model, mode, file):
+    outputs, partitions = run(model, mode)
+    np.savez(file, *outputs, partitions=partitions)
+
+
 def main(folder, modes, *models):
+    # What QEMU has translated passes to each child, which would otherwise spend most of its time on that.
+    if len(models) > 1:
+        with contextlib.suppress(Exception):  # its own run will report that
+            save(Path(min(models, key=os.path.getsize)), "builtin", io.BytesIO())
     for model in map(Path, models):
         for mode in modes.split(","):
             # A process each, so that a crash costs one result and cannot spoil the next.
             if os.fork() == 0:
                 try:
-                    outputs, partitions = run(model, mode)
-                    np.savez(Path(folder, f"{model.stem}.{mode}.npz"), *outputs, partitions=partitions)
+                    save(model, mode, Path(folder, f"{model.stem}.{mode}.npz"))
                 except Exception:
                     Path(folder, f"{model.stem}.{mode}.error").write_text(traceback.format_exc())
                 os._exit(0)

@@ -31,6 +31,7 @@ def run(file):
         interpreter.set_tensor(each["index"], np.ones(each["shape"], each["dtype"]))
     interpreter.invoke()
 
+run("int32.ADD")  # so that QEMU does not translate all of this anew in each child
 for file in sys.argv[1:]:
     if not os.fork():  # some kernels abort
         try:

@@ -73,7 +73,7 @@ def emulated(folder, root, arch, cpu, *, proc=True):
     target = find_target(arch)
     qemu = pinned.folder_of(Emulator.of(target, "x86_64").qemu) / "usr/bin" / target.qemu
     number = {"aarch64": r"\xb7", "armhf": r"\x28"}[arch]
-    (bytecode := pinned.SETTINGS.cache / f"test-packages/bytecode-{arch}").mkdir(parents=True, exist_ok=True)
+    (bytecode := pinned.KEPT / f"bytecode-{arch}").mkdir(parents=True, exist_ok=True)
     binds = {"/dev": "dev", bytecode: "bytecode"} | ({"/proc": "proc"} if proc else {})
     settings = [f"QEMU_CPU={cpu}", "PATH=/bin:/usr/bin", "PYTHONPYCACHEPREFIX=/bytecode"]
     steps = [

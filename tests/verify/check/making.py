@@ -1,7 +1,6 @@
 """Make wheels, fetch real ones, and check them."""
 
 import sys
-import tempfile
 import zipfile
 from pathlib import Path
 
@@ -29,25 +28,13 @@ def wheel(files=None, name="demo-1.0-cp311-cp311-linux_aarch64", metadata="", pa
 
 def downloaded(requirement, machine="aarch64", python="3.11"):
     """A wheel from PyPI, kept in the cache."""
-    folder = (
-        pinned.SETTINGS.cache / f"test-packages/wheel-{requirement.replace('==', '-')}-{machine}-{python}"
-    )
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        platforms = [f"--platform=manylinux_2_{minor}_{machine}" for minor in range(17, 37)]
-        options = [
-            "--no-deps",
-            "--only-binary=:all:",
-            f"--python-version={python}",
-            f"--platform=manylinux2014_{machine}",
-            *platforms,
-        ]
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            pinned.run(
-                [sys.executable, "-m", "pip", "download", *options, "--dest", f"{scratch}/w", requirement]
-            )
-            Path(scratch, "w").rename(folder)
-    (file,) = folder.iterdir()
+    platforms = [f"manylinux2014_{machine}", *(f"manylinux_2_{minor}_{machine}" for minor in range(17, 37))]
+    pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
+    pip += [f"--python-version={python}", *(f"--platform={each}" for each in platforms)]
+    (file,) = pinned.kept(
+        f"wheel-{requirement.replace('==', '-')}-{machine}-{python}",
+        lambda folder: pinned.run([*pip, "--dest", folder, requirement]),
+    ).iterdir()
     return file
 
 

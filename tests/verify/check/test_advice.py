@@ -5,10 +5,12 @@ import shlex
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import wheelforge
-from helpers import CHECKOUT, cli
+from helpers import CHECKOUT
 from verify.check.making import board, told, wheel
+from wheelforge.cli import main
 from wheelforge.runtimes.recipe_files import builtin_recipes
 
 # One of each architecture and Python.
@@ -19,8 +21,9 @@ MODELS = sorted(
 
 
 def plans(command):
-    done = cli(*shlex.split(command)[1:], "--dry-run")
-    assert done.returncode == 0, f"{command}\n{done.stderr}"
+    _, name, *arguments = shlex.split(command)
+    done = CliRunner().invoke(main.commands[name], [*arguments, "--dry-run"], catch_exceptions=False)
+    assert done.exit_code == 0, f"{command}\n{done.stderr}"
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def lend(recipe):
 
     def lend(arch="aarch64"):
         cache = wheelforge.load_settings().cache
-        pinned.lend(recipe, cache, arch, "3.11", ("download", "tree", "source"), os.symlink)
+        pinned.lend(recipe, cache, arch, "3.11", ("download", "tree", "source"), pinned.link_with_bytecode)
 
     return lend
 

@@ -1,7 +1,7 @@
 import ast
 from pathlib import Path
 
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from wheelforge._util.files import hashes_under
@@ -9,6 +9,7 @@ from wheelforge.pipeline.drivers.bazel.layout import put
 from wheelforge.pipeline.drivers.bazel.starlark import literal
 
 
+@settings(deadline=None, suppress_health_check=[HealthCheck.too_slow])  # other tests keep the cores busy
 @given(st.dictionaries(st.text(), st.text(st.sampled_from("\"'\\\n\r\0é07) #"))))
 def test_text_stays_text(table):
     """Starlark's literals are a subset of Python's."""

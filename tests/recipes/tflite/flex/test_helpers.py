@@ -15,7 +15,7 @@ from wheelforge.engine.context import Context
 from wheelforge.engine.step import in_order
 from wheelforge.pipeline.request import Request
 
-pytestmark = [pytest.mark.tflite, pytest.mark.slow]
+pytestmark = [pytest.mark.tflite, pytest.mark.slow, pytest.mark.alone]
 ALWAYS = "tensorflow/core/framework/dataset.cc"
 
 

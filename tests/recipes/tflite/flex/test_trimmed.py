@@ -110,7 +110,9 @@ def test_a_run_logs_nothing_but_the_delegates_notices(trimmed):
     program = "import os; os.dup2(1, 2)" + LOAD
     models = [model for model in trimmed.models if model in SAMPLES]
     lines = python(trimmed.site, program, *models).splitlines()
-    assert [line for line in lines if line and not line.startswith("INFO: ")] == ["loaded"] * len(models) != []
+    assert (
+        [line for line in lines if line and not line.startswith("INFO: ")] == ["loaded"] * len(models) != []
+    )
 
 
 def test_only_the_public_api_is_exported_and_auditwheel_agrees_with_the_tag(trimmed):
