@@ -53,20 +53,9 @@ jobs:
       - name: Build and prove
         uses: ./.github/actions/wheelforge
         with:
-          args: build --only ${{ matrix.id }}
+          only: ${{ matrix.id }}
           cache: ${{ matrix.id }}
-      - uses: actions/upload-artifact@v7
-        with:
-          name: dist-${{ matrix.id }}
-          path: dist
-          overwrite: true
-      - name: Keep the logs
-        if: failure() || cancelled()  # a job that runs out of time is cancelled
-        uses: actions/upload-artifact@v7
-        with:
-          name: logs-${{ matrix.id }}
-          path: ${{ runner.temp }}/wheelforge/cache/wheelforge-v1/logs
-          overwrite: true
+          artifact: dist-${{ matrix.id }}
 
   site:
     needs: build

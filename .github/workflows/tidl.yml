@@ -23,22 +23,9 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - name: Install wheelforge
-        run: |
-          python3 -m venv .venv
-          .venv/bin/pip install .
       - name: Build and prove
-        run: .venv/bin/wheelforge build onnxruntime --tidl ${{ matrix.release }} --arch ${{ matrix.arch }} --python 3.10,3.12
-        env:
-          WHEELFORGE_CACHE: ${{ runner.temp }}/cache
-      - name: Keep the wheels, the archive and their records
-        uses: actions/upload-artifact@v7
+        uses: ./.github/actions/wheelforge
         with:
-          name: tidl-${{ matrix.release }}-${{ matrix.arch }}
-          path: dist
-      - name: Keep the logs
-        if: failure() || cancelled()  # a job that runs out of time is cancelled
-        uses: actions/upload-artifact@v7
-        with:
-          name: logs-${{ matrix.release }}-${{ matrix.arch }}
-          path: ${{ runner.temp }}/cache/wheelforge-v1/logs
+          args: build onnxruntime --tidl ${{ matrix.release }} --arch ${{ matrix.arch }} --python 3.10,3.12
+          artifact: tidl-${{ matrix.release }}-${{ matrix.arch }}
+          cache: ""

@@ -22,17 +22,9 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - name: Install wheelforge
-        run: |
-          python3 -m venv .venv
-          .venv/bin/pip install .
-      - name: Build
-        run: .venv/bin/wheelforge build tflite --version ${{ matrix.version }} --arch ${{ matrix.arch }} --python 3.11
-        env:
-          WHEELFORGE_CACHE: ${{ runner.temp }}/cache
-      - name: Keep the logs
-        if: failure() || cancelled()  # a job that runs out of time is cancelled
-        uses: actions/upload-artifact@v7
+      - name: Build and prove
+        uses: ./.github/actions/wheelforge
         with:
-          name: logs-${{ matrix.version }}-${{ matrix.arch }}
-          path: ${{ runner.temp }}/cache/wheelforge-v1/logs
+          args: build tflite --version ${{ matrix.version }} --arch ${{ matrix.arch }} --python 3.11
+          artifact: tflite-${{ matrix.version }}-${{ matrix.arch }}
+          cache: ""

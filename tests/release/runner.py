@@ -13,6 +13,12 @@ import yaml
 import pinned
 
 
+def read_outputs(file):
+    """Each is NAME=VALUE, or NAME<<WORD with the lines up to that word."""
+    found = re.findall(r"(?m)^([\w-]+)(?:=(.*)|<<(\w+)\n((?s:.*?))\n\3)$", file.read_text())
+    return {name: line or lines for name, line, _, lines in found}
+
+
 class Runner:
     def __init__(self, repository, folder, context, prepare_cache):
         """`context` holds the values of ${{ ... }}. `prepare_cache` gets each job's empty cache."""
@@ -43,26 +49,28 @@ class Runner:
         }
 
     def _fill(self, text):
-        return re.sub(r"\$\{\{ (?:fromJSON\()?(.*?)\)? }}", lambda found: self.context[found[1]], text)
+        return re.sub(r"\$\{\{ (?:fromJSON\((.*?)\)|(.*?)) }}", lambda x: self._value(x[1] or x[2]), text)
+
+    def _value(self, expression):
+        """No step has failed, or the test would have ended."""
+        expression = re.sub(r"(failure|cancelled)\(\)", "False", expression)
+        expression = re.sub(r"\w+\.[\w.-]+", lambda name: repr(self.context.get(name[0], "")), expression)
+        return eval(expression.replace("&&", "and").replace("||", "or"))
 
     def _steps(self, steps, env):
         for step in steps:
-            if (condition := step.get("if")) and not self._holds(condition):
+            if (condition := step.get("if")) and not self._value(condition):
                 continue
             if "run" in step:
                 self._shell(step, env)
             else:
                 self._use(step["uses"].partition("@")[0], step)
 
-    def _holds(self, condition):
-        if condition == "failure() || cancelled()":
-            return False
-        return self.context[re.fullmatch(r"(\S+) != ''", condition)[1]] != ""
-
     def _shell(self, step, env):
         files = {name: self._temp / name for name in ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH")}
         for file in files.values():
             file.write_text("")
+        env = env | {"GITHUB_STEP_SUMMARY": self._temp / "summary"}
         given = {
             key: self.context[f"github.{key[7:].lower()}"] for key in ("GITHUB_REPOSITORY", "GITHUB_REF_NAME")
         }
@@ -71,8 +79,9 @@ class Runner:
         self.output += pinned.run(
             ["bash", "-eo", "pipefail", "-c", self._fill(step["run"])], cwd=self._work, env=env
         )
-        outputs, variables, paths = (file.read_text().splitlines() for file in files.values())
-        self.context |= dict(f"steps.{step.get('id')}.outputs.{line}".split("=", 1) for line in outputs)
+        _, variables, paths = (file.read_text().splitlines() for file in files.values())
+        outputs = read_outputs(files["GITHUB_OUTPUT"])
+        self.context |= {f"steps.{step.get('id')}.outputs.{name}": value for name, value in outputs.items()}
         self._env |= dict(line.split("=", 1) for line in variables)
         self._env["PATH"] = ":".join([*paths, self._env["PATH"]])
 
@@ -86,10 +95,13 @@ class Runner:
             case "actions/setup-python":
                 self.context[f"steps.{step['id']}.outputs.python-path"] = sys.executable
             case "actions/upload-artifact":
-                shutil.rmtree(self.artifacts / given("name"), ignore_errors=True)
-                shutil.copytree(
-                    self._work / given("path"), self.artifacts / given("name"), copy_function=os.link
-                )
+                shutil.rmtree(artifact := self.artifacts / given("name"), ignore_errors=True)
+                artifact.mkdir(parents=True)
+                for path in map(self._work.joinpath, given("path").splitlines()):
+                    if path.is_dir():
+                        shutil.copytree(path, artifact, copy_function=os.link, dirs_exist_ok=True)
+                    else:
+                        os.link(path, artifact / path.name)
             case "actions/download-artifact":
                 for artifact in self.artifacts.glob(given("pattern")):
                     shutil.copytree(artifact, self._work / given("path") / artifact.name)
