@@ -6,6 +6,7 @@ Given names of trees or of sources, it resolves just those.
 
 import asyncio
 import functools
+import hashlib
 import itertools
 import json
 import lzma
@@ -14,22 +15,30 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 import excerpts
 import rattler
+import requests
 import tomlkit
-from debian.deb822 import Packages
+from debian.deb822 import Packages, Release
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import Version
+from pinned_sources import recipe_files, sources_in
 
 from wheelforge._util.documents import DATA, read_toml
+from wheelforge._util.files import sha256_of
+from wheelforge._util.pins import Pin, without_secrets
+from wheelforge.engine.context import Context
+from wheelforge.engine.execute import make
+from wheelforge.errors import WheelforgeError
 from wheelforge.inputs import catalog
-from wheelforge.inputs.fetch import download, locate
-from wheelforge.runtimes import recipe
+from wheelforge.inputs.fetch import Download, download, locate, snapshot
 from wheelforge.settings import load_settings
 
 SETTINGS = load_settings()
@@ -39,6 +48,7 @@ SUITE_OF_PYTHON = {"3.9": "bullseye", "3.11": "bookworm", "3.13": "trixie", "3.1
 # Dependencies are followed only into libraries, Python and the kernel; nothing runs the rest.
 DEBIAN_LIBRARY = re.compile(r"lib.*|linux-image-.*|zlib1g|python3\.\d+-minimal")
 CONDA_UNUSED = re.compile(r"compiler-rt.*|ld_impl.*|tk|tzdata|xz-.*tools|ca-certificates")
+DATES: dict[str, str] = {}  # by suite, the day of the indexes that this run has read
 
 Package = tuple[str, str, dict[str, Any]]  # name, version, pin
 
@@ -47,12 +57,40 @@ def pin(location: str, sha256: str, size: int) -> dict[str, Any]:
     return {"from": location, "sha256": sha256, "size": size}
 
 
+def save_first(urls: list[str], file: Path) -> str | None:
+    """The first URL that has the file. Any other failure ends the run, or it could pin what is older."""
+    for url in urls:
+        try:
+            download.patiently(url, functools.partial(download.save, url, file, quiet), quiet)
+            return url
+        except requests.HTTPError as error:
+            if error.response.status_code != HTTPStatus.NOT_FOUND:
+                raise
+    return None
+
+
+def quiet(*_: float) -> None:
+    pass
+
+
+def sha1_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha1").hexdigest()
+
+
 @functools.cache
 def debian_index(suite: str, arch: str) -> dict[str, str]:
-    mirror = locate.debian_mirrors(SETTINGS)[0].rstrip("/")
-    response = locate.session().get(f"{mirror}/dists/{suite}/main/binary-{DEBIAN_ARCH[arch]}/Packages.xz")
-    response.raise_for_status()
-    paragraphs = lzma.decompress(response.content).decode().split("\n\n")
+    path = f"main/binary-{DEBIAN_ARCH[arch]}/Packages.xz"
+    with tempfile.TemporaryDirectory() as folder:
+        index, release = Path(folder, "index"), Path(folder, "release")
+        url = save_first(locate.urls(f"debian:dists/{suite}/{path}", SETTINGS), index)
+        if not (url and save_first([f"{url.removesuffix(path)}InRelease"], release)):
+            raise WheelforgeError(
+                f"No place has the index of {suite} for {arch}. Unset WHEELFORGE_DEBIAN_MIRROR, or add to it."
+            )
+        day = parsedate_to_datetime(Release(release.read_bytes())["Date"]).date().isoformat()
+        DATES[suite] = min(day, DATES.get(suite, day))
+        paragraphs = lzma.decompress(index.read_bytes()).decode().split("\n\n")
     return {text.split(maxsplit=2)[1]: text for text in paragraphs if text}
 
 
@@ -154,40 +192,73 @@ def resolve(tree: dict[str, Any]) -> dict[str, Any]:
     return {"versions": versions, "pins": [pin for _, _, pin in packages]}
 
 
+def add_sha1s(pins: list[dict[str, Any]], known: dict[str, str]) -> None:
+    """Debian's indexes have no sha1, so a file that is new to the pins is downloaded."""
+    debian = [pin for pin in pins if pin["from"].startswith("debian:")]
+    new = [Download.of(Pin.model_validate(pin)) for pin in debian if pin["sha256"] not in known]
+    context = Context.of(SETTINGS)
+    with context.cache.in_use():
+        make(new, context)
+        known = known | {each.pin.sha256: sha1_of(context.cache.files(each.key) / each.label) for each in new}
+    for pin in debian:
+        pin["sha1"] = known[pin["sha256"]]
+
+
 def update_trees(only: list[str]) -> None:
     file = catalog.FOLDER / "pins.json"
     old = json.loads(file.read_text())
-    entries = [f'"dates": {json.dumps(old["dates"])}']
-    for table in read_toml(catalog.FOLDER / "trees.toml")["tree"]:
-        for tree in expand(table):
-            new = old[tree["name"]] if only and tree["name"] not in only else resolve(tree)
-            pins = ",\n".join(f"  {json.dumps(pin)}" for pin in new["pins"])  # one a line, for diffs
-            versions = json.dumps(new["versions"])
-            entries.append(f'"{tree["name"]}": {{"versions": {versions}, "pins": [\n{pins}\n]}}')
+    dates = old.pop("dates")
+    trees = {
+        tree["name"]: old[tree["name"]] if only and tree["name"] not in only else resolve(tree)
+        for table in read_toml(catalog.FOLDER / "trees.toml")["tree"]
+        for tree in expand(table)
+    }
+    known = {pin["sha256"]: pin["sha1"] for tree in old.values() for pin in tree["pins"] if "sha1" in pin}
+    add_sha1s([pin for tree in trees.values() for pin in tree["pins"]], known)
+    entries = [f'"dates": {json.dumps(dates | DATES if only else DATES, sort_keys=True)}']
+    for name, tree in trees.items():
+        pins = ",\n".join(f"  {json.dumps(pin)}" for pin in tree["pins"])  # one a line, for diffs
+        entries.append(f'"{name}": {{"versions": {json.dumps(tree["versions"])}, "pins": [\n{pins}\n]}}')
     file.write_text("{\n" + ",\n".join(entries) + "\n}\n")
 
 
 def update_sources(file: Path, only: list[str]) -> None:
-    document = tomlkit.parse(file.read_text())
-    for name, source in (document.get("sources", {}) if "format" in document else document).items():
-        if "from" not in source or (only and name not in only):  # with no `from`, a shared one has the pin
-            continue
-        print(name)
-        location = source["from"] if isinstance(source["from"], str) else source["from"][0]
-        with tempfile.TemporaryDirectory() as folder:
-            saved = Path(folder, "source")
-            source["sha256"] = download.save(locate.urls(location, SETTINGS)[0], saved, lambda *_: None)
-            source["size"] = saved.stat().st_size
-            if keep := excerpts.kept_of(source["sha256"]):
-                excerpt = excerpts.excerpt_of(saved, keep)
-                source["excerpt"] = excerpt.model_dump(mode="json")
-                for rows in ("keep", "blocks"):
-                    source["excerpt"][rows].multiline(True)
-                source["excerpt"].add(tomlkit.nl())
-    file.write_text(tomlkit.dumps(document))
+    document = tomlkit.parse(text := file.read_text())
+    for name, source in sources_in(file, document):
+        # By its path alone: after an edit of `from`, the old sha1 would find the old file.
+        pin = Pin.model_validate({"from": source.unwrap()["from"], "sha256": "0" * 64})
+        # A URL's hash came from elsewhere, and is not to follow what the URL serves today.
+        is_settled = "sha256" in source and pin.locations[0].startswith("http")
+        if not is_settled and (name in only or not only):
+            print(name)
+            update_source(source, pin)
+    if tomlkit.dumps(document) != text:
+        file.write_text(tomlkit.dumps(document))
+
+
+def update_source(source: Any, pin: Pin) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder, "source")
+        if not save_first(locate.urls(pin.locations[0], SETTINGS) + snapshot.urls(pin, SETTINGS), saved):
+            if "sha1" not in source:
+                raise WheelforgeError(f"No place has {pin.locations[0]}. Check this source's `from`.")
+            print(f"No place has {pin.locations[0]}, so its pin stays, and builds find it by its sha1.")
+            return
+        source["sha256"], source["size"] = sha256_of(saved), saved.stat().st_size
+        if any(location.startswith("debian:") for location in pin.locations):
+            source["sha1"] = sha1_of(saved)
+        if keep := excerpts.kept_of(source["sha256"]):
+            excerpt = excerpts.excerpt_of(saved, keep)
+            source["excerpt"] = excerpt.model_dump(mode="json")
+            for rows in ("keep", "blocks"):
+                source["excerpt"][rows].multiline(True)
+            source["excerpt"].add(tomlkit.nl())
 
 
 if __name__ == "__main__":
-    update_trees(sys.argv[1:])
-    for recipe_file in [recipe.FOLDER / "sources.toml", *recipe.FOLDER.glob("*/recipe.toml")]:
-        update_sources(recipe_file, sys.argv[1:])
+    try:
+        update_trees(sys.argv[1:])
+        for recipe_file in recipe_files():
+            update_sources(recipe_file, sys.argv[1:])
+    except (WheelforgeError, requests.RequestException) as error:
+        sys.exit(f"error: {without_secrets(str(error))}")

@@ -32,6 +32,10 @@ def index_dates() -> dict[str, datetime.date]:
     return {suite: datetime.date.fromisoformat(day) for suite, day in _lock()["dates"].items()}
 
 
+def tree_names() -> list[str]:
+    return [name for name in _lock() if name != "dates"]
+
+
 def has_tree(name: str) -> bool:
     return name in _lock()
 

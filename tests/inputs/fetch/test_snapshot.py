@@ -4,7 +4,6 @@
 """
 
 import hashlib
-import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -155,8 +154,7 @@ def test_the_default_address_is_that_of_debsboms_client():
 
 
 def test_every_debian_file_that_we_pin_has_its_sha1():
-    trees = json.loads((catalog.FOLDER / "pins.json").read_text()).keys() - {"dates"}
-    pins = [pin for name in trees for pin in catalog.tree(name).pins]
+    pins = [pin for name in catalog.tree_names() for pin in catalog.tree(name).pins]
     for name in builtin_recipes():  # as a build has them, since sources take pins from each other
         goals, _ = plan_goals(load_recipe(name), ["aarch64"], ["3.11"], "x86_64")
         steps = in_order(step for goal in goals for step in goal.steps)

@@ -1,5 +1,6 @@
 """Get a pinned file from the first place that serves the right bytes."""
 
+import functools
 import itertools
 import logging
 import re
@@ -8,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import requests
@@ -25,7 +27,8 @@ _log = logging.getLogger(__name__)
 _ATTEMPTS = 3  # in a row that bring nothing new
 _SETTINGS = {"debian": "DEBIAN_MIRROR", "conda": "CONDA_CHANNEL", "pypi": "PYPI_INDEX"}
 _silent: set[str] = set()  # hosts to try last, so that not every file waits for them
-_snapshot_turn = threading.Lock()
+_one_at_a_time = threading.Lock()
+_T = TypeVar("_T")
 
 
 class _Stalled(WheelforgeError):
@@ -49,7 +52,7 @@ def download(
         if save_first(urls, pin.sha256, file, progress, problems):
             return
     for url in snapshot.urls(pin, settings):
-        if save_first([url], pin.sha256, file, progress, problems, _save_patiently):
+        if save_first([url], pin.sha256, file, progress, problems, patient=True):
             return
         if urlsplit(url).netloc in _silent:
             break
@@ -63,13 +66,18 @@ def save_first(
     file: Path,
     progress: Progress,
     problems: list[str],
-    get: Callable[[str, str, Path, Progress], None] | None = None,
+    *,
+    patient: bool = False,
 ) -> bool:
     """Save the file from the first URL that has it, and say if any did. Failures go into `problems`."""
     for url in sorted(urls, key=lambda url: urlsplit(url).netloc in _silent):
         _log.debug("getting %s", without_secrets(url))
+        get = functools.partial(_save_pinned, url, sha256, file, progress)
         try:
-            (get or _save_pinned)(url, sha256, file, progress)
+            if patient:
+                patiently(url, get, progress)
+            else:
+                get()
             _silent.discard(urlsplit(url).netloc)
             return True
         except (WheelforgeError, requests.RequestException) as error:
@@ -86,15 +94,15 @@ def save(url: str, file: Path, progress: Progress) -> str:
     return sha256_of(file)
 
 
-def _save_patiently(url: str, sha256: str, file: Path, progress: Progress) -> None:
-    """For the last resort: one file at a time, and with its limits waited out, unless that just failed."""
-    with _snapshot_turn:
+def patiently(url: str, ask: Callable[[], _T], progress: Progress) -> _T:
+    """Ask the last resort for one file at a time, with its limits waited out, unless that just failed."""
+    with _one_at_a_time:
         for waits in itertools.count():
             progress(0, 0)
             if urlsplit(url).netloc in _silent:
                 break
             try:
-                return _save_pinned(url, sha256, file, progress)
+                return ask()
             except requests.HTTPError as error:
                 if not snapshot.is_busy(error.response):
                     raise
@@ -105,7 +113,7 @@ def _save_patiently(url: str, sha256: str, file: Path, progress: Progress) -> No
             for _ in range(seconds):
                 progress(0, 0)  # where Ctrl-C gets through
                 time.sleep(1)
-    return _save_pinned(url, sha256, file, progress)
+    return ask()
 
 
 def _save_pinned(url: str, sha256: str, file: Path, progress: Progress) -> None:

@@ -47,11 +47,6 @@ def debian_mirrors(settings: Settings) -> list[str]:
     return [mirror.rstrip("/") for mirror in settings.debian_mirror or apt.mirrors()]
 
 
-def debian_archives(settings: Settings) -> list[str]:
-    """Where to look for a path of Debian's archive, such as a suite's index. There is always a place."""
-    return debian_mirrors(settings) + snapshot.archives(settings)
-
-
 def conda_channel(settings: Settings) -> str:
     import rattler  # slow to import, and `download` on a board needs neither this nor pypi_simple
 
@@ -95,7 +90,9 @@ def _own_urls(location: str, settings: Settings) -> list[str]:
     scheme, _, path = location.partition(":")
     match scheme:
         case "debian":
-            return [f"{mirror}/{quote(path)}" for mirror in debian_mirrors(settings)]
+            # An index has no hash for the snapshot service to find it by.
+            dated = snapshot.archives(settings) if path.startswith("dists/") else []
+            return [f"{archive}/{quote(path)}" for archive in debian_mirrors(settings) + dated]
         case "conda":
             return [f"{conda_channel(settings).rstrip('/')}/{path}"]
         case "pypi":
