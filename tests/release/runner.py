@@ -33,6 +33,7 @@ class Runner:
         for values in (
             json.loads(self._fill(job["strategy"]["matrix"]))["include"] if "strategy" in job else [{}]
         ):
+            self.context = {key: each for key, each in self.context.items() if not key.startswith("steps.")}
             self.context |= {f"matrix.{key}": value for key, value in values.items()}
             self._work, self._env, self._after = self._folder / "work", dict(os.environ), []
             self._env.pop("PYTHONPATH", None)
