@@ -65,7 +65,23 @@ _Folder = Annotated[Path, BeforeValidator(_not_empty), AfterValidator(_expand)]
 _Url = Annotated[str, AfterValidator(_url)]
 
 
-class Settings(Document):
+def _system_package(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", plain := name.strip().lower().partition(":")[0]):
+        raise ValueError(f"{name!r} is not the name of a Debian package. Give one such as libyaml-dev.")
+    return plain
+
+
+class PackageKeys(Document):
+    """What a Python package needs beyond its own files. docs/projects.md describes each key."""
+
+    system_packages: Annotated[
+        tuple[Annotated[str, AfterValidator(_system_package)], ...], BeforeValidator(split_list)
+    ] = ()
+    board_libraries: Annotated[tuple[str, ...], BeforeValidator(split_list)] = ()
+    needs_hardware: bool = False
+
+
+class Settings(PackageKeys):
     """All the settings. docs/build.md describes each one."""
 
     cache: Annotated[_Folder, AfterValidator(Path.resolve)] = Field(
@@ -88,15 +104,15 @@ class Settings(Document):
     bazel_remote_cache: Annotated[str, AfterValidator(_cache_url)] | None = None
 
 
-def settings_file() -> tuple[str, dict[str, Any]]:
-    """The name and the table of the current folder's file. Without one, the table is empty."""
-    if (file := Path("pyproject.toml")).exists() and not Path("wheelforge.toml").exists():
+def settings_file(folder: Path = Path()) -> tuple[str, dict[str, Any]]:
+    """The name and the table of a folder's file. Without one, the table is empty."""
+    if (file := folder / "pyproject.toml").exists() and not (folder / "wheelforge.toml").exists():
         origin, tools = f"{file} [tool.wheelforge]", read_toml(file).get("tool", {})
         if not isinstance(tools, dict) or not isinstance(table := tools.get("wheelforge", {}), dict):
             raise UsageError(f"{origin} must be a table.")
         return origin, table
-    file = Path("wheelforge.toml")
-    return file.name, read_toml(file) if file.exists() else {}
+    file = folder / "wheelforge.toml"
+    return str(file), read_toml(file) if file.exists() else {}
 
 
 def load_settings(**arguments: Any) -> Settings:

@@ -54,6 +54,7 @@ class Step(_Frozen):
     kind: ClassVar[str]
     compiles: ClassVar[bool] = False
     on_host: ClassVar[bool] = False  # needs the network or the user's files, so never runs in a container
+    transient: ClassVar[bool] = False  # its output leaves the cache when the command ends
     gate: ClassVar[bool] = False  # may refuse the whole request, so nothing compiles until it has passed
     # Raise it in a class whose code now makes another output from the same fields and instructions.
     revision: ClassVar[int] = 1

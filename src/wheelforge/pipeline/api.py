@@ -1,7 +1,8 @@
 """The operations behind the commands. Nothing here prints."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
@@ -10,7 +11,7 @@ from wheelforge.engine import host
 from wheelforge.engine.cache import CacheUsage
 from wheelforge.engine.context import Context, Observer
 from wheelforge.engine.execute import execute
-from wheelforge.engine.step import Phase, in_order
+from wheelforge.engine.step import Phase, Step, in_order
 from wheelforge.errors import StepError, UsageError, WheelforgeError
 from wheelforge.inputs.fetch import Download
 from wheelforge.pipeline import deliver
@@ -100,55 +101,102 @@ def build(
     **options: Unpack[Options],
 ) -> BuildResult:
     """Build, audit, prove and deliver a recipe or a Python project. Raises UsageError, or BuildError."""
-    started, context = time.monotonic(), Context.of(settings, observer)
-    request = request_for(recipe, context, **options)
-    planned = request.plan(host.architecture())  # a bad request is refused before anything starts
-    runner = Runner(context, planned.builder)
-    deliver.prepare(context.settings.out)
-    artifacts = []
-    with context.cache.in_use():
-        failures = execute([request.probe], context) if request.probe else []
-        if not failures:
-            if request.probe or runner.architecture != host.architecture():
-                planned = request.plan(runner.architecture)
-            planned, failures = _settle(planned, request.plan, runner)
-            artifacts = _finish(planned, runner, context, failures)
-    outcome = context.outcome
-    outcome.spend("total", time.monotonic() - started)
-    notes = planned.notes + outcome.notes
-    result = BuildResult(planned.name, planned.version, artifacts, notes, outcome.jobs, outcome.seconds)
-    if failures:
-        raise BuildError(failures, result)
+    (result,) = build_all([(recipe, options)], settings=settings, observer=observer)
     return result
 
 
+def build_all(
+    builds: Sequence[tuple[str | Path, Options]],
+    *,
+    settings: Settings | None = None,
+    observer: Observer = lambda event: None,
+) -> list[BuildResult]:
+    """As `build`, for several side by side. A BuildError has all the failures, and the first result."""
+    started, context = time.monotonic(), Context.of(settings, observer)
+    requests = [request_for(name, context, **options) for name, options in builds]
+    plans = [
+        each.plan(host.architecture()) for each in requests
+    ]  # a bad one is refused before anything starts
+    runner = Runner(context, max((each.builder for each in plans), key="bazel".__eq__))
+    deliver.prepare(context.settings.out)
+    delivered: list[list[Artifact]] = [[] for _ in plans]
+    with context.cache.in_use(), _dropping_copies(plans, context):
+        probes = [each.probe for each in requests if each.probe]
+        if not (failures := execute(probes, context) if probes else []):
+            if probes or runner.architecture != host.architecture():
+                plans = [each.plan(runner.architecture) for each in requests]
+            plans, failures = _settle(plans, [each.plan for each in requests], runner)
+            delivered = _finish(plans, runner, context, failures)
+    outcome = context.outcome
+    outcome.spend("total", time.monotonic() - started)
+    results = [
+        BuildResult(
+            each.name, each.version, artifacts, each.notes + outcome.notes, outcome.jobs, outcome.seconds
+        )
+        for each, artifacts in zip(plans, delivered, strict=True)
+    ]
+    if failures:
+        raise BuildError(failures, results[0])
+    return results
+
+
+@contextlib.contextmanager
+def _dropping_copies(plans: list[Planned], context: Context) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        for step in in_order(step for planned in plans for step in planned.steps):
+            if step.transient:
+                context.cache.discard(step.key)
+
+
 def _settle(
-    planned: Planned, plan_again: Callable[[str], Planned], runner: Runner
-) -> tuple[Planned, list[StepError]]:
+    plans: list[Planned], planners: list[Callable[[str], Planned]], runner: Runner
+) -> tuple[list[Planned], list[StepError]]:
     """Run what the goals await, until those that still await something are those that failed."""
     tried: set[str] = set()
     failures: list[StepError] = []
-    while steps := [goal.awaits for goal in planned.goals if goal.awaits and goal.awaits.key not in tried]:
+
+    def awaited(planned: Planned) -> list[Step]:
+        return [goal.awaits for goal in planned.goals if goal.awaits]
+
+    while steps := [step for planned in plans for step in awaited(planned) if step.key not in tried]:
+        # Questions come first, so that all that compiles does so side by side.
+        steps = [step for step in steps if not step.compiles] or steps
         tried |= {step.key for step in steps}
-        failures += runner.run(steps, planned.megabytes_per_job)
-        planned = plan_again(runner.architecture)
-    if not failures and any(goal.awaits for goal in planned.goals):
+        failures += runner.run(steps, max(each.megabytes_per_job for each in plans))
+        plans = [
+            again(runner.architecture) if awaited(old) else old
+            for old, again in zip(plans, planners, strict=True)
+        ]
+    if not failures and any(map(awaited, plans)):
         raise WheelforgeError("The cache changed during the build. Run it again.")
-    return planned, failures
+    return plans, failures
 
 
-def _finish(planned: Planned, runner: Runner, context: Context, failures: list[StepError]) -> list[Artifact]:
+def _finish(
+    plans: list[Planned], runner: Runner, context: Context, failures: list[StepError]
+) -> list[list[Artifact]]:
     """Run the settled goals, add to `failures`, and deliver the goals that passed."""
-    cache, goals = context.cache, [goal for goal in planned.goals if not goal.awaits]
+    cache, goals = context.cache, [goal for planned in plans for goal in planned.goals if not goal.awaits]
     for goal in goals:
         deliver.discard_if_damaged(goal, cache)
-    failures += runner.run([step for goal in goals for step in goal.steps], planned.megabytes_per_job)
-    if failures and planned.all_or_nothing:
-        return []
-    passed = [goal for goal in goals if all(cache.has(step.key) for step in goal.steps)]
-    artifacts = [deliver.deliver(planned, goal, cache, context.settings.out) for goal in passed]
-    runner.share([goal.audit for goal, each in zip(passed, artifacts, strict=True) if each.proof == "passed"])
-    return artifacts
+    steps = [step for goal in goals for step in goal.steps]
+    failures += runner.run(steps, max(each.megabytes_per_job for each in plans))
+    delivered, proved = [], []
+    for planned in plans:
+        passed = [
+            goal
+            for goal in planned.goals
+            if not goal.awaits and all(cache.has(step.key) for step in goal.steps)
+        ]
+        passed = [] if failures and planned.all_or_nothing else passed
+        delivered.append([deliver.deliver(planned, goal, cache, context.settings.out) for goal in passed])
+        proved += [
+            goal.audit for goal, each in zip(passed, delivered[-1], strict=True) if each.proof == "passed"
+        ]
+    runner.share(proved)
+    return delivered
 
 
 def build_image(*, settings: Settings | None = None, observer: Observer = lambda event: None) -> str:

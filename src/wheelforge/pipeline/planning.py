@@ -44,6 +44,7 @@ class Goal:
     audit: Step  # its output is the file
     proof: Step | None  # None where the target has no interpreter to run
     awaits: Step | None = None  # must run first, and then the goal is planned again
+    version: str = ""  # where it is not the same for all the goals
 
     @property
     def kind(self) -> Literal["wheel", "archive", "sdist"]:

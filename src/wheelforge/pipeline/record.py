@@ -114,7 +114,7 @@ def make_record(planned: Planned, goal: Goal, cache: Cache) -> Record:
         file=audit.file,
         sha256=audit.sha256,
         recipe=planned.name,
-        version=planned.version,
+        version=goal.version or planned.version,
         label=planned.label,
         variants=planned.variants,
         kind=goal.kind,

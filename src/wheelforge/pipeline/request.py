@@ -29,6 +29,7 @@ from wheelforge.targets.toolchain.sysroot import OwnSysroot
 from wheelforge.verify.prove.cases import Shapes
 
 _TRIM = "trim"
+FOR_PROJECTS = ("system_package", "board_library", "needs_hardware", "portable", "pure", "prove")
 
 
 class Options(variants.VariantOptions, total=False):
@@ -42,6 +43,13 @@ class Options(variants.VariantOptions, total=False):
     source: str | Path | None
     model: Paths  # files or folders
     shape: Shapes  # for the models' inputs that have free axes
+    # The rest are for Python projects.
+    system_package: str | Sequence[str]  # Debian's packages, for the target
+    board_library: str | Sequence[str]  # libraries that the board has, so that they are not bundled
+    needs_hardware: bool  # it imports only on the board, so its proof is not run
+    portable: bool  # take the board's release and Python, and do not tune for its CPU
+    pure: bool  # take a wheel in pure Python too
+    prove: bool  # False stops after the audit
 
 
 class Request:
@@ -49,6 +57,8 @@ class Request:
         self._name = name
         self._cache, settings = context.cache, context.settings
         self._destination, self._arches, self._pythons = destination_of(options)
+        if refused := [key.replace("_", "-") for key in FOR_PROJECTS if options.get(key)]:
+            raise UsageError(f"--{refused[0]} is for Python projects, and {name} is a recipe. Leave it out.")
         self._builder = options.get("builder")
         if self._builder is not None and self._builder.lower() not in DRIVERS:
             raise UsageError(unknown("builder", self._builder, DRIVERS))

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import PlainValidator
 
 from wheelforge._util.documents import Document, read_toml, validate
+from wheelforge._util.versions import numbers
 from wheelforge.errors import UsageError, other_versions, unknown
 from wheelforge.inputs import catalog
 from wheelforge.inputs.unpack import Tree
@@ -25,6 +26,7 @@ class Target(Document):
     caveat: str = ""  # told with every plan and build
 
     triple: str
+    debian: str  # its name for the architecture
     machine: str  # as in a wheel's tag and CMAKE_SYSTEM_PROCESSOR
     bits: int
     elf_machine: str
@@ -69,6 +71,12 @@ class Target(Document):
         """A root with that Python and NumPy, if one is pinned."""
         name = f"python-root-{python}-{self.name}"
         return Tree.named(name) if catalog.has_tree(name) else None
+
+    def system_for(self, libc_version: str) -> str:
+        """The newest system whose files load where there is that libc, or else the oldest."""
+        releases = zip(self.systems, map(self.libc.release, self.libraries()), strict=True)
+        fitting = [name for name, release in releases if numbers(release) <= numbers(libc_version)]
+        return fitting[-1] if fitting else self.systems[0]
 
     def libraries(self, *, since: str | None = None) -> list[Tree]:
         """The pinned C and C++ libraries of each system, oldest first."""

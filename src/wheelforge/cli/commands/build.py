@@ -31,6 +31,15 @@ _GITHUB_MAX_JOBS = 256
 @click.option("--version", metavar="V", help="A pinned release; `list recipes` shows them.")
 @click.option("--source", metavar="PATH_OR_URL", help="Your own tree: a folder, an archive or GIT_URL@REF.")
 @click.option("--debug-symbols", is_flag=True, help="Keep symbols and line tables in the binaries.")
+@click.option(
+    "--system-package", multiple=True, metavar="NAME", help="A Debian package that a project needs."
+)
+@click.option(
+    "--board-library", multiple=True, metavar="NAME", help="A library to leave out: the board has it."
+)
+@click.option(
+    "--needs-hardware", is_flag=True, default=None, help='Deliver a project unproved, as "not run".'
+)
 @click.option("--runner", metavar="auto|local|docker", help="Default: local where the pinned tools run.")
 @click.option("--builder", metavar="cmake|bazel", help="Default: the recipe's choice.")
 @click.option("--out", metavar="DIR", help="Where the files go. Default: dist.")
@@ -39,8 +48,9 @@ _GITHUB_MAX_JOBS = 256
 @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
 @click.option("--only", multiple=True, metavar="JOB", help="With no RECIPE: just this job of the matrix.")
 def build(recipe: str | None, only: tuple[str, ...], dry_run: bool, as_json: bool, **request: Any) -> None:
-    """Build RECIPE, a built-in name or the path of a recipe or project, into proved wheels and libraries.
+    """Build RECIPE into proved wheels and libraries.
 
+    It is a built-in name, the path of a recipe or of a Python project, or pypi:NAME[==VERSION].
     With no RECIPE, build the matrix in wheelforge.toml.
     """
     flags = {name: request.pop(name) for name in wheelforge.Settings.model_fields if name in request}

@@ -10,20 +10,27 @@ from wheelforge.runtimes.recipe_files import builtin_recipes
 if TYPE_CHECKING:
     from wheelforge.pipeline.projects.request import ProjectRequest
 
+PUBLISHED = "pypi:"
 MARKS = ("pyproject.toml", "setup.py")
 SDIST_SUFFIXES = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
 
 
 def request_for(name: str | Path, context: Context, **options: Unpack[Options]) -> "Request | ProjectRequest":
-    """The request for a recipe, or for the project at a path."""
-    if not _is_project(name):
+    """The request for a recipe, or for the project at a path or on the package index."""
+    if not is_project(name):
         return Request(name, context, **options)
     from wheelforge.pipeline.projects.request import ProjectRequest  # slow to import
 
-    return ProjectRequest(Path(name), context, **options)
+    return ProjectRequest(name, context, **options)
 
 
-def _is_project(name: str | Path) -> bool:
+def is_published(name: str | Path) -> bool:
+    return isinstance(name, str) and name.strip().lower().startswith(PUBLISHED)
+
+
+def is_project(name: str | Path) -> bool:
+    if is_published(name):
+        return True
     if isinstance(name, str) and name.lower() in ("", *builtin_recipes()):
         return False
     if (path := Path(name)).is_dir():

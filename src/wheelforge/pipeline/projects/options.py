@@ -12,12 +12,14 @@ from wheelforge.targets.tags import matches
 HONOURED = (
     *("build", "skip", "environment", "environment-pass", "config-settings"),
     *("test-command", "test-requires", "test-extras", "test-groups", "test-sources", "test-environment"),
-    "test-skip",
+    *("test-skip", "before-all", "before-build", "before-test"),
 )
 _GLOBAL = ("build", "skip", "test-skip")  # these have no CIBW_*_LINUX
 _STRUCTURE = ("select", "inherit", "overrides", "linux", "macos", "windows", "android", "ios", "pyodide")
 _ELSEWHERE = re.compile(r"CIBW_\w+_(MACOS|WINDOWS|ANDROID|IOS|PYODIDE)")
-_SEPARATORS = {"test-command": " && ", "test-extras": ","}
+_COMMANDS = ("test-command", "before-all", "before-build", "before-test")
+_SEPARATORS = dict.fromkeys(_COMMANDS, " && ") | {"test-extras": ","}
+_INHERIT = "CIBW_INHERIT"
 _ENVIRONMENTS = ("environment", "test-environment")
 
 
@@ -50,6 +52,9 @@ class Cibuildwheel:
             raise _bad(name, 'write it as NAME="value" pairs, or as a table')
         return text
 
+    def hooks(self, *names: str) -> dict[str, str]:
+        return {name: command for name in names if (command := self.text(name).strip())}
+
     @property
     def is_selected(self) -> bool:
         wanted, skipped = self.text("build") or "*", self.text("skip")
@@ -72,7 +77,7 @@ class Cibuildwheel:
     def not_honoured(self) -> list[str]:
         """The keys and variables that cibuildwheel would heed for this build, and we do not."""
         keys = [key for table in self._tables() for key in table if key not in (*HONOURED, *_STRUCTURE)]
-        known = {variable for name in HONOURED for variable in _variables(name)}
+        known = {variable for name in HONOURED for variable in _variables(name)} | {_INHERIT}
         others = [name for name in self.environ if name.startswith("CIBW_") and name not in known]
         return keys + [name for name in others if not _ELSEWHERE.fullmatch(name)]
 
@@ -94,10 +99,22 @@ class Cibuildwheel:
         """Each value with its rule for the one before it."""
         for table in self._tables():
             if name in table and not (name in _GLOBAL and "select" in table):
-                if not isinstance(rules := table.get("inherit", {}), dict):
-                    raise _bad("inherit", f'write it as a table, such as inherit.{name} = "append"')
-                yield table[name], rules.get(name, "none")
-        yield from ((self.environ[each], "none") for each in _variables(name) if each in self.environ)
+                yield table[name], _rules(table.get("inherit", {})).get(name, "none")
+        for variable, key in zip(_variables(name), (name, f"{name}-linux"), strict=False):
+            if variable in self.environ:
+                yield self.environ[variable], _rules(self.environ.get(_INHERIT, "")).get(key, "none")
+
+
+def _rules(inherit: object) -> Mapping[str, object]:
+    """The rule for each option, from a table or from text such as `before-all; environment: prepend`."""
+    if isinstance(inherit, dict):
+        return inherit
+    if not isinstance(inherit, str):
+        raise _bad("inherit", 'write it as text or as a table, such as inherit.environment = "append"')
+    rules: dict[str, str] = {}
+    for names, _, rule in (field.partition(":") for field in inherit.split(";")):
+        rules |= dict.fromkeys(_split("inherit", names), " ".join(_split("inherit", rule)) or "append")
+    return rules
 
 
 def _variables(name: str) -> list[str]:

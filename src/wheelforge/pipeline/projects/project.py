@@ -3,27 +3,31 @@
 import re
 import tempfile
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from packaging.utils import canonicalize_name
 from pydantic import BaseModel, Field, StrictBool, StrictStr
 
 from wheelforge._util import wheels
-from wheelforge._util.documents import Document, read_toml, validate
+from wheelforge._util.documents import Document, field_name, read_toml, validate
 from wheelforge._util.files import sha256_of
 from wheelforge.engine.step import Step
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.inputs.local import ArchiveCopy
 from wheelforge.inputs.unpack import SourceTree
 from wheelforge.pipeline.projects import MARKS
-from wheelforge.pipeline.projects.folder import ProjectFolder
-from wheelforge.settings import Settings
+from wheelforge.pipeline.projects.folder import ProjectFiles
+from wheelforge.settings import PackageKeys, Settings, settings_file
 
 PYPROJECT = "pyproject.toml"
 _CIBUILDWHEEL = ("cibuildwheel.toml", ".cibuildwheel.toml", PYPROJECT)  # the first that exists
-_BACKENDS = {"setuptools": "setuptools", "scikit_build_core": "scikit-build-core"}  # by module
+DESCRIPTION = (*MARKS, *_CIBUILDWHEEL, "setup.cfg", "PKG-INFO", "wheelforge.toml")
+MESON = "meson-python"
+_BACKENDS = {"mesonpy": MESON, "poetry": "poetry-core", "pdm": "pdm-backend"}  # by module, where that differs
+_RUST = ("maturin", "setuptools-rust")
 
 
 class Link(Document):
@@ -52,6 +56,7 @@ class _Metadata(_Table):
 
 class _Tools(_Table):
     cibuildwheel: dict[str, Any] = {}
+    poetry: _Metadata = _Metadata.model_construct()
     link: Link | None = Field(None, alias="wheelforge-link")
 
 
@@ -71,70 +76,83 @@ class _Pyproject(Document):
 @dataclass(frozen=True)
 class Project:
     name: str  # for labels; the wheel has the last word on this and the next two
-    version: str | None
-    requires_python: str
-    backend: str
-    build_requires: list[str]
-    groups: Mapping[str, Any]
-    cibuildwheel: Mapping[str, Any]
-    link: Link | None
-    folder: Path  # where its relative paths start
-    source: Step  # its output is the project's files
+    files: ProjectFiles
+    version: str | None = None
+    requires_python: str = ""
+    backend: str = "backend"
+    build_requires: Sequence[str] = ()
+    groups: Mapping[str, Any] = field(default_factory=dict)
+    cibuildwheel: Mapping[str, Any] = field(default_factory=dict)
+    keys: PackageKeys = field(default_factory=PackageKeys)
+    link: Link | None = None
+    folder: Path = Path()  # where its relative paths start
+    is_sdist: bool = True
 
 
 def read_project(path: Path, settings: Settings) -> Project:
     if not path.exists():
-        raise UsageError(f"{path} does not exist. Give a project's folder, or its sdist.")
+        raise UsageError(f"{path} does not exist. Give a project's folder, its sdist, or pypi:NAME.")
     if path.is_dir() or path.name in MARKS:
         folder = path if path.is_dir() else path.parent
-        return _read(folder, folder, ProjectFolder.of(folder, without=[settings.out, settings.cache]))
+        files = ProjectFiles.in_folder(folder, without=[settings.out, settings.cache])
+        return replace(read_description(folder, folder, files), folder=folder, is_sdist=False)
     from wheelforge.inputs.unpack.archives import extract  # slow to import
 
     copy = ArchiveCopy(path.name, sha256_of(path), str(path.resolve()))
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            extract(path, Path(scratch), strip=None, keep=(*MARKS, *_CIBUILDWHEEL, "PKG-INFO"))
-            return _read(Path(scratch), path, copy)
+            extract(path, Path(scratch), strip=None, keep=DESCRIPTION)
+            project = read_description(Path(scratch), path, ProjectFiles.of(copy))
         except WheelforgeError as error:
             raise UsageError(str(error).replace(scratch, str(path))) from error
+    return replace(project, files=unpacked(project.name, project.version, copy), folder=path.parent)
 
 
-def _read(folder: Path, given: Path, files: Step) -> Project:
+def unpacked(name: str, version: str | None, sdist: Step, *keep: str) -> ProjectFiles:
+    return ProjectFiles.of(SourceTree(name, version or "", sdist, None, keep, (), None))
+
+
+def read_description(folder: Path, given: Path, files: ProjectFiles) -> Project:
+    """Read the project whose `DESCRIPTION` is in `folder`. Messages call it `given`."""
     if not any((folder / mark).is_file() for mark in MARKS):
         raise UsageError(f"{given} has no {' or '.join(MARKS)} at its top. Give a Python project's sdist.")
     pyproject = _Pyproject.read(folder / PYPROJECT)
-    if not (pyproject.project.name or any((folder / name).is_file() for name in ("setup.py", "setup.cfg"))):
+    named = pyproject.project.name or pyproject.tool.poetry.name
+    if not (named or any((folder / name).is_file() for name in ("setup.py", "setup.cfg"))):
         raise UsageError(f"{given} names no project. Add [project], with a `name`, to its {PYPROJECT}.")
     options = next((folder / name for name in _CIBUILDWHEEL if (folder / name).exists()), folder / PYPROJECT)
     info = folder / "PKG-INFO"
     headers = wheels.headers(info.read_bytes() if info.is_file() else b"")
-    name = _plain(pyproject.project.name or headers["Name"] or given.resolve().name)
-    version = pyproject.project.version or headers["Version"]
+    name = _plain(named or headers["Name"] or given.resolve().name)
+    origin, settings = settings_file(folder)
+    own = {key: value for key, value in settings.items() if field_name(key) in PackageKeys.model_fields}
     return Project(
         name,
-        version,
+        files,
+        pyproject.project.version or headers["Version"],
         pyproject.project.requires_python or headers["Requires-Python"] or "",
-        _backend(pyproject.build_system, given),
+        _backend(pyproject.build_system, name),
         pyproject.build_system.requires,
         pyproject.dependency_groups,
         _Pyproject.read(options).tool.cibuildwheel,
+        validate(PackageKeys, own, origin, folder),
         pyproject.tool.link,
-        given if given.is_dir() else given.parent,
-        SourceTree(name, version or "", files, None, (), (), None) if given.is_file() else files,
     )
 
 
-def _backend(table: _BuildSystem, given: Path) -> str:
-    modules = [table.backend]
+def _backend(table: _BuildSystem, name: str) -> str:
+    required = [canonicalize_name(re.split(r"[^\w.-]", each.strip())[0]) for each in table.requires]
+    if rust := [each for each in required if each in _RUST]:
+        raise UsageError(
+            f"{name} is written in Rust, with {rust[0]}, and wheelforge has no Rust compiler. "
+            "Build it with maturin and its --zig option, or use a release that has a wheel for the board."
+        )
+    module = _plain(table.backend.partition(":")[0].partition(".")[0])
     if table.backend_path:  # the project's own, which wraps one that it requires
-        modules += [requirement.lower().replace("-", "_") for requirement in table.requires]
-    for module in modules:
-        if found := _BACKENDS.get(re.split(r"\W", module)[0]):
-            return found
-    raise UsageError(
-        f"{given} is built by {table.backend}, and wheelforge can cross-compile only with "
-        f"{' and '.join(_BACKENDS.values())}. Build it with cibuildwheel, or change its `build-backend`."
-    )
+        return next(
+            (each for each in (MESON, "scikit-build-core", "setuptools") if each in required), "in-tree"
+        )
+    return _BACKENDS.get(module, module)
 
 
 def _plain(name: str) -> str:

@@ -1,28 +1,45 @@
 """What the user asked of a project, checked, and the wheels that it comes to."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from wheelforge._util.documents import validate
+from wheelforge._util.pins import without_secrets
 from wheelforge.engine.context import Context
 from wheelforge.engine.host import architecture
 from wheelforge.errors import UsageError
+from wheelforge.pipeline.drivers import Built
 from wheelforge.pipeline.planning import DEFAULT_PYTHONS, Goal, Planned, pythons_with_headers
+from wheelforge.pipeline.projects import is_published
+from wheelforge.pipeline.projects.answers import Answers
+from wheelforge.pipeline.projects.folder import ProjectFiles
 from wheelforge.pipeline.projects.options import Cibuildwheel
-from wheelforge.pipeline.projects.project import read_project
-from wheelforge.pipeline.projects.wheel import WheelPlan
-from wheelforge.pipeline.request import Options, Request, destination_of
+from wheelforge.pipeline.projects.project import Project, read_project
+from wheelforge.pipeline.projects.published import FindSdist, from_index, known_package, requirement_in
+from wheelforge.pipeline.projects.testing.plan import plan_proof
+from wheelforge.pipeline.projects.wheel import Platform, WheelPlan, for_projects
+from wheelforge.pipeline.request import FOR_PROJECTS, Options, Request, destination_of
 from wheelforge.runtimes import variants
 from wheelforge.runtimes.recipe_files import builtin_recipes
+from wheelforge.settings import PackageKeys, split_list
+from wheelforge.targets.requirements import Resolved, Site
 from wheelforge.targets.tags import identifier
 from wheelforge.targets.target import Target, find_target, python_version
 
-_FOR_PROJECTS = ("arch", "python", "board", "sysroot", "debug_symbols")
+_FOR_BOTH = ("arch", "python", "board", "sysroot", "debug_symbols")
+_HOOKS = ("before-all", "before-build", "before-test")
+
+
+@dataclass(frozen=True)
+class _Wheel:
+    plan: WheelPlan
+    goal: Goal
 
 
 class ProjectRequest:
@@ -30,43 +47,66 @@ class ProjectRequest:
 
     probe = None
 
-    def __init__(self, path: Path, context: Context, **options: Unpack[Options]) -> None:
+    def __init__(self, name: str | Path, context: Context, **options: Unpack[Options]) -> None:
         self._destination, arches, pythons = destination_of(options)
-        if refused := [name for name, value in options.items() if value and name not in _FOR_PROJECTS]:
+        if refused := [
+            key for key, value in options.items() if value and key not in (*_FOR_BOTH, *FOR_PROJECTS)
+        ]:
             raise UsageError(
-                f"--{refused[0]} is for recipes, and {path} is a Python project. Leave it out. "
+                f"--{refused[0]} is for recipes, and {name} is a Python project. Leave it out. "
                 "A recipe that the project links against takes its options in [tool.wheelforge-link]."
             )
-        self._context, self._options = context, options
+        self._context, self._options, settings = context, options, context.settings
         self._targets = list(dict.fromkeys(map(find_target, arches or ["aarch64"])))
         # A system that is too old is refused first, since no other Python would help there.
         self._destination.toolchain(self._targets[0], architecture(), static_libstdcxx=False)
         self._offered = self._destination.offered_pythons(pythons, self._targets)
         self._asked = list(dict.fromkeys(python_version(each, self._offered) for each in pythons))
-        self._project = read_project(path, context.settings)
+        self._board = self._destination.board
+        if options.get("portable"):
+            self._destination = replace(self._destination, board=None)
+        self._wanted = requirement_in(str(name)) if is_published(name) else None
+        if self._wanted:  # each Python may get another release, so its files are found later
+            self._project = known_package(self._wanted.name, ProjectFiles.of(Site("nothing", ())))
+        else:
+            self._project = read_project(Path(name), settings)
+        given = {
+            "system-packages": [*settings.system_packages, *_listed(options.get("system_package", ()))],
+            "board-libraries": [*settings.board_libraries, *_listed(options.get("board_library", ()))],
+            "needs-hardware": settings.needs_hardware or options.get("needs_hardware", False),
+        }
+        self._given = validate(PackageKeys, given, "Bad value", Path())
         self._environ = dict(os.environ)
+        self._checked: dict[str, bool] = {}
         self._variants: dict[str, str] = {}  # of the recipe that it links against
 
     def plan(self, host: str) -> Planned:
-        project, notes = self._project, self._destination.notes
+        notes = self._destination.notes
         wheels = [wheel for target in self._targets for wheel in self._wheels(target, host, notes)]
         goals = _one_of_each(wheels, notes)
         if not goals:
             advice = "Give another --python or --arch, or set CIBW_BUILD and CIBW_SKIP."
-            raise UsageError(" ".join([f"No wheel of {project.name} is left to build.", *notes, advice]))
-        if ignored := sorted({name for wheel in wheels for name in wheel.options.not_honoured}):
+            raise UsageError(
+                " ".join([f"No wheel of {self._project.name} is left to build.", *notes, advice])
+            )
+        if ignored := sorted({name for wheel in wheels for name in wheel.plan.options.not_honoured}):
             notes.append(f"Of cibuildwheel's options, these are not honoured: {', '.join(ignored)}.")
-        notes += [note for wheel in wheels for note in wheel.notes]
-        built = next((wheel.built for wheel in wheels if wheel.built), None)
+        project, built = (
+            wheels[0].plan.project,
+            next((each.plan.built for each in wheels if each.plan.built), None),
+        )
         name = built.name if built else project.name
         version = built.version if built else project.version or "(version not yet known)"
         notes = list(dict.fromkeys(notes))
-        return Planned(name, version, project.backend, goals, notes, self._variants, self._destination.board)
+        planned = Planned(
+            name, version, project.backend, goals, notes, self._variants, self._destination.board
+        )
+        return replace(
+            planned, needed_on_board={each.goal.arch: each.plan.needed_on_board for each in wheels}
+        )
 
-    def _wheels(self, target: Target, host: str, notes: list[str]) -> Iterator[WheelPlan]:
-        # The system's libstdc++, since extensions that share state, as pybind11's do, must share a runtime.
-        toolchain = self._destination.toolchain(target, host, static_libstdcxx=False)
-        toolchain = replace(toolchain, libraries=("m", "pthread", "dl"))  # many count on Python to load these
+    def _wheels(self, target: Target, host: str, notes: list[str]) -> Iterator[_Wheel]:
+        toolchain = for_projects(self._destination.toolchain(target, host, static_libstdcxx=False))
         names_its_own = self._options_for(DEFAULT_PYTHONS[0], target).text("build") not in ("", "*")
         wanted = self._asked or (target.pythons() if names_its_own else DEFAULT_PYTHONS)
         selected = [each for each in wanted if self._selects(each, target, notes, say=not names_its_own)]
@@ -75,19 +115,52 @@ class ProjectRequest:
         if linked:
             self._variants = linked.variants
             notes += linked.notes
+        index = self._context.settings.pypi_index and without_secrets(self._context.settings.pypi_index)
+        for python in pythons:
+            answers = Answers(self._context.cache, self._checked)
+            platform = Platform(toolchain, python, self._board, index, answers, self._given)
+            theirs = (goal for goal in (linked.goals if linked else ()) if goal.python == python.version)
+            if project := self._project_for(platform, notes):
+                yield self._wheel(project, platform, next(theirs, None), notes)
+
+    def _project_for(self, platform: Platform, notes: list[str]) -> Project | None:
+        if not self._wanted:
+            return self._project
+        find = FindSdist.of(self._wanted, platform.machine, self._context.settings, self._context.cache)
+        found = platform.answers.facts(find, Resolved)
+        if found.problem:
+            notes.append(f"Python {platform.python.version} is left out, since {found.problem}.")
+            return None
+        return from_index(found.pins[0], platform.answers) if found.pins else self._project
+
+    def _wheel(self, project: Project, platform: Platform, linked: Goal | None, notes: list[str]) -> _Wheel:
         # So that one kind of build never overwrites another, or passes for it.
         label = ".".join([*variants.label(self._variants), *self._destination.label])
-        for python in pythons:
-            theirs = (goal for goal in (linked.goals if linked else ()) if goal.python == python.version)
-            yield WheelPlan(
-                self._project,
-                self._options_for(python.version, target),
-                self._context,
-                toolchain,
-                python,
-                linked=next(theirs, None),
-                local=Version(f"0+{label}").local if label else None,
-            )
+        plan = WheelPlan(
+            project,
+            self._options_for(platform.python.version, platform.toolchain.target),
+            platform,
+            core=linked.built.core if linked else None,
+            local=Version(f"0+{label}").local if label else None,
+            may_be_pure=self._options.get("pure", False),
+        )
+        proof = plan_proof(plan, linked, notes) if self._options.get("prove", True) else None
+        # Names alone, since the values may come from the environment.
+        told: dict[str, str | bool | int] = {"config-settings": " ".join(plan.options.config_settings)}
+        hooks, gcc = " ".join(plan.options.hooks(*_HOOKS)), plan.build.cross.programs.gcc
+        facts = {
+            "hooks-skipped" if project.is_sdist else "hooks": hooks,
+            "compiler": gcc.label if gcc else "",
+            "system-packages": " ".join(plan.system_packages),
+            "bundled": " ".join(plan.finished.bundled),
+        }
+        told |= {name: value for name, value in facts.items() if value}
+        notes += _notes(plan, hooks)
+        built, python = Built(None, {platform.python.version: plan.build}, told), platform.python.version
+        version = plan.built.version if plan.built else ""
+        return _Wheel(
+            plan, Goal(plan.toolchain, built, python, plan.audit, proof, platform.answers.awaits, version)
+        )
 
     def _options_for(self, python: str, target: Target) -> Cibuildwheel:
         return Cibuildwheel(self._project.cibuildwheel, self._environ, identifier(python, target))
@@ -112,8 +185,10 @@ class ProjectRequest:
         path = self._project.folder / link.recipe
         recipe = path if link.recipe.lower() not in builtin_recipes() and path.exists() else link.recipe
         own = Options(arch=target.arch, python=pythons, version=link.version, option=link.option)
+        own |= Options(board=self._options.get("board") if self._destination.board else None)
+        shared = {key: value for key, value in self._options.items() if key in _FOR_BOTH}
         try:
-            request = Request(recipe, self._context, **self._options | own)
+            request = Request(recipe, self._context, **cast(Options, shared) | own)
             planned = request.plan(host)
         except UsageError as error:
             raise UsageError(f"[tool.wheelforge-link]: {error}") from error
@@ -127,12 +202,30 @@ class ProjectRequest:
         return planned
 
 
-def _one_of_each(wheels: list[WheelPlan], notes: list[str]) -> list[Goal]:
+def _listed(value: str | Sequence[str]) -> list[str]:
+    return [name for item in ([value] if isinstance(value, str) else value) for name in split_list(item)]
+
+
+def _notes(plan: WheelPlan, hooks: str) -> Iterator[str]:
+    if hooks and plan.project.is_sdist:
+        yield f"An sdist's hooks are skipped, as pip skips them: {hooks.replace(' ', ', ')}."
+    if plan.build.cross.programs.gcc and not plan.system_packages:
+        yield f"{plan.project.name} needs GCC, and is built with that of {plan.platform.suite.name}."
+    if plan.needed_on_board:
+        yield f"Not bundled, and needed on the board: {', '.join(plan.needed_on_board)}."
+    if (size := plan.audit.target.page_size) < plan.toolchain.target.page_size:
+        yield f"The bundled libraries load with pages of up to {size // 1024}K, as their release's all do."
+
+
+def _one_of_each(wheels: list[_Wheel], notes: list[str]) -> list[Goal]:
     """One goal for each file name. With the stable ABI, the oldest Python's wheel serves all."""
     goals: dict[object, Goal] = {}
-    for wheel in sorted(wheels, key=lambda each: (each.arch, *map(int, each.python.version.split(".")))):
-        if wheel.built and not wheel.machine.runs(needed := wheel.built.requires_python):
-            notes.append(f"{wheel.options.identifier} is left out, since the project needs Python {needed}.")
-        elif (first := goals.setdefault(wheel.file or wheel.label, wheel.goal)) is not wheel.goal:
-            notes.append(f"The wheel for Python {first.python} serves {wheel.python.version} too.")
+    for wheel in sorted(
+        wheels, key=lambda each: (each.goal.arch, Version(each.plan.platform.python.version))
+    ):
+        plan = wheel.plan
+        if plan.built and not plan.platform.machine.runs(needed := plan.built.requires_python):
+            notes.append(f"{plan.options.identifier} is left out, since the project needs Python {needed}.")
+        elif (first := goals.setdefault(plan.file or plan.label, wheel.goal)) is not wheel.goal:
+            notes.append(f"The wheel for Python {first.python} serves {wheel.goal.python} too.")
     return list(goals.values())

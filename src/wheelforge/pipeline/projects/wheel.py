@@ -1,172 +1,251 @@
-"""Plan one wheel of a project: resolve, ask, build, audit, resolve again and prove. This touches nothing."""
+"""Plan the build of one wheel, and of the wheels that it requires and no index has. This touches nothing."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
-from packaging.dependency_groups import resolve_dependency_groups
-
-from wheelforge._util.pins import without_secrets
+from wheelforge._util.pins import Pin
 from wheelforge._util.wheels import Distribution
-from wheelforge.engine.cache import FactsT
-from wheelforge.engine.context import Context
 from wheelforge.engine.step import Step
 from wheelforge.errors import UsageError
+from wheelforge.inputs.debian import Chosen
 from wheelforge.inputs.fetch import Download
 from wheelforge.inputs.unpack import Tree
-from wheelforge.pipeline.drivers import Built
 from wheelforge.pipeline.drivers.python import Python
-from wheelforge.pipeline.planning import Goal, audit_of, proof_roots
-from wheelforge.pipeline.projects.building import Ask, Asked, Build
+from wheelforge.pipeline.planning import audit_of, proof_roots
+from wheelforge.pipeline.projects.answers import Answers
+from wheelforge.pipeline.projects.building import Build, Wants
 from wheelforge.pipeline.projects.building.cross import Cross
+from wheelforge.pipeline.projects.building.finish import Finish, Finished
+from wheelforge.pipeline.projects.building.programs import Programs
 from wheelforge.pipeline.projects.options import Cibuildwheel
-from wheelforge.pipeline.projects.project import Project
-from wheelforge.pipeline.projects.testing import NotProved, ProveProject, Tests
+from wheelforge.pipeline.projects.project import MESON, Project
+from wheelforge.pipeline.projects.published import from_index
 from wheelforge.pipeline.projects.workspace import ProjectShell, TargetPython
+from wheelforge.settings import PackageKeys
+from wheelforge.targets.boards import Board
 from wheelforge.targets.emulator import Emulator
-from wheelforge.targets.requirements import Machine, Resolve, Resolved, Site
+from wheelforge.targets.requirements import Machine, Resolve, Resolved, Site, is_sdist, project_of
+from wheelforge.targets.tags import identifier
+from wheelforge.targets.target import find_target
 from wheelforge.targets.toolchain import Toolchain
+from wheelforge.targets.toolchain.suite import Suite
+from wheelforge.targets.toolchain.sysroot import OwnSysroot
 from wheelforge.verify.audit import Audit
 
 _HOST_GLIBC = "2.28"  # of the wheels that the build machine gets
 
 
+def for_projects(toolchain: Toolchain) -> Toolchain:
+    # The system's libstdc++, since extensions that share state, as pybind11's do, must share a runtime.
+    # Many count on Python to load the libraries.
+    return replace(toolchain, static_libstdcxx=False, libraries=("m", "pthread", "dl"))
+
+
+@dataclass(frozen=True)
+class Platform:
+    """The system and the Python that a wheel is for."""
+
+    toolchain: Toolchain
+    python: Python
+    board: Board | None
+    index: str | None
+    answers: Answers
+    given: PackageKeys  # by the user, for what is asked for and for the requirements that we know nothing of
+    building: tuple[str, ...] = ()  # the packages that wait for the one in hand
+
+    @property
+    def machine(self) -> Machine:
+        """For markers, with the release of the Python that runs the backend."""
+        return Machine(
+            release_of(self.python.interpreter, "python"), self.toolchain.target.machine, _HOST_GLIBC
+        )
+
+    @property
+    def suite(self) -> Suite:
+        """The board's release of Debian, or else the oldest that has this Python."""
+        target, root = self.toolchain.target, self.toolchain.target.python_root(self.python.version)
+        libc = (self.board and self.board.libc_version) or (target.libc.release(root) if root else "0")
+        return Suite(target.system_for(libc), target, self.toolchain.host)
+
+    def target_python(self, *last: Step) -> TargetPython | None:
+        """The Python that runs under QEMU, with libraries from `last` too."""
+        root, newer = proof_roots(self.toolchain, self.python.version)
+        if not root:
+            return None
+        target = self.toolchain.target
+        if isinstance(self.toolchain.sysroot, OwnSysroot):
+            last = (*last, self.toolchain.sysroot)
+        elif target.systems.index(self.suite.name) > target.systems.index(
+            target.system_for(target.libc.release(root))
+        ):
+            newer = self.suite.libraries
+        else:  # for the C++ runtime, which some roots lack
+            last = (*target.libraries(since=target.system_for(target.libc.release(root)))[:1], *last)
+        libraries = tuple(filter(None, [newer, root, *last]))
+        return TargetPython(self.python.version, root, libraries, Emulator.of(target, self.toolchain.host))
+
+    def portable(self, arch: str) -> Self:
+        """The same with no tuning, so that all boards share the wheels that only tests need."""
+        if isinstance(self.toolchain.sysroot, OwnSysroot) and arch == self.toolchain.target.arch:
+            return self
+        toolchain = for_projects(Toolchain.of(find_target(arch), self.toolchain.host))
+        board = self.board if arch == self.toolchain.target.arch else None
+        return replace(
+            self, toolchain=toolchain, python=Python.of(self.python.version, toolchain), board=board
+        )
+
+    def install(self, resolve: Resolve, arch: str) -> tuple[Resolved, Site]:
+        """Choose the wheels for a machine of `arch`, and build those that the index has only as sdists."""
+        built: dict[str, Step] = {}
+        while True:
+            found = self.answers.facts(resolve, Resolved)
+            plans = [self.portable(arch)._requirement(pin) for pin in found.pins if is_sdist(pin)]
+            if not plans or self.answers.awaits:
+                break
+            # Only a wheel says for certain what it requires, so the choice is made again with these at hand.
+            built |= {each.built.name: each.audit for each in plans if each.built}
+            new = {each.built.name: each.built for each in plans if each.built}
+            if all(each in resolve.installed for each in new.values()):
+                raise UsageError(
+                    f"The sdist of {plans[0].label} gives another name or version. Require another."
+                )
+            resolve = replace(
+                resolve,
+                installed=(*new.values(), *(each for each in resolve.installed if each.name not in new)),
+            )
+        wheels = [Download.of(pin) for pin in found.pins if not is_sdist(pin)]
+        ours = {name: built[name] for name in found.present if name in built}
+        found = found.model_copy(
+            update={"present": tuple(name for name in found.present if name not in ours)}
+        )
+        return found, Site(resolve.label, (*wheels, *ours.values()))
+
+    def _requirement(self, pin: Pin) -> "WheelPlan":
+        if (name := project_of(pin)) in self.building:
+            raise UsageError(
+                f"{name} needs itself, through {', '.join(self.building)}. Require a wheel of one."
+            )
+        project = from_index(pin, self.answers)
+        options = Cibuildwheel(
+            project.cibuildwheel, {}, identifier(self.python.version, self.toolchain.target)
+        )
+        unknown = not (project.cibuildwheel or project.keys.system_packages)
+        given = PackageKeys(system_packages=self.given.system_packages if unknown else ())
+        return WheelPlan(
+            project, options, replace(self, given=given, building=(*self.building, name)), may_be_pure=True
+        )
+
+
 class WheelPlan:
-    """Plans one wheel. If it needs an answer that the cache lacks, its goal `awaits` that step."""
+    """Plans one wheel as far as its audit. If it needs an answer that the cache lacks, that is awaited."""
 
     def __init__(
         self,
         project: Project,
         options: Cibuildwheel,
-        context: Context,
-        toolchain: Toolchain,
-        python: Python,
+        platform: Platform,
         *,
-        linked: Goal | None,
-        local: str | None,
+        core: Step | None = None,
+        local: str | None = None,
+        may_be_pure: bool = False,
     ) -> None:
-        self._project, self._toolchain, self._linked = project, toolchain, linked
-        self._settings, self._cache = context.settings, context.cache
-        self._emulator = Emulator.of(toolchain.target, toolchain.host)
-        self._awaits: Step | None = None
-        self._read: dict[str, Step] = {}  # those whose answers the plan has asked for, by key
-        self.options, self.python, self.arch = options, python, toolchain.target.arch
-        self.label = f"{project.name} {self.arch} {python.version}"
-        self.machine = Machine(_release(python.interpreter, "python"), toolchain.target.machine, _HOST_GLIBC)
-        self.notes: list[str] = []
+        self.project, self.options, self.platform = project, options, platform
+        self._answers, self._core = platform.answers, core
+        self.label = f"{project.name} {platform.toolchain.target.arch} {platform.python.version}"
+        keys = project.keys, platform.given
+        self.system_packages = sorted({name for each in keys for name in each.system_packages})
+        self.on_board = tuple(sorted({name for each in keys for name in each.board_libraries}))
+        self.needs_hardware = any(each.needs_hardware for each in keys)
 
-        root, newer = proof_roots(toolchain, python.version)
-        # The sysroot comes last, with the C++ runtime that some roots lack.
-        libraries = tuple(filter(None, [newer, root, toolchain.sysroot]))
-        on_target = TargetPython(python.version, root, libraries, self._emulator) if root else None
-        build = self._build(on_target)
-        audit = audit_of(self.label, build, toolchain, local)
-        self.built = self._distribution(audit)
-        self.file = next(self._cache.files(audit.key).iterdir()).name if self.built else None
-        proof = self._prove(audit, on_target) if on_target else None
-        # Names alone, since the values may come from the environment.
-        told: dict[str, str | bool | int] = {"config-settings": " ".join(options.config_settings)}
-        built = Built(None, {python.version: build}, told)
-        self.goal = Goal(toolchain, built, python.version, audit, proof, self._awaits)
+        self.build = self._settled_build()
+        self.toolchain, tools = self.build.cross.toolchain, self.build.shell.tools
+        finish = Finish(self.label, self.build, self.toolchain, tools, core, self.on_board, may_be_pure)
+        self.finished = self._answers.facts(finish, Finished)
+        self.audit = replace(self._audit(finish, local), may_be_pure=may_be_pure)
+        wheel = self._answers.wheel(self.audit)
+        self.file = wheel.name if wheel else None
+        self.built = Distribution.of(wheel) if wheel else None
 
-    def _build(self, on_target: TargetPython | None) -> Build:
-        options, requires = self.options, self._project.build_requires
-        core = self._linked.built.core if self._linked else None
-        cross = Cross(
-            self._toolchain, self.python, self._emulator, on_target, self._build_site(requires), core
+    def hooks(self, *names: str) -> dict[str, str]:
+        """Those that run. An sdist's are for its makers' machines, and pip runs none of them either."""
+        return {} if self.project.is_sdist else self.options.hooks(*names)
+
+    def _settled_build(self) -> Build:
+        """The build, with all that earlier runs of it have asked for."""
+        wanted, with_gcc = tuple[str, ...](), bool(self.system_packages)
+        while True:
+            build = self._answers.current(self._build(wanted, with_gcc))
+            wants = self._answers.facts(build, Wants)
+            if not (wants.requires or wants.gcc):
+                return build
+            wanted, with_gcc = (*wanted, *wants.requires), with_gcc or wants.gcc
+
+    def _build(self, wanted: tuple[str, ...], with_gcc: bool) -> Build:
+        project, options, platform = self.project, self.options, self.platform
+        site, programs = self._build_site([*project.build_requires, *wanted]), self._programs(with_gcc)
+        on_target = platform.target_python(programs.toolchain.sysroot)
+        return Build(
+            self.label,
+            outside="",
+            files=project.files,
+            cross=Cross(programs, platform.python, on_target, site, self._core),
+            shell=ProjectShell(options.passed, (options.assignments("environment"),), programs.tools),
+            hooks=self.hooks("before-all", "before-build"),
+            config_settings=options.config_settings,
+            with_meson=project.backend == MESON,
+            wanted=wanted,
+            planned_by=self._answers.asked,
         )
-        shell = ProjectShell(options.passed, (options.assignments("environment"),))
-        ask = Ask(self.label, self._project.source, cross, shell, options.config_settings)
-        if more := self._facts(ask, Asked).requires:
-            cross = replace(cross, site=self._build_site([*requires, *more]))
-        return Build(self.label, ask.source, cross, shell, ask.config_settings, (*self._read.values(),))
+
+    def _programs(self, with_gcc: bool) -> Programs:
+        toolchain, suite = self.platform.toolchain, self.platform.suite
+        own_sysroot = isinstance(toolchain.sysroot, OwnSysroot)
+        if not with_gcc:
+            return Programs.of(toolchain, None, gcc_at_hand=not own_sysroot)
+        if own_sysroot:
+            raise UsageError(
+                f"{self.project.name} needs Debian's {', '.join(self.system_packages)}, which would not fit "
+                "--sysroot. Leave that out, and name the board with --board."
+            )
+        root = suite.root(self._answers.facts(suite.choose_root(self.system_packages), Chosen))
+        gcc = suite.gcc(self._answers.facts(suite.choose_gcc(), Chosen))
+        return Programs.of(replace(toolchain, sysroot=root), gcc, gcc_at_hand=False)
 
     def _build_site(self, requires: Sequence[str]) -> Site:
         """The build requirements: their markers are about the target, and their wheels for this machine."""
-        host = replace(self.machine, machine=self._toolchain.host)
-        label = f"build requirements {self.python.version}"
-        return self._site(Resolve(label, self.machine.select(requires), host, self._index, vital=True))
-
-    def _prove(self, audit: Audit, python: TargetPython) -> ProveProject | NotProved:
-        options, tests, root = self.options, self._tests(), python.root
-        machine = Machine(
-            _release(root, "python"), self.machine.machine, self._toolchain.target.libc.release(root)
+        platform, host = self.platform, self.platform.toolchain.host
+        label, machine = (
+            f"build requirements {platform.python.version}",
+            replace(platform.machine, machine=host),
         )
-        own = replace(self.built or Distribution(self._project.name, ""), version="")
-        theirs = self._distribution(self._linked.audit) if self._linked else None
-        wanted = self._test_requirements(own.name) if isinstance(tests, Tests) else [own.name]
         resolve = Resolve(
-            f"test requirements {self.arch} {self.python.version}",
-            machine.select(wanted),
-            machine,
-            self._index,
-            built=(own, theirs) if theirs else (own,),
-            installed=(Distribution("numpy", _release(root, "numpy")),),
+            label, platform.machine.select(requires), machine, platform.index, sdists=True, vital=True
         )
-        facts = self._facts(resolve, Resolved)
-        if facts.problem:
-            return NotProved(self.label, audit, facts.problem, (*self._read.values(),))
-        present, others = facts.present, []
-        if self._linked and theirs and theirs.name in present:
-            others.append(self._linked.audit)
-            self.notes.append(
-                f"It needs {theirs.name} {theirs.version}. Build the recipe that it links against, with the "
-                "same options, and give pip both wheels at once."
-            )
-        return ProveProject(
+        return platform.install(resolve, host)[1]
+
+    def _audit(self, finish: Finish, local: str | None) -> Audit:
+        # Libraries that the board is said to have make the wheel one for that board alone.
+        audit = audit_of(
             self.label,
-            wheel=audit,
-            others=tuple(others),
-            site=self._site(resolve),
-            python=python,
-            with_its_packages="numpy" in present,
-            identifier=options.identifier,
-            shell=ProjectShell(
-                options.passed, tuple(map(options.assignments, ("environment", "test-environment")))
-            ),
-            tests=tests,
-            planned_by=(*self._read.values(),),
+            finish,
+            self.toolchain,
+            local,
+            *([self.toolchain.sysroot] if self.needed_on_board else []),
         )
-
-    def _tests(self) -> Tests | str:
-        if not (command := self.options.text("test-command").strip()):
-            return "the project has none; give one in CIBW_TEST_COMMAND"
-        if self.options.skips_tests:
-            return "test-skip leaves it out"
-        return Tests(command, self._project.source, self.options.words("test-sources"))
-
-    def _test_requirements(self, name: str) -> list[str]:
-        try:
-            groups = resolve_dependency_groups(self._project.groups, *self.options.words("test-groups"))
-        except (ExceptionGroup, ValueError, TypeError, LookupError) as error:
-            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
-            raise UsageError(f"test-groups cannot be read: {cause}. Check [dependency-groups].") from error
-        return [f"{name}[{self.options.text('test-extras')}]", *self.options.words("test-requires"), *groups]
+        size, board = self.finished.page_size, self.platform.board
+        if size and size < audit.target.page_size:  # Debian's own libraries load with no larger pages either
+            size = max(size, (board and board.page_size) or 0)
+            audit = replace(audit, target=audit.target.model_copy(update={"page_size": size}))
+        return audit
 
     @property
-    def _index(self) -> str | None:
-        return self._settings.pypi_index and without_secrets(self._settings.pypi_index)
-
-    def _site(self, resolve: Resolve) -> Site:
-        pins = self._facts(resolve, Resolved).pins
-        return Site(resolve.label, tuple(map(Download.of, pins)))
-
-    def _facts(self, step: Step, kind: type[FactsT]) -> FactsT:
-        """A step's facts, or empty ones until it has run."""
-        return self._cache.facts(step.key, kind) if self._is_sound(step) else kind()
-
-    def _distribution(self, wheel: Step) -> Distribution | None:
-        return Distribution.of(*self._cache.files(wheel.key).iterdir()) if self._is_sound(wheel) else None
-
-    def _is_sound(self, step: Step) -> bool:
-        """Whether the cache has the step. The goal awaits the first one that it lacks."""
-        self._read[step.key] = step
-        if not self._awaits and (not self._cache.has(step.key) or self._cache.damage(step.key)):
-            self._awaits = step
-        return not self._awaits
+    def needed_on_board(self) -> tuple[str, ...]:
+        return self.finished.on_board
 
 
-def _release(tree: Tree, package: str) -> str:
+def release_of(tree: Tree, package: str) -> str:
     """A package's upstream version, under the name that Debian or conda-forge gives it."""
     names = re.compile(rf"(python3-)?{package}(3\.\d+)?")
     (version,) = (version for name, version in tree.versions.items() if names.fullmatch(name))

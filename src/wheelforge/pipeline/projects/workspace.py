@@ -1,41 +1,65 @@
 """What building and testing both lay out in their scratch folder: the project, venvs and shell scripts."""
 
 import codecs
+import contextlib
 import os
 import re
 import shlex
 import shutil
+import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge.engine.step import Job, Step
+from wheelforge.errors import CommandError
 from wheelforge.inputs.unpack import SITE_PACKAGES, Tree
+from wheelforge.pipeline.projects import failures, outside
+from wheelforge.pipeline.projects.folder import ProjectFiles
 from wheelforge.targets.emulator import Emulator
 
 _SHEBANG = b"#!python3"  # as `install` writes it
 # All that a project gets of the build machine's programs. Its Python, compilers or uname would mislead.
 _UTILITIES = """
-    awk basename bash cat chmod cmp cp cut diff dirname echo env false find grep head ln ls mkdir mktemp mv
-    printf pwd rm rmdir sed sh sleep sort tail tee test touch tr true wc xargs
+    awk basename bash bzip2 cat chmod cmp comm cp cut date dd diff dirname echo egrep env expr false fgrep
+    find getconf git grep gzip head hostname id install ln ls mkdir mktemp mv nproc od paste perl printf pwd
+    readlink realpath rm rmdir sed seq sh sha256sum sleep sort stat tail tar tee test timeout touch tr true
+    uniq unzip wc which xargs xz
 """
 
 
-def copy_project(source: Path, folder: Path) -> Path:
+def copy_project(job: Job, files: ProjectFiles, folder: Path) -> Path:
     """Copy a project with new dates, or Python would trust old bytecode for a file of the same size."""
-    shutil.copytree(source, folder, symlinks=True)
     now = time.time()
-    for file in folder.rglob("*"):
-        if not file.is_symlink():
-            file.chmod(file.stat().st_mode | 0o200)
-            # Or Cython would keep C files that are older than their sources.
-            date = now if file.suffix in (".pyx", ".pxd", ".pxi") else now - 1
-            os.utime(file, (date, date))
-    for file in (folder / "pyproject.toml", folder / "setup.cfg"):  # the backends take no byte order mark
+
+    def copy(source: str, name: str) -> None:
+        if "/.git/objects/" in name.removeprefix(str(folder)):  # large, and never changed
+            os.link(source, name)
+            return
+        file = Path(shutil.copy(source, name))
+        file.chmod(file.stat().st_mode | 0o200)
+        # Or Cython would keep C files that are older than their sources.
+        date = now if file.suffix in (".pyx", ".pxd", ".pxi") else now - 1
+        os.utime(file, (date, date))
+
+    project = shutil.copytree(job.path(files.step), folder, symlinks=True, copy_function=copy) / files.inside
+    for file in (project / "pyproject.toml", project / "setup.cfg"):  # the backends take no byte order mark
         if file.is_file() and (data := file.read_bytes()).startswith(codecs.BOM_UTF8):
             file.write_bytes(data.removeprefix(codecs.BOM_UTF8))
-    return folder
+    return project
+
+
+@contextlib.contextmanager
+def plain_path(folder: Path) -> Iterator[Path]:
+    """A way to `folder` that stays one word in a command, whether or not the project quotes it."""
+    if shlex.quote(str(folder)) == str(folder):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        link = Path(scratch, "work")
+        link.symlink_to(folder)
+        yield link
 
 
 def fill_in(template: str, **values: Path) -> str:
@@ -61,13 +85,22 @@ class ProjectShell:
 
     passed: Mapping[str, str]  # may be secrets, so they stay out of the script and the log
     assignments: tuple[str, ...]  # shell code
+    tools: Tree
 
     def run(
         self, job: Job, name: str, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path
     ) -> None:
         """Run `command` from a script, which messages call `name`."""
-        code = "\n".join(["set -ae", *self.assignments, f"exec {quote(*command)}"])
-        job.run([write_script(job.work / name, code)], {**self.passed, **env}, cwd)
+        script = write_script(
+            job.work / name, "\n".join(["set -ae", *self.assignments, f"exec {quote(*command)}"])
+        )
+        # The project is the copy alone, though the cache may lie in some repository.
+        env = {**self.passed, **env, "GIT_CEILING_DIRECTORIES": str(job.work)}
+        lines: list[str] = []
+        try:
+            job.run([*outside.watching(job, job.path(self.tools)), script], env, cwd, follow=lines.append)
+        except CommandError as error:
+            raise failures.explain(name, error, lines) from error
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from wheelforge._util.pins import Pin, without_secrets
 from wheelforge._util.wheels import Distribution, install
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import UsageError, WheelforgeError
-from wheelforge.inputs.fetch import Download
 from wheelforge.targets.boards import Board
 from wheelforge.targets.tags import accepted_tags, markers
 from wheelforge.targets.target import spellings, targets
@@ -125,7 +124,7 @@ class Site(Step):
     phase = Phase.FETCH
     kind = "site"
 
-    wheels: tuple[Download, ...]
+    wheels: tuple[Step, ...]  # downloaded, or built
 
     def run(self, job: Job) -> None:
         from installer.exceptions import InstallerError  # slow to import

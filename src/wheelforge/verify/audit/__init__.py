@@ -21,10 +21,11 @@ class Audit(Verification):
     sysroot: Step
     provided: tuple[Step, ...] = ()  # roots with libraries that the board is declared to have
     local: str | None = None  # what the version must end with, after its plus sign
+    may_be_pure: bool = False
 
     def run(self, job: Job) -> Audited:
         # Slow to import.
-        from wheelforge.verify.audit.analysis import analyse
+        from wheelforge.verify.audit.analysis import Analysis, analyse
         from wheelforge.verify.audit.contents import binaries_in
         from wheelforge.verify.audit.retag import retag
 
@@ -33,6 +34,8 @@ class Audit(Verification):
         sysroot, provided = job.path(self.sysroot), [job.path(root) for root in self.provided]
         is_wheel = file.suffix == ".whl"
         analysis = analyse(binaries, self.target, sysroot, in_python=is_wheel, provided=provided)
+        if file.name.endswith("-none-any.whl") and not binaries and self.may_be_pure:
+            analysis = Analysis("any", [])
         if analysis.faults:
             raise WheelforgeError("\n  ".join(["it would not load on the target:", *analysis.faults]))
         if is_wheel:

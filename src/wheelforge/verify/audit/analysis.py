@@ -8,9 +8,10 @@ from pathlib import Path
 
 from auditwheel.architecture import Architecture
 from auditwheel.libc import Libc
-from auditwheel.policy import WheelPolicies
+from auditwheel.policy import Policy, WheelPolicies
 
 from wheelforge._util.elf import Elf
+from wheelforge._util.versions import numbers
 from wheelforge.targets.libc import GLIBC, MUSL
 from wheelforge.targets.target import Target, targets
 from wheelforge.verify.audit.findings import Finding
@@ -45,6 +46,23 @@ def analyse(
     return Analysis(system.platform(binaries), faults)
 
 
+def on_every_system(target: Target) -> frozenset[str]:
+    """The libraries that a portable file may count on."""
+    return frozenset(_policies(target)[1].whitelist)
+
+
+def _policies(target: Target) -> tuple[WheelPolicies, Policy]:
+    """auditwheel's policies, and the newest one that the target's libc meets."""
+    name = f"{target.libc.tag}_{target.libc_version.replace('.', '_')}"
+    policies = WheelPolicies(
+        libc=Libc(target.libc.name),
+        arch=Architecture(targets()[target.arch].machine),  # a target with no tag of its own has its ABI's
+        musl_policy=name if target.libc == MUSL else None,  # or it would ask this machine's musl
+    )
+    portable = [each for each in policies if each.name.startswith(target.libc.tag)]
+    return policies, min(each for each in portable if numbers(each.name)[:2] <= numbers(target.libc_version))
+
+
 class _Policy(System):
     """All the systems that a target stands for, by auditwheel's policy for its libc."""
 
@@ -56,14 +74,7 @@ class _Policy(System):
         self.page_sizes = tuple({4096, target.page_size})
         self._sysroot = sysroot
         self._provided = functools.cache(lambda name: _find(name, provided, target))
-        policy = f"{target.libc.tag}_{target.libc_version.replace('.', '_')}"
-        machine = targets()[target.arch].machine  # a target with no tag of its own has its ABI's policy
-        self._policies = WheelPolicies(
-            libc=Libc(target.libc.name),
-            arch=Architecture(machine),
-            musl_policy=policy if target.libc == MUSL else None,  # or it would ask this machine's musl
-        )
-        self._floor = self._policies.get_policy_by_name(f"{policy}_{machine}")
+        self._policies, self._floor = _policies(target)
 
     def library(self, name: str) -> Library | Finding:
         if elf := self._provided(name):

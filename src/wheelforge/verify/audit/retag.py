@@ -1,4 +1,4 @@
-"""Write a wheel again: with its platform tag and its build's label, or with more licences."""
+"""Write a wheel again, with its platform tag and its build's label."""
 
 import itertools
 import re
@@ -45,13 +45,3 @@ def retag(wheel: Path, platform: str, local: str | None, folder: Path) -> Path:
             path = re.sub(rf"^{stem}(?=\.(dist-info|data)/)", f"{name}-{version}", member.filename)
             new.writestr(path, data, executable=bool(member.external_attr >> 16 & stat.S_IXUSR))
     return result
-
-
-def copy_with_licenses(wheel: Path, licenses: Path, folder: Path) -> None:
-    with WheelFile(wheel) as old, WheelFile(folder / wheel.name, "w") as new:
-        for member in old.infolist():
-            if member.filename != old.record_path:
-                new.writestr(member, old.read(member))
-        for file in sorted(filter(Path.is_file, licenses.rglob("*"))):
-            name = f"{new.dist_info_path}/licenses/third-party/{file.relative_to(licenses)}"
-            new.writestr(name, file.read_bytes())

@@ -2,93 +2,118 @@
 
 import json
 import re
-import zipfile
+import shutil
 from dataclasses import field
 from pathlib import Path
-from typing import Any
 
 from wheelforge._util.documents import Document
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import WheelforgeError
 from wheelforge.inputs.unpack import SITE_PACKAGES
-from wheelforge.pipeline.projects.building.cross import Cross
+from wheelforge.pipeline.projects import outside
+from wheelforge.pipeline.projects.building.cross import MESON_FILE, Cross
+from wheelforge.pipeline.projects.building.programs import NEEDS_GCC
+from wheelforge.pipeline.projects.folder import ProjectFiles
+from wheelforge.pipeline.projects.hooks import run_hooks
 from wheelforge.pipeline.projects.workspace import ProjectShell, copy_project, fill_in
 
+LIBRARIES = "libraries"  # in a build's output: the shared libraries that it made beside its wheel
+_FRONTEND = Path(__file__).with_name("frontend.py")
+# What clang and lld say of code that GCC takes, and of what Debian 11's C and C++ libraries lack.
+_ONLY_GCC = re.compile(
+    r"error: (function definition is not allowed|unknown argument|unsupported (option|argument)"
+    r"|the clang compiler|fields must have a constant size|invalid (instruction|operand|argument)"
+    r"|instruction requires|.*\[-W[\w+=-]+\]$|.*\[-Werror,"
+    r"|.* in namespace 'std|'(omp\.h|[a-z_]+)' file not found)"
+    r"|ld\.lld: error: (unknown|unable to find library -l(gomp|gfortran|atomic)|relocation)"
+    r"|error: there is no gfortran|Unknown compiler.*gfortran",
+    re.MULTILINE,
+)
 
-class _Hook(Step):
+
+class Wants(Document):
+    """What a build needs before it can give a wheel."""
+
+    requires: tuple[str, ...] = ()  # beyond what pyproject.toml says
+    gcc: bool = False
+
+
+class Build(outside.Watched):
     phase = Phase.BIND
+    kind = "bind"
+    compiles = True
 
-    source: Step
+    files: ProjectFiles
     cross: Cross
     shell: ProjectShell
+    hooks: dict[str, str]
     config_settings: dict[str, list[str]]
+    with_meson: bool
+    wanted: tuple[str, ...]  # the `requires` of earlier runs, which are installed now
+    planned_by: tuple[Step, ...] = field(compare=False)  # so that pruning keeps them, and exports carry them
 
     def instructions(self, job: Job) -> object:
-        return self.cross.instructions(job), self.cross.sysconfig(job)
+        return self.cross.instructions(job), self.cross.sysconfig(job), self.cross.programs.scripts(job)
 
-    def call(self, job: Job, hook: str) -> Any:
+    def run(self, job: Job) -> Wants:
         # Under recipe/, where the toolchain looks for headers that would mislead ccache.
-        project = copy_project(job.path(self.source), job.work / "recipe/project")
+        project = copy_project(job, self.files, job.work / "recipe/project")
+        try:
+            wants = Wants(requires=self._build(job, project))
+        except WheelforgeError:
+            if not self._is_for_gcc(job):
+                raise
+            wants = Wants()
+        # An optional extension or feature may have failed, and the build have gone on without it.
+        if self._is_for_gcc(job):
+            wants = Wants(gcc=True)
+        elif not wants.requires:
+            self._keep(job, project)
+        outside.note_files_read(job)
+        return wants
+
+    def _build(self, job: Job, project: Path) -> tuple[str, ...]:
         venv, environment = self.cross.prepare(job)
+        if self.files.edited_on:  # the version of an edited checkout has the date
+            environment["SOURCE_DATE_EPOCH"] = str(self.files.edited_on)
+        run_hooks(job, self.hooks, self.shell, environment, project)
         settings = {
             key: [fill_in(value, project=project, package=project) for value in values]
             for key, values in self.config_settings.items()
         }
+        if self.with_meson:
+            settings["setup-args"] = [
+                f"--cross-file={job.work / MESON_FILE}",
+                *settings.get("setup-args", ()),
+            ]
+            settings["compile-args"] = [f"-j{job.jobs}", *settings.get("compile-args", ())]
+            # Under a name of its own choosing, ccache would never get a hit.
+            settings = (
+                settings if "builddir" in settings else {"build-dir": [str(job.work / "build")]} | settings
+            )
         request = {
-            "hook": hook,
+            "installed": self.wanted,
             "settings": {key: values if values[1:] else values[0] for key, values in settings.items()},
             "libraries": str(job.path(self.cross.python.backend) / SITE_PACKAGES),
             "out": str(job.work / "dist"),
         }
         (file := job.work / "hook.json").write_text(json.dumps(request), encoding="utf-8")
-        frontend = job.copy_in(Path(__file__).with_name("frontend.py"), "frontend")
-        self.shell.run(job, "backend", [venv.python, frontend, file], environment, project)
-        return json.loads(file.read_bytes())
+        self.shell.run(
+            job, "backend", [venv.python, job.copy_in(_FRONTEND, "frontend"), file], environment, project
+        )
+        return tuple(json.loads(file.read_bytes()))
 
+    def _is_for_gcc(self, job: Job) -> bool:
+        said = job.log.read_text("utf-8", "replace") if job.log.exists() else ""
+        return self.cross.programs.gcc_at_hand and bool(
+            (job.work / NEEDS_GCC).exists() or _ONLY_GCC.search(said)
+        )
 
-class Asked(Document):
-    requires: tuple[str, ...] = ()
-
-
-class Ask(_Hook):
-    """Asks the backend what it requires, beyond what pyproject.toml says."""
-
-    kind = "ask"
-
-    def run(self, job: Job) -> Asked:
-        return Asked(requires=self.call(job, "requires"))
-
-
-class Build(_Hook):
-    kind = "bind"
-    compiles = True
-
-    planned_by: tuple[Step, ...] = field(compare=False)  # so that pruning keeps them, and exports carry them
-
-    def run(self, job: Job) -> None:
-        from wheelforge.verify.audit.retag import copy_with_licenses  # slow to import
-
-        wheel, core = Path(self.call(job, "wheel")), self.cross.core
-        self._check(wheel)
-        if core:
-            copy_with_licenses(wheel, job.path(core) / "share/licenses", job.out)
-        else:
-            wheel.rename(job.out / wheel.name)
-
-    def _check(self, wheel: Path) -> None:
-        """Refuse a pure wheel, or modules with another suffix. The audit can tell neither."""
-        from wheelforge.verify.audit.contents import binaries_in  # slow to import
-
-        # An optional extension that fails to compile leaves the platform's tag.
-        if wheel.name.endswith("-none-any.whl") or not binaries_in(wheel):
-            raise WheelforgeError(
-                f"{wheel.name} is pure Python. If it should have an extension, the log says why not. "
-                "Otherwise it needs no cross-compiling: use `python -m build`."
-            )
-        with zipfile.ZipFile(wheel) as archive:
-            for name in archive.namelist():
-                if re.search(r"\.cpython-[\w-]+\.so$", name) and not name.endswith(self.cross.suffix):
-                    raise WheelforgeError(
-                        f"the target would not import {name}, since its modules end in {self.cross.suffix}. "
-                        "Take the suffix from sysconfig's EXT_SUFFIX, and ship no module of another build."
-                    )
+    def _keep(self, job: Job, project: Path) -> None:
+        """Keep the wheel, and the libraries that hooks or scripts built, which it may need."""
+        (wheel,) = (job.work / "dist").glob("*.whl")
+        wheel.rename(job.out / wheel.name)
+        (job.out / LIBRARIES).mkdir()
+        for file in [*project.rglob("lib*.so*"), *job.work.glob("local/lib*/lib*.so*")]:
+            if file.is_file() and re.fullmatch(r"[^.]+([.-][\d.]+)?\.so[.\d]*", file.name):
+                shutil.copyfile(file, job.out / LIBRARIES / file.name)

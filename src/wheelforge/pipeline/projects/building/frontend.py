@@ -1,4 +1,7 @@
-"""Runs on the pinned Python (3.8 or later). Calls the PEP 517 hook that a file names, and answers in it."""
+"""Runs on the pinned Python (3.8 or later). Builds the wheel that a file asks for.
+
+It answers in that file with what the backend requires first, if anything.
+"""
 
 import json
 import subprocess
@@ -13,15 +16,13 @@ def main(file: Path) -> None:
 
     try:
         builder = build.ProjectBuilder(".")
-        answer: object
-        if request["hook"] == "requires":
-            answer = sorted(builder.get_requires_for_build("wheel", request["settings"]))
-        else:
-            answer = builder.build("wheel", request["out"], request["settings"])
+        more = builder.get_requires_for_build("wheel", request["settings"]) - set(request["installed"])
+        if not more:
+            builder.build("wheel", request["out"], request["settings"])
     except (build.BuildException, build.BuildBackendException) as error:
         has_said_why = isinstance(getattr(error, "exception", None), subprocess.CalledProcessError)
         raise SystemExit(1 if has_said_why else f"error: {error}") from error
-    file.write_text(json.dumps(answer), encoding="utf-8")
+    file.write_text(json.dumps(sorted(more)), encoding="utf-8")
 
 
 if __name__ == "__main__":

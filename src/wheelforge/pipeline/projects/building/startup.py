@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import builtins
 import ctypes  # before `struct` is changed, which it checks itself against
 import importlib.machinery
+import io
 import os
+import re
 import struct
 import sys
 import sysconfig
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
+_SYSTEM = re.compile(r"/+(usr/+(local/+)?)?(include|lib(32|64)?|share/+pkgconfig)(/|$)")
 
-def as_target(machine: str, include: str, target_python: str | None) -> None:
+
+def as_target(machine: str, include: str, sysroot: str, target_python: str | None) -> None:
+    _look_in(sysroot)
+    from pathlib import Path  # only now, since up to 3.10 it keeps the functions that it finds
+
     variables = sysconfig.get_config_vars()
     version = sysconfig.get_python_version()
     # Build scripts take for granted that these are text.
@@ -28,14 +35,44 @@ def as_target(machine: str, include: str, target_python: str | None) -> None:
     vars(importlib.machinery)["EXTENSION_SUFFIXES"] = [variables["EXT_SUFFIX"], ".abi3.so", ".so"]
     uname = os.uname_result((*os.uname()[:4], machine))
     os.uname = lambda: uname
+    sys.implementation._multiarch = variables["MULTIARCH"]  # type: ignore[attr-defined]
     if variables["SIZEOF_VOID_P"] == 4:
         _as_32_bit()
     if target_python:
         _hand_over_on_import(target_python, variables["EXT_SUFFIX"])
 
 
+class _Moved:
+    """A function whose first argument, a path, leads into the sysroot if it names the system's libraries."""
+
+    def __init__(self, function: Callable[..., Any], sysroot: str) -> None:
+        self._function, self._sysroot = function, sysroot
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        if arguments and isinstance(arguments[0], (str, os.PathLike)):
+            path = os.fsdecode(arguments[0])
+            if _SYSTEM.match(path):
+                arguments = (self._sysroot + path, *arguments[1:])
+        return self._function(*arguments, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__dict__.get("_function"), name)
+
+
+def _look_in(sysroot: str) -> None:
+    """Have scripts that search /usr/include and /usr/lib themselves find the target's."""
+    for name in ("access", "listdir", "lstat", "open", "readlink", "scandir", "stat"):
+        moved = _Moved(getattr(os, name), sysroot)
+        for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if getattr(os, name) in functions:
+                functions.add(moved)
+        vars(os)[name] = moved
+    vars(builtins)["open"] = vars(io)["open"] = _Moved(io.open, sysroot)
+
+
 def _hand_over_on_import(target_python: str, suffix: str) -> None:
     """Restart under QEMU any script that imports what was just built, as stub generators do."""
+    from pathlib import Path
 
     class LastFinder:
         @staticmethod

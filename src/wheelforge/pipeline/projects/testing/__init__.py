@@ -1,18 +1,24 @@
 """Prove a project's wheel: under QEMU, import its modules and run its own tests."""
 
-import contextlib
 import json
-import shlex
 import shutil
-import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelforge._util.wheels import install
 from wheelforge.engine.step import Job, Phase, Step
 from wheelforge.errors import CommandError, WheelforgeError
-from wheelforge.pipeline.projects.workspace import ProjectShell, TargetPython, Venv, copy_project, fill_in
+from wheelforge.pipeline.projects import outside
+from wheelforge.pipeline.projects.folder import ProjectFiles
+from wheelforge.pipeline.projects.hooks import run_hooks
+from wheelforge.pipeline.projects.workspace import (
+    ProjectShell,
+    TargetPython,
+    Venv,
+    copy_project,
+    fill_in,
+    plain_path,
+)
 from wheelforge.targets.requirements import Site
 from wheelforge.verify import on_target
 from wheelforge.verify.audit import Audit
@@ -26,11 +32,12 @@ _FINDER = "_wheelforge_wheel_first"
 @dataclass(frozen=True)
 class Tests:
     command: str
-    source: Step
+    project: ProjectFiles
     files: tuple[str, ...]  # of the project, for the folder that the command starts in
+    hooks: dict[str, str]
 
 
-class ProveProject(Verification):
+class ProveProject(Verification, outside.Watched):
     phase = Phase.PROVE
     kind = "prove"
 
@@ -64,13 +71,13 @@ class ProveProject(Verification):
         else:
             self._test(job, self.tests, environment, start)
             proof.runs.append(Run(model=TESTS))
+        outside.note_files_read(job)
         if proof.runs:
             return proof
         reason = "; ".join(f"{each.model}: {each.reason}" for each in proof.not_run)
         return proof.model_copy(update={"reason": reason})
 
     def _make_venv(self, job: Job) -> Venv:
-
         site = job.path(self.site)
         venv = self.python.make_venv(
             job, [site, self.python.packages(job)] if self.with_its_packages else [site]
@@ -84,7 +91,8 @@ class ProveProject(Verification):
         return venv
 
     def _test(self, job: Job, tests: Tests, environment: dict[str, str], start: Path) -> None:
-        project = copy_project(job.path(tests.source), job.work / "project")
+        project = copy_project(job, tests.project, job.work / "project")
+        run_hooks(job, tests.hooks, self.shell, environment, project)
         wheel = job.copy_in(job.file(self.wheel), "wheel")
         for name in tests.files:
             file = project / name
@@ -95,8 +103,8 @@ class ProveProject(Verification):
                 shutil.copytree(file, start / name, dirs_exist_ok=True)
             else:
                 shutil.copy(file, start / name)
-        with _plain_path(job.work) as work:
-            top = work / project.name
+        with plain_path(job.work) as work:
+            top = work / project.relative_to(job.work)
             command = fill_in(
                 tests.command, project=top, package=top, wheel=work / wheel.relative_to(job.work)
             )
@@ -116,18 +124,6 @@ def _modules_in(wheel: Path) -> list[str]:
     tops = [name for name in contents.names if name.endswith(".py") and len(module_parts(name)) == 1]
     found = map(module_parts, extensions or tops)
     return sorted(".".join(parts) for parts in found if all(map(str.isidentifier, parts)))
-
-
-@contextlib.contextmanager
-def _plain_path(folder: Path) -> Iterator[Path]:
-    """A way to `folder` that stays one word in a command, whether or not the project quotes it."""
-    if shlex.quote(str(folder)) == str(folder):
-        yield folder
-        return
-    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
-        link = Path(scratch, "work")
-        link.symlink_to(folder)
-        yield link
 
 
 class NotProved(Verification):
