@@ -18,12 +18,13 @@ from wheelforge.errors import WheelforgeError
 from wheelforge.verify.prove.gate import CheckModels
 from wheelforge.verify.verification import LIBRARIES, Verification
 
-VERDICTS = {"audit", "prove"}
-COMPILED = {"core", "bazel", "pack", "sdist", "ask", "bind"}
+VERDICTS = {"finish", "audit", "prove"}
+COMPILED = {"core", "bazel", "pack", "sdist", "bind"}
 PLAN = """
 import json, sys, wheelforge
 plans = [wheelforge.plan(each, python="3.11") for each in sys.argv[1:]]
-print(json.dumps({step.step: step.key for plan in plans for step in plan.steps}))
+# A project's folder is copied anew for each request, and what is built from it counts it by its hash.
+print(json.dumps({s.step: s.key for plan in plans for s in plan.steps if s.step != "copy folder"}))
 """
 BUILDS = [CHECKOUT / "tests/tiny", "pyarmnn", CHECKOUT / "tests/pipeline/projects/with_setuptools"]
 SOURCE = Path("copy/src/wheelforge")
@@ -32,6 +33,7 @@ SOURCE = Path("copy/src/wheelforge")
 def run_copy(program, *arguments):
     paths = [Path("copy/src").resolve(), CHECKOUT / "tests"]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "PYTHONDONTWRITEBYTECODE": "1"}
+    env["WHEELFORGE_CACHE"] = "empty"  # a project's plan grows with what the cache knows
     return json.loads(pinned.run([sys.executable, "-c", program, *arguments], env=env))
 
 
@@ -82,25 +84,29 @@ def test_comments_and_moves_recompile_nothing(moved):
         ),
         ("targets/toolchain/__init__.py", "=Release", "=Debug", COMPILED - {"bazel"}),
         ("pipeline/drivers/python.py", "--no-isolation", "-n", {"bind"}),
-        ("pipeline/drivers/python.py", '"-O2"', '"-O1"', {"ask", "bind"}),
+        ("pipeline/drivers/python.py", '"-O2"', '"-O1"', {"bind"}),
         (
             "pipeline/projects/building/cross.py",
             '"CIBUILDWHEEL": "1"',
             '"CIBUILDWHEEL": "0"',
-            {"ask", "bind"},
+            {"bind"},
         ),
         ("pipeline/drivers/setuptools.py", "--no-isolation", "-n", {"sdist", "bind"}),
         ("targets/toolchain/__init__.py", '"5G"', '"9G"', set()),
         ("targets/libc.py", "release version", "version", set()),
-        ("../../toolchains/targets.toml", '["bullseye", ', "[", set()),
         ("pipeline/archive.py", 'kind = "pack"', 'kind = "pack"\n    revision = 99', {"pack"}),
         ("targets/target.py", "[root / folder.format", "[root.parent / folder.format", set()),
-        ("../../toolchains/targets.toml", "cortex-a53", "cortex-a35", {"ask", "bind"}),  # projects run QEMU
+        ("../../toolchains/targets.toml", "cortex-a53", "cortex-a35", {"bind"}),  # projects run QEMU
     ],
 )
 def test_what_decides_an_output_moves_its_key(moved, file, old, new, kinds):
     edit(SOURCE / file, old, new)
     assert moved() == kinds | VERDICTS
+
+
+def test_the_systems_that_a_file_must_load_on_move_only_its_verdicts(moved):
+    edit(SOURCE / "../../toolchains/targets.toml", '["bullseye", ', "[")
+    assert moved() == {"audit", "prove"}
 
 
 def test_only_the_libraries_that_judge_move_a_verdict(moved):
@@ -137,7 +143,7 @@ def test_that_guard_sees_code_that_no_key_covers(moved):
     edit(SOURCE / "pipeline/projects/building/startup.py", "2**31 - 1", "2**63 - 1")
     edit(SOURCE / "inputs/unpack/__init__.py", "for patch in self.patches:", "for patch in self.patches[1:]:")
     assert moved() == VERDICTS
-    assert unaccepted() == {"Archive", "Sdist", "Ask", "Build", "SourceTree"}
+    assert unaccepted() == {"Archive", "Sdist", "Build", "SourceTree"}
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,8 @@ test-command = ["first {project}", "second"]
 test-requires = ["pytest >= 8", "six; python_version < '3.10'"]
 test-extras = ["a", "b"]
 archs = "auto"
+before-all = ["one", "two"]
+before-build = "configure"
 
 [tool.cibuildwheel.linux]
 test-sources = ["my tests", "data"]
@@ -37,18 +39,42 @@ environment = "A='$literal' D=$PASSED"
 test-command = "zeroth"
 config-settings = "plain=no --flag"
 before-build = "make"
+repair-wheel-command = "mend"
 
 [[tool.cibuildwheel.overrides]]
 select = ["cp311-*", "pp*"]
 test-requires = "nose 'mock > 1'"
+before-all = "three"
+before-build = "clean"
+inherit = "before-all; before-build: prepend"
 """
+INHERITS = [
+    "",
+    "before-all; environment; config-settings; test-extras; test-requires; skip; before-test",
+    "before-all: prepend; before-all-linux: append; config-settings: prepend; test-extras: none",
+    "before-all-linux: prepend;",
+]
 
 
 @pytest.mark.parametrize("python", ["39", "311", "312", "313"])
 @pytest.mark.parametrize("machine", ["aarch64", "armv7l"])
 @pytest.mark.parametrize(
     "environ",
-    [{}, {"PASSED": "p q", "CIBW_SKIP": "", "CIBW_TEST_COMMAND": "a", "CIBW_TEST_COMMAND_LINUX": "b"}],
+    [
+        {},
+        {"PASSED": "p q", "CIBW_SKIP": "", "CIBW_TEST_COMMAND": "a", "CIBW_TEST_COMMAND_LINUX": "b"},
+        *(
+            {
+                "CIBW_INHERIT": rules,
+                "CIBW_BEFORE_ALL": "a",
+                "CIBW_BEFORE_ALL_LINUX": "b",
+                "CIBW_BEFORE_TEST": "c",
+            }
+            | {"CIBW_ENVIRONMENT": "B=$A$A", "CIBW_CONFIG_SETTINGS": "plain=1", "CIBW_SKIP": "cp312-*"}
+            | {"CIBW_TEST_EXTRAS": "c", "CIBW_TEST_REQUIRES": "d"}
+            for rules in INHERITS
+        ),
+    ],
 )
 def test_options_are_read_as_cibuildwheel_reads_them(python, machine, environ):
     Path("pyproject.toml").write_text(TEXT)
@@ -57,7 +83,8 @@ def test_options_are_read_as_cibuildwheel_reads_them(python, machine, environ):
     ours = Cibuildwheel(tomllib.loads(TEXT)["tool"]["cibuildwheel"], environ, name)
     assert ours.is_selected == theirs.build_selector(name)
     assert ours.skips_tests != theirs.test_selector(name)
-    assert ours.text("test-command") == theirs.test_command
+    for command in ("test-command", "before-all", "before-build", "before-test"):
+        assert ours.text(command) == (getattr(theirs, command.replace("-", "_")) or "")
     assert f"[{ours.text('test-extras')}]" == theirs.test_extras
     assert list(ours.words("test-requires")) == theirs.test_requires
     assert list(ours.words("test-sources")) == theirs.test_sources
@@ -73,10 +100,15 @@ def test_options_are_read_as_cibuildwheel_reads_them(python, machine, environ):
 
 def test_what_is_not_honoured_is_named_where_it_would_apply():
     table = tomllib.loads(TEXT)["tool"]["cibuildwheel"]
-    environ = {"CIBW_BEFORE_TEST": "a", "CIBW_BEFORE_TEST_MACOS": "b", "CIBW_TEST_COMMAND_LINUX": "c"}
+    environ = {
+        "CIBW_ARCHS": "a",
+        "CIBW_ARCHS_MACOS": "b",
+        "CIBW_BEFORE_TEST": "d",
+        "CIBW_TEST_COMMAND_LINUX": "c",
+    }
     assert Cibuildwheel(table, {}, "cp311-manylinux_aarch64").not_honoured == ["archs"]
     names = Cibuildwheel(table, environ, "cp311-manylinux_armv7l").not_honoured
-    assert names == ["archs", "before-build", "CIBW_BEFORE_TEST"]
+    assert names == ["archs", "repair-wheel-command", "CIBW_ARCHS"]
 
 
 @pytest.mark.parametrize("value", ["TOKEN=s3cret rm", "TOKEN='s3cret", ["TOKEN=s3cret"], "TOKEN=s3cret\0"])

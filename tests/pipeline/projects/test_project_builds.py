@@ -43,7 +43,7 @@ def test_a_setuptools_project_sees_the_target_and_passes_its_tests(project, monk
     assert done.returncode == 0, done.stderr
     assert Contents.of(project) == before
     assert "proved on cortex-a9 (python 3.11.2, glibc 2.36): import seen, test-command" in done.stdout
-    assert "not honoured: before-all." in done.stdout
+    assert "not honoured: archs." in done.stdout
 
     (record,) = Path("dist").glob("seen-1.0-cp311-cp311-manylinux_2_*_armv7l.whl.record.json")
     assert "s3cret" not in record.read_text()
@@ -57,7 +57,7 @@ def test_a_setuptools_project_sees_the_target_and_passes_its_tests(project, monk
     assert not any(step.will_run for step in wheelforge.plan(project, arch="armhf", python="3.11").steps)
     shutil.rmtree("dist")
     edit(project / "seen.cc", "runtime_error(SEEN)", 'runtime_error("edited")')
-    with pytest.raises(wheelforge.BuildError, match=r"(?s)AssertionError: edited.*not delivered.*before-all"):
+    with pytest.raises(wheelforge.BuildError, match=r"(?s)AssertionError: edited.*not delivered.*archs"):
         build(project)
     assert delivered() == {}
 
@@ -111,10 +111,10 @@ def test_a_project_that_falls_back_to_pure_python_is_refused(project, old, new):
 
 
 def test_tests_whose_requirements_have_no_wheel_are_not_run(project, monkeypatch):
-    monkeypatch.setenv("CIBW_TEST_REQUIRES", "numpy>=2")
+    monkeypatch.setenv("CIBW_TEST_REQUIRES", "numpy>=999")
     (wheel,) = build(shutil.make_archive("seen-1.0", "gztar", project.parent, project.name)).artifacts
     assert wheel.proof == "not run"
-    assert wheel.proof_details["reason"] == "no wheel for Python 3.11.2 on armv7l satisfies numpy>=2"
+    assert wheel.proof_details["reason"] == "no wheel for Python 3.11.2 on armv7l satisfies numpy>=999"
 
 
 @pytest.mark.slow

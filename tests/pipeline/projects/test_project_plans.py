@@ -98,18 +98,19 @@ def test_what_earlier_builds_left_is_no_input(project, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("setuptools.build_meta", "mesonpy", "built by mesonpy, and wheelforge can cross-compile only with"),
+        ('["setuptools"]', '["Maturin >= 1"]', "is written in Rust, with maturin"),
+        ('["setuptools"]', '["setuptools", "setuptools_rust"]', "is written in Rust, with setuptools-rust"),
         ('["setuptools"]', '"setuptools"', "build-system.requires: Input should be a valid list"),
         ('["setuptools"]', '["a @ https://u:s3cret@h/a.whl"]', "The requirement a is a URL"),
         ('["setuptools"]', """["a; python_version ~= 'x'"]""", "a has a marker with no meaning"),
         ('["setuptools"]', """["a; extras == 'x'"]""", "a has a marker with no meaning"),
         ("[build-system]", "[build-system", "not valid TOML"),
-        ("before-all", 'test-requires = "-r tests.txt"\n#', "'-r' is not a requirement"),
-        ("before-all", 'test-groups = ["tests"]\n#', r"test-groups cannot be read.*tests"),
-        ("before-all", "overrides = 1\n#", "`overrides` cannot be read"),
-        ("before-all", '[project]\nrequires-python = "3"\n#', "requires-python is '3'"),
-        ("before-all", '[tool.wheelforge-link]\nrecipe = "tflit"\n#', "link]: Unknown recipe.*'tflite'"),
-        ("before-all", '[tool.wheelforge-link]\nrecipes = "a"\n#', "Did you mean 'recipe'"),
+        ("archs", 'test-requires = "-r tests.txt"\n#', "'-r' is not a requirement"),
+        ("archs", 'test-groups = ["tests"]\n#', r"test-groups cannot be read.*tests"),
+        ("archs", "overrides = 1\n#", "`overrides` cannot be read"),
+        ("archs", '[project]\nrequires-python = "3"\n#', "requires-python is '3'"),
+        ("archs", '[tool.wheelforge-link]\nrecipe = "tflit"\n#', "link]: Unknown recipe.*'tflite'"),
+        ("archs", '[tool.wheelforge-link]\nrecipes = "a"\n#', "Did you mean 'recipe'"),
     ],
 )
 def test_a_bad_project_is_refused_before_any_download(project, old, new, message):
