@@ -2,6 +2,7 @@
 
 import email.parser
 import re
+import warnings
 import zipfile
 from dataclasses import dataclass
 from email.message import Message
@@ -62,6 +63,7 @@ def install(wheel: Path, site: Path) -> None:
     folders = {scheme: str(site) for scheme in ("purelib", "platlib")}
     folders |= {scheme: str(site / scheme) for scheme in ("headers", "scripts", "data")}
     destination = installer.destinations.SchemeDictionaryDestination(folders, "python3", "posix")
-    with installer.sources.WheelFile.open(wheel) as source:
+    # It warns of the bytecode that some wheels have by mistake, and leaves it out.
+    with installer.sources.WheelFile.open(wheel) as source, warnings.catch_warnings(action="ignore"):
         source.validate_record()
         installer.install(source, destination, {})

@@ -29,6 +29,7 @@ _DAYS_KEPT = 400  # that an offline build looks back for its answer
 
 class PackageRecipe(PackageKeys):
     format: int = FORMAT
+    prepare: str = ""  # a shell command, which runs in the sdist's folder before its backend
     cibuildwheel: dict[str, Any] = {}
 
 
@@ -48,7 +49,11 @@ def from_index(pin: Pin, answers: Answers) -> Project:
     if not (folder := answers.folder(unpacked(name, version, sdist, *DESCRIPTION).step)):
         return known
     read = read_description(folder, Path(pin.filename), known.files)
-    return replace(known, backend=read.backend, build_requires=read.build_requires, groups=read.groups)
+    linux = read.cibuildwheel.get("linux")
+    theirs = {**read.cibuildwheel, **(linux if isinstance(linux, dict) else {})}
+    hooks = {key: value for key, value in theirs.items() if key.startswith("before-")}  # to record as skipped
+    table = {**hooks, **known.cibuildwheel}
+    return replace(read, name=name, version=version, cibuildwheel=table, keys=known.keys, link=None)
 
 
 def requirement_in(text: str) -> Requirement:

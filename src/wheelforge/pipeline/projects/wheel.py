@@ -21,7 +21,7 @@ from wheelforge.pipeline.projects.building.finish import Finish, Finished
 from wheelforge.pipeline.projects.building.programs import Programs
 from wheelforge.pipeline.projects.options import Cibuildwheel
 from wheelforge.pipeline.projects.project import MESON, Project
-from wheelforge.pipeline.projects.published import from_index
+from wheelforge.pipeline.projects.published import PackageRecipe, from_index
 from wheelforge.pipeline.projects.workspace import ProjectShell, TargetPython
 from wheelforge.settings import PackageKeys
 from wheelforge.targets.boards import Board
@@ -131,7 +131,7 @@ class Platform:
         options = Cibuildwheel(
             project.cibuildwheel, {}, identifier(self.python.version, self.toolchain.target)
         )
-        unknown = not (project.cibuildwheel or project.keys.system_packages)
+        unknown = not project.keys.model_fields_set
         given = PackageKeys(system_packages=self.given.system_packages if unknown else ())
         return WheelPlan(
             project, options, replace(self, given=given, building=(*self.building, name)), may_be_pure=True
@@ -186,13 +186,15 @@ class WheelPlan:
         project, options, platform = self.project, self.options, self.platform
         site, programs = self._build_site([*project.build_requires, *wanted]), self._programs(with_gcc)
         on_target = platform.target_python(programs.toolchain.sysroot)
+        known = project.keys
+        prepare = {"prepare": known.prepare} if isinstance(known, PackageRecipe) and known.prepare else {}
         return Build(
             self.label,
             outside="",
             files=project.files,
             cross=Cross(programs, platform.python, on_target, site, self._core),
             shell=ProjectShell(options.passed, (options.assignments("environment"),), programs.tools),
-            hooks=self.hooks("before-all", "before-build"),
+            hooks=prepare | self.hooks("before-all", "before-build"),
             config_settings=options.config_settings,
             with_meson=project.backend == MESON,
             wanted=wanted,

@@ -138,8 +138,12 @@ class Venv:
         for file in site.glob("scripts/*"):
             with file.open("rb") as stream:
                 start = stream.read(len(_SHEBANG))
-            through = [self.python] if start == _SHEBANG else emulator if start.startswith(b"\x7fELF") else []
-            write_script(self.bin / file.name, f'exec {quote(*through, file)} "$@"')
+            if start == _SHEBANG:  # for both sh and Python, since programs start sys.argv[0] again
+                code = file.read_text("utf-8", "surrogateescape").partition("\n")[2]
+                write_script(self.bin / file.name, f'"exec" "{self.python}" "$0" "$@"\n{code}')
+            else:
+                through = emulator if start.startswith(b"\x7fELF") else []
+                write_script(self.bin / file.name, f'exec {quote(*through, file)} "$@"')
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,10 @@ _ONLY_GCC = re.compile(
     r"|error: there is no gfortran|Unknown compiler.*gfortran",
     re.MULTILINE,
 )
+# Programs that scripts call and forget to require, and that their makers publish on the package index.
+_TAKEN_FOR_GRANTED = re.compile(
+    r"(?:No such file or directory: '|: )(meson|cython|scons)(?:'|: not found|: No such)"
+)
 
 
 class Wants(Document):
@@ -61,9 +65,9 @@ class Build(outside.Watched):
         try:
             wants = Wants(requires=self._build(job, project))
         except WheelforgeError:
-            if not self._is_for_gcc(job):
+            wants = Wants(requires=tuple(set(_TAKEN_FOR_GRANTED.findall(_said(job))) - set(self.wanted)))
+            if not (wants.requires or self._is_for_gcc(job)):
                 raise
-            wants = Wants()
         # An optional extension or feature may have failed, and the build have gone on without it.
         if self._is_for_gcc(job):
             wants = Wants(gcc=True)
@@ -104,9 +108,8 @@ class Build(outside.Watched):
         return tuple(json.loads(file.read_bytes()))
 
     def _is_for_gcc(self, job: Job) -> bool:
-        said = job.log.read_text("utf-8", "replace") if job.log.exists() else ""
         return self.cross.programs.gcc_at_hand and bool(
-            (job.work / NEEDS_GCC).exists() or _ONLY_GCC.search(said)
+            (job.work / NEEDS_GCC).exists() or _ONLY_GCC.search(_said(job))
         )
 
     def _keep(self, job: Job, project: Path) -> None:
@@ -117,3 +120,7 @@ class Build(outside.Watched):
         for file in [*project.rglob("lib*.so*"), *job.work.glob("local/lib*/lib*.so*")]:
             if file.is_file() and re.fullmatch(r"[^.]+([.-][\d.]+)?\.so[.\d]*", file.name):
                 shutil.copyfile(file, job.out / LIBRARIES / file.name)
+
+
+def _said(job: Job) -> str:
+    return job.log.read_text("utf-8", "replace") if job.log.exists() else ""

@@ -87,7 +87,7 @@ class Finish(Verification):
         """Refuse a pure wheel, or modules with another suffix. The audit can tell neither."""
         suffix, is_pure = self.build.cross.suffix, wheel.name.endswith("-none-any.whl")
         # An optional extension that fails to compile leaves the platform's tag.
-        if (is_pure or not binaries) and not (is_pure and not binaries and self.may_be_pure):
+        if not (binaries or (is_pure and self.may_be_pure)):
             raise WheelforgeError(
                 f"{wheel.name} is pure Python. If it should have an extension, the log of its build says "
                 "why not: it may lack a --system-package. Otherwise it needs no cross-compiling."
@@ -198,6 +198,8 @@ class _Bundler:
         ]
         if file.parent == self._folder:
             edits.append(["--set-soname", file.name])
+            if elf.executable_stack:  # asked for by assembly files that say nothing, as OpenBLAS's do
+                edits.append(["--clear-execstack"])
         if paths != list(elf.run_paths):
             edits.append(["--force-rpath", "--set-rpath", ":".join(paths)] if paths else ["--remove-rpath"])
         patchelf = self._job.path(self._step.tools) / "usr/bin/patchelf"
