@@ -12,6 +12,7 @@ RUNS = {
     "onnxruntime": ["against_gcc.py", "onnxruntime", "--sample", "60"],
     "pyarmnn": ["against_gcc.py", "pyarmnn", "--sample", "40"],
     "inference": ["against_official.py"],
+    "bundle": ["bundle.py"],
     "flex": ["flex.py"],
     "remote-cache": ["remote_cache.py"],
     "inspect": ["inspect_model.py"],

@@ -22,6 +22,7 @@ PUBLIC = {
     "runtimes/variants.py": 2,
     "targets/boards/__init__.py": 2,
     "cli/commands/build.py": 2,
+    "cli/commands/bundle.py": 1,
     "cli/commands/releases.py": 2,
 }
 
@@ -50,7 +51,7 @@ def test_each_entry_at_the_top_has_its_line_in_the_docs():
     entries = {file.relative_to(PACKAGE).parts[0].removesuffix(".py") for file in PACKAGE.rglob("*.py")}
     listed = re.findall(r"(?m)^\| `(\w+)` \|", (CHECKOUT / "docs/development.md").read_text())
     assert sorted(entries) == sorted(listed)
-    assert len(entries) <= 14
+    assert len(entries) <= 15
 
 
 def test_no_class_name_is_used_twice():

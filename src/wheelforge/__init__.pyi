@@ -1,3 +1,6 @@
+from .bundles import Bundle as Bundle
+from .bundles import bundle as bundle
+from .bundles.explaining import NoFitError as NoFitError
 from .engine.cache import CacheUsage as CacheUsage
 from .engine.context import Event as Event
 from .errors import StepError as StepError

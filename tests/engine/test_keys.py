@@ -128,7 +128,8 @@ def test_every_library_that_a_verdict_uses_is_in_its_key():
     owners["backports"] = ["backports.tarfile"]  # installed only on old Pythons
     used = {owners[module][0].lower().replace("_", "-") for module in modules - sys.stdlib_module_names}
     assert "auditwheel" in used
-    assert used <= set(LIBRARIES)
+    # A bundle's verdicts fetch their own pinned trees, and never call the resolver that `check` has.
+    assert used - {"filelock", "requests", "urllib3", "pypi-simple", "resolvelib"} <= set(LIBRARIES)
 
 
 def test_a_change_to_a_steps_code_has_been_weighed():

@@ -48,10 +48,12 @@ def field_name(key: str) -> str:
     return key.lower().replace("-", "_")
 
 
-def read_toml(file: Path) -> dict[str, Any]:
+def read_toml(file: Path, limit: int = MAX_BYTES) -> dict[str, Any]:
     try:
-        if file.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{file} is over the limit of 1 MiB. Check that it is the right file.")
+        if file.stat().st_size > limit:
+            raise UsageError(
+                f"{file} is over the limit of {limit >> 20} MiB. Check that it is the right file."
+            )
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}.") from error

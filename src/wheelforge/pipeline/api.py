@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -110,13 +110,20 @@ def build_all(
     *,
     settings: Settings | None = None,
     observer: Observer = lambda event: None,
+    into: Path | None = None,
 ) -> list[BuildResult]:
-    """As `build`, for several side by side. A BuildError has all the failures, and the first result."""
+    """As `build`, for several side by side. A BuildError has all the failures, and the first result.
+
+    With `into`, the files go there, and a project's copy still leaves out `settings.out`.
+    """
     started, context = time.monotonic(), Context.of(settings, observer)
     requests = [request_for(name, context, **options) for name, options in builds]
     plans = [
         each.plan(host.architecture()) for each in requests
     ]  # a bad one is refused before anything starts
+    context = (
+        replace(context, settings=context.settings.model_copy(update={"out": into})) if into else context
+    )
     runner = Runner(context, max((each.builder for each in plans), key="bazel".__eq__))
     deliver.prepare(context.settings.out)
     delivered: list[list[Artifact]] = [[] for _ in plans]

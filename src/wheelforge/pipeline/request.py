@@ -28,7 +28,6 @@ from wheelforge.targets.destination import Destination
 from wheelforge.targets.toolchain.sysroot import OwnSysroot
 from wheelforge.verify.prove.cases import Shapes
 
-_TRIM = "trim"
 FOR_PROJECTS = ("system_package", "board_library", "needs_hardware", "portable", "pure", "prove")
 
 
@@ -115,8 +114,7 @@ class Request:
         for name, reason in reasons.items():
             if chosen.setdefault(name, variants.ON) is None:
                 raise UsageError(f"{reason} needs {name}, which --option turns off. Leave that option out.")
-        if chosen.get(_TRIM) and not self._models:
-            raise UsageError("--trim keeps only what your models need. Name them with --model.")
+        variants.require_models(chosen, bool(self._models))
         return {name: value for name, value in sorted(chosen.items()) if value}, notes
 
     @property
@@ -142,7 +140,7 @@ class Request:
             notes.append(
                 f"{self._existing.variable} is set, so only the bindings are built, for those libraries."
             )
-        kept = needs_of(self._models) if _TRIM in self._variants else None
+        kept = needs_of(self._models) if variants.TRIM in self._variants else None
         choices = Choices(self._variants, kept, self._existing, self._tools)
         # So that one kind of build never overwrites another, or passes for it.
         label = variants.label(choices.variants)

@@ -66,10 +66,13 @@ def _is_asked_for(entry: Entry, wanted: Wanted) -> bool:
     if version and version not in (entry.base, Version(entry.base.public)):
         # It may name one build, whose variants then need not be repeated.
         return entry.release == version and (same_variants or not wanted.variants)
-    # Nothing says whom these suit, so they must be named.
+    return same_variants and (not is_personal(entry) or entry.release == version)
+
+
+def is_personal(entry: Entry) -> bool:
+    """Whether nothing says whom a build suits, so that it must be named."""
     for_a_sysroot = entry.bound and not entry.board and ("sysroot" in entry.labels or not entry.variants)
-    personal = for_a_sysroot or not _PERSONAL.isdisjoint(entry.labels)
-    return same_variants and (not personal or entry.release == version)
+    return for_a_sysroot or not _PERSONAL.isdisjoint(entry.labels)
 
 
 def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address: str) -> NoMatchError:

@@ -9,6 +9,7 @@ from wheelforge._util.printing import indented
 from wheelforge.errors import UsageError, WheelforgeError, cannot
 from wheelforge.pipeline.record import FORMAT, SUFFIX, Described, Record
 from wheelforge.release import index
+from wheelforge.release.bundle_record import read_bundle
 from wheelforge.release.index import Entry
 from wheelforge.release.transfer import TransferObserver, counted
 
@@ -47,12 +48,24 @@ def read_record(path: Path) -> Record:
     try:
         return index.load(Record, index.chunks_of(file), file, FORMAT)
     except FileNotFoundError as error:
+        if record := _from_bundle(path):
+            return record
         raise UsageError(
             f"{path} has no {file.name} beside it, so nothing says what it is or that it was proved. "
             "Build it with wheelforge, or move it away."
         ) from error
     except ValueError as error:
         raise _bad_record(path, error) from error
+
+
+def record_bytes(path: Path) -> bytes:
+    file = record_file(path)
+    return file.read_bytes() if file.exists() else read_record(path).to_json()
+
+
+def _from_bundle(path: Path) -> Record | None:
+    bundle = read_bundle(path.parent)
+    return bundle.record_of(path.name) if bundle else None
 
 
 def _delivered(folder: Path) -> list[Path]:

@@ -1,15 +1,17 @@
 """Add built files to a site or a release."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wheelforge._util import wheels
 from wheelforge._util.printing import indented
+from wheelforge.engine import keys
 from wheelforge.engine.context import Context
 from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.release import index, intake
+from wheelforge.release.bundle_record import read_bundle
 from wheelforge.release.index import FILES, Entry
 from wheelforge.release.places import Release, find_place
 from wheelforge.release.sbom import make_sbom
@@ -26,6 +28,7 @@ class Published:
     indexes: list[str]  # on a site, the package indexes that hold them, as paths from its top
     sources: int  # pinned downloads added to the mirror
     notes: list[str]
+    install: list[str]  # for each bundle on a site, pip's command, with SITE for the site's address
 
 
 def publish(
@@ -37,13 +40,14 @@ def publish(
     settings: Settings | None = None,
     observer: TransferObserver = lambda transfer: None,
 ) -> Published:
-    """Add what `build` left in `folder`, or in several, to a site's folder or to github:OWNER/REPO@TAG."""
+    """Add what `build` or `bundle` left in folders to a site's folder, or to github:OWNER/REPO@TAG."""
     context = Context.of(settings)
     store = _store(to, context.settings, observer)
     folders = [folder] if isinstance(folder, str | Path) else folder
     if not folders or not all(folders):
         raise UsageError("The name of the folder to publish is empty. Give the --out folder of a build.")
     files = intake.read_folders([Path(each) for each in folders], allow_unproved, observer)
+    bundles = [found for each in folders if (found := _bundle_in(Path(each), files.values()))]
     with contextlib.ExitStack() as stack:
         listed = stack.enter_context(store.opened())
         new = [path for path in files if not _is_whole(listed.get(path.name), store)]
@@ -56,15 +60,36 @@ def publish(
             from wheelforge.release import mirror  # slow to import
 
             pinned = stack.enter_context(mirror.lacking(files, store, context, observer))
-        store.check_room([*uploads, *pinned], beside=len(new) * len(store.suffixes))
+        store.check_room(
+            [*uploads, *pinned, *(upload for upload, _ in bundles)], beside=len(new) * len(store.suffixes)
+        )
         added = [_add(path, files[path], listed, store) for path in counted("publish", new, observer)]
         mirrored = sum(store.add(e) == e.sha256 for e in counted("publish the sources", pinned, observer))
+        for upload, _ in bundles:
+            store.add(upload)
         notes = store.finish(listed, added)
     names = {entry.file for entry in added}
     unchanged = [path.name for path in files if path.name not in names]
     indexes = {index.simple_folder(entry.channel) for entry in files.values() if entry.package}
     on_site = sorted(indexes) if index.METADATA in store.suffixes else []  # only a site serves pip
-    return Published(store.address, sorted(names), unchanged, on_site, mirrored, notes)
+    install = [command for _, command in bundles] if on_site else []
+    return Published(store.address, sorted(names), unchanged, on_site, mirrored, notes, install)
+
+
+def _bundle_in(folder: Path, entries: Iterable[Entry]) -> tuple[Upload, str] | None:
+    """A bundle's requirements, named by their contents, and the command that installs them from a site."""
+    if not (bundle := read_bundle(folder)):
+        return None
+    found, channels = {entry.file: entry for entry in entries}, set()
+    for record in (each.record for each in bundle.packages):
+        if record.file not in found or found[record.file].sha256 != record.sha256:
+            raise UsageError(f"{folder} has lost {record.file}. Make the bundle again.")
+        channels.add(found[record.file].channel)
+    data = bundle.requirements().encode()
+    name = f"{bundle.name}-{bundle.arch}-{bundle.python}-{keys.digest(data.decode())[:8]}.txt"
+    first, *others = (f"SITE/{index.simple_folder(each)}" for each in sorted(channels))
+    indexes = "".join(f" --extra-index-url {each}" for each in others)
+    return Upload.of(FILES, name, data), f"pip install --no-deps -i {first}{indexes} -r SITE/{FILES}/{name}"
 
 
 def _store(to: str | Path, settings: Settings, observer: TransferObserver) -> Store:
@@ -101,7 +126,7 @@ def _add(path: Path, entry: Entry, listed: Mapping[str, Entry], store: Store) ->
     if stored != entry.sha256:  # another publisher came first
         raise _would_change([entry.file], store)
     contents = {
-        index.RECORD: intake.record_file(path).read_bytes(),
+        index.RECORD: intake.record_bytes(path),
         index.SBOM: make_sbom(entry, intake.read_record(path)),
     }
     if entry.kind == "wheel" and index.METADATA in store.suffixes:

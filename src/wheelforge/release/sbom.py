@@ -12,13 +12,7 @@ from wheelforge.release.index import Entry
 def make_sbom(entry: Entry, record: Record) -> bytes:
     """The bill, as JSON. It has no date, so one record always gives the same bytes."""
     tools = sorted({pair for tree in record.tools.values() for pair in tree.items()})
-    parts = dict(record.sources)
-    if "-static-libstdc++" in record.flags.link:
-        sysroot = record.tools.get(f"sysroot-{entry.arch}", {})
-        parts["libstdc++"] = sysroot.get("libstdc++6", "unknown")
-    components = [
-        _library(name, version, record.commits.get(name)) for name, version in sorted(parts.items())
-    ]
+    components = parts_of(record)
     downloads = {each.sha256: each.locations[0] for each in record.inputs.downloads}
     for each in record.inputs.downloads:
         if each.excerpt:
@@ -35,7 +29,7 @@ def make_sbom(entry: Entry, record: Record) -> bytes:
                 "bom-ref": entry.file,
                 "name": entry.package[0] if entry.package else entry.recipe,
                 "version": entry.version,
-                "hashes": _hashes(entry.sha256),
+                "hashes": hashes(entry.sha256),
                 "properties": [{"name": f"wheelforge:{k}", "value": v} for k, v in properties.items() if v],
             },
             "tools": {"components": [{"type": "application", "name": n, "version": v} for n, v in tools]},
@@ -44,10 +38,21 @@ def make_sbom(entry: Entry, record: Record) -> bytes:
         "dependencies": [{"ref": entry.file, "dependsOn": [each["bom-ref"] for each in components]}],
         # What the build and the proof downloaded. Most of it is not in the file.
         "formulation": [
-            {"components": [{"type": "file", "name": n, "hashes": _hashes(h)} for h, n in downloads.items()]}
+            {"components": [{"type": "file", "name": n, "hashes": hashes(h)} for h, n in downloads.items()]}
         ],
     }
     return json.dumps(document).encode() + b"\n"
+
+
+def parts_of(record: Record) -> list[dict[str, object]]:
+    """What a file was built from, as components."""
+    parts = dict(record.sources)
+    if "-static-libstdc++" in record.flags.link:
+        sysroot = record.tools.get(f"sysroot-{record.arch}", {})
+        parts["libstdc++"] = sysroot.get("libstdc++6", "unknown")
+    return [
+        dict(_library(name, version, record.commits.get(name))) for name, version in sorted(parts.items())
+    ]
 
 
 def _library(name: str, version: str, commit: str | None) -> Mapping[str, object]:
@@ -56,5 +61,5 @@ def _library(name: str, version: str, commit: str | None) -> Mapping[str, object
     return {**library, "pedigree": {"commits": [{"uid": commit}]}} if commit else library
 
 
-def _hashes(sha256: str) -> list[dict[str, str]]:
+def hashes(sha256: str) -> list[dict[str, str]]:
     return [{"alg": "SHA-256", "content": sha256}]

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from wheelforge._util.documents import field_name, read_toml
 from wheelforge.errors import UsageError, unknown
 
-ON = "on"
+ON, TRIM = "on", "trim"
 _SUPPORTED = {"architectures", "pythons"}
 _PLACES = {"from", "git", "within"}
 SWITCH = dict.fromkeys([ON, "true", "yes", "1"], True) | dict.fromkeys(["off", "false", "no", "0"], False)
@@ -34,6 +34,11 @@ def asked_for(options: VariantOptions) -> tuple[dict[str, str], dict[str, str]]:
         elif asked.setdefault(name, value) != value:
             raise UsageError(f"--{name} and --option name two releases. Give one.")
     return asked, switches
+
+
+def require_models(chosen: Mapping[str, str | None], has_models: bool) -> None:
+    if chosen.get(TRIM) and not has_models:
+        raise UsageError("--trim keeps only what your models need. Name them with --model.")
 
 
 def variants_of(folder: Path) -> dict[str, list[str]]:

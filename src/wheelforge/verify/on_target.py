@@ -24,7 +24,7 @@ OUTPUTS = "outputs.npz"  # where `measure` leaves them, beside this script
 _TYPE, _SUPPORT = r"(\btype|float\d|int\d|complex\d|bool)", "(support|implement)"
 _NO_KERNEL = f"rebuild with this model|{_SUPPORT}.*{_TYPE}|{_TYPE}.*{_SUPPORT}|type [!=]= k"
 # What a module says when it is fine, but wants another to be imported first.
-_OF_ORDER = r"partially initialized|circular import|cannot import name|generic_type:|type not registered yet"
+OF_ORDER = r"partially initialized|circular import|cannot import name|generic_type:|type not registered yet"
 
 
 def lacks_kernel(message: str, phrases: tuple[str, ...] = ()) -> bool:
@@ -143,7 +143,7 @@ def load(request: Any) -> dict[str, Any]:
     firsts = {name: _import_error(name) for name in request["modules"]}
     errors = [error for name, error in firsts.items() if error and _import_error(name)]
     for error in errors:
-        if not (re.search(_OF_ORDER, str(error)) or isinstance(error, ModuleNotFoundError)):
+        if not (re.search(OF_ORDER, str(error)) or isinstance(error, ModuleNotFoundError)):
             raise error
     return _failure(errors[0], untried=True) if errors else {}
 

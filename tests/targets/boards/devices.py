@@ -65,7 +65,7 @@ def arm_root(folder, arch):
     return folder
 
 
-def emulated(folder, root, arch, cpu, *, proc=True):
+def emulated(folder, root, arch, cpu, *, proc=True, network=True):
     """Each session enters `root` in a user namespace, whose own binfmt_misc hands every program to QEMU."""
     mount = "mount -t binfmt_misc none /proc/sys/fs/binfmt_misc"
     if subprocess.run(["unshare", "-Urm", "sh", "-c", mount], capture_output=True).returncode:
@@ -82,7 +82,8 @@ def emulated(folder, root, arch, cpu, *, proc=True):
         *(shlex.join(["mount", "--rbind", str(outer), str(root / inner)]) for outer, inner in binds.items()),
         f'exec env -i {" ".join(settings)} /usr/sbin/chroot {shlex.quote(str(root))} /bin/sh -c "$0"',
     ]
-    return _serve(folder, f"unshare -Urm sh -c {shlex.quote(' && '.join(steps))}", root / "tmp")
+    flags = "-Urm" if network else "-Urmn"
+    return _serve(folder, f"unshare {flags} sh -c {shlex.quote(' && '.join(steps))}", root / "tmp")
 
 
 def native(folder, python=sys.executable):

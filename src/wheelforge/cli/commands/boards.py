@@ -83,7 +83,15 @@ def _counts(context: click.Context, parameter: click.Parameter, words: tuple[str
 
 @main.command()
 @click.argument("models", nargs=-1, required=True, metavar="MODEL...")
-@click.option("--wheel", "wheels", multiple=True, required=True, metavar="FILE", help="Repeat it to compare.")
+@click.option(
+    "--wheel",
+    "--bundle",
+    "wheels",
+    multiple=True,
+    required=True,
+    metavar="PATH",
+    help="A runtime's wheel, or a bundle's folder. Repeat it to compare wheels.",
+)
 @click.option("--device", required=True, metavar="ssh://[USER@]HOST[:PORT]", help="The board.")
 @click.option(
     "--threads",

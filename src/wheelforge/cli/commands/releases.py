@@ -17,7 +17,7 @@ from wheelforge.cli.base import main, pairs, report, running
 @click.option("--allow-unproved", is_flag=True, help="Take files whose proof did not run.")
 @click.option("--sources", is_flag=True, help="Add the pinned sources and tools, to serve as a mirror.")
 def publish(folders: tuple[str, ...], as_json: bool, **request: Any) -> None:
-    """Add the files that builds left in DIR to a static site with a package index, or to a GitHub release."""
+    """Add the builds or the bundle in DIR to a static site with a package index, or to a GitHub release."""
     with running() as observer:
         result = wheelforge.publish(folders, **request, observer=observer)
     report(as_json, result, reports.releases.published)

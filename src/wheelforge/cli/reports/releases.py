@@ -34,6 +34,9 @@ def published(result: wheelforge.Published) -> str:
     if result.indexes:
         lines.append("Serve that folder as it is. Its index.html gives each board's install line. For pip:")
         lines += [f"  {folder}" for folder in result.indexes]
+    if result.install:
+        lines.append("To install a bundle, with the site's address in the place of SITE:")
+        lines += [f"  {command}" for command in result.install]
     return "\n".join([*lines, *result.notes])
 
 

@@ -21,7 +21,7 @@ from wheelforge.pipeline.projects.folder import ProjectFiles
 from wheelforge.pipeline.projects.project import DESCRIPTION, Project, read_description, unpacked
 from wheelforge.runtimes.recipe import FOLDER
 from wheelforge.settings import PackageKeys, Settings
-from wheelforge.targets.requirements import Machine, Resolved, project_of
+from wheelforge.targets.requirements import Machine, Resolved, is_exact, project_of
 
 FORMAT = 1
 _DAYS_KEPT = 400  # that an offline build looks back for its answer
@@ -89,7 +89,7 @@ class FindSdist(Step):
             f"{wanted} {machine.python}",
         )
         step = cls(label, wanted.name, str(wanted.specifier), machine, index, "")
-        if _is_exact(wanted.specifier):
+        if is_exact(wanted.specifier):
             return step
         days = (datetime.date.today() - datetime.timedelta(each) for each in range(_DAYS_KEPT))
         today, *earlier = (replace(step, day=str(day)) for day in days)
@@ -99,7 +99,7 @@ class FindSdist(Step):
         from wheelforge.targets.requirements.index import Index  # slow to import
 
         wanted, index = SpecifierSet(self.versions), Index(self.machine, job.settings, job.progress)
-        sdists = index.sdists(self.name, yanked=_is_exact(wanted))
+        sdists = index.sdists(self.name, yanked=is_exact(wanted))
         if fitting := list(wanted.filter(sdists)):
             return Resolved(pins=(sdists[max(fitting)],))
         from wheelforge.inputs.fetch import locate
@@ -120,7 +120,3 @@ class FindSdist(Step):
             else "Its makers publish only wheels."
         )
         raise WheelforgeError(f"{problem}. {advice}")
-
-
-def _is_exact(versions: SpecifierSet) -> bool:
-    return any(each.operator in ("==", "===") and "*" not in each.version for each in versions)

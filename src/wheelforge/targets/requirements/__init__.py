@@ -40,10 +40,9 @@ class Machine:
 
     def select(self, requirements: Iterable[str], extras: Iterable[str] = ()) -> tuple[str, ...]:
         """The requirements whose markers hold here, without the markers."""
-        environments = [markers(self.python, self.machine) | {"extra": extra} for extra in ("", *extras)]
-        selected = set()
+        selected, extras = set(), tuple(extras)
         for requirement in map(_parse, requirements):
-            if _applies(requirement, environments):
+            if self.needs(requirement, extras):
                 requirement.marker = None
                 if requirement.url:
                     raise UsageError(
@@ -53,15 +52,27 @@ class Machine:
                 selected.add(str(requirement))
         return tuple(sorted(selected))
 
+    def needs(self, requirement: Requirement, extras: Iterable[str] = ()) -> bool:
+        """Whether a requirement's marker holds here."""
+        environments = [markers(self.python, self.machine) | {"extra": extra} for extra in ("", *extras)]
+        try:
+            return not requirement.marker or any(map(requirement.marker.evaluate, environments))
+        except (UndefinedComparison, UndefinedEnvironmentName) as error:
+            raise UsageError(
+                f"The requirement {requirement.name} has a marker with no meaning: {requirement.marker}. "
+                "Write one such as python_version < '3.12'."
+            ) from error
 
-def _applies(requirement: Requirement, environments: list[dict[str, str]]) -> bool:
-    try:
-        return not requirement.marker or any(map(requirement.marker.evaluate, environments))
-    except (UndefinedComparison, UndefinedEnvironmentName) as error:
-        raise UsageError(
-            f"The requirement {requirement.name} has a marker with no meaning: {requirement.marker}. "
-            "Write one such as python_version < '3.12'."
-        ) from error
+
+@dataclass(frozen=True)
+class BoardMachine(Machine):
+    board: Board
+
+    def __str__(self) -> str:
+        return self.board.name
+
+    def tags(self) -> list[tags.Tag]:
+        return accepted_tags(self.board)
 
 
 def _parse(text: str) -> Requirement:
@@ -72,6 +83,11 @@ def _parse(text: str) -> Requirement:
             f"{without_secrets(text)!r} is not a requirement. Name each package, as in 'pytest >= 8': "
             "pip's options, such as -r, are not taken."
         ) from error
+
+
+def is_exact(wanted: SpecifierSet) -> bool:
+    """Whether it names one release, which may then be a yanked one."""
+    return any(each.operator in ("==", "===") and "*" not in each.version for each in wanted)
 
 
 def is_sdist(pin: Pin) -> bool:

@@ -59,7 +59,7 @@ class Index:
         return found
 
     def _usable(self, name: str, yanked: bool) -> Iterator[tuple["DistributionPackage", Pin]]:
-        for file in self._page(name):
+        for file in self.page(name):
             offered = "sha256" in file.digests and (yanked or not file.is_yanked)
             if offered and self._machine.runs(file.requires_python):
                 self._files[file.filename] = file
@@ -67,7 +67,7 @@ class Index:
                 with contextlib.suppress(ValidationError):  # some old files have spaces in their names
                     yield file, Pin.model_validate(pin | {"size": file.size or 0})
 
-    def _page(self, name: str) -> list["DistributionPackage"]:
+    def page(self, name: str) -> list["DistributionPackage"]:
         if self._settings.offline:
             raise WheelforgeError(f"the package index is not asked for {name} offline. Run it once online.")
         import requests

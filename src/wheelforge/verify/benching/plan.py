@@ -10,6 +10,7 @@ from typing import Self
 from wheelforge.errors import UsageError
 from wheelforge.runtimes.adapters import Runtimes
 from wheelforge.runtimes.model_files import Paths, as_list
+from wheelforge.verify.benching.bundled import with_bundles
 from wheelforge.verify.checking.models import Model, read_all
 from wheelforge.verify.checking.subjects import Subject, read_subjects
 from wheelforge.verify.prove.cases import Case, Shapes
@@ -72,8 +73,9 @@ def make_plan(
     models = read_all(as_list(model_files), runtimes, shapes)
     if not models:
         raise UsageError("Give a model to time.")
-    wheels = _read_wheels(as_list(wheel_files), runtimes)
-    extras = _read_wheels(as_list(extra_files), runtimes) if extra_files else []
+    given, needed = with_bundles(as_list(wheel_files), models, runtimes)
+    wheels, needed = _read_wheels(given, runtimes), [*needed, *as_list(extra_files)]
+    extras = _read_wheels(needed, runtimes) if needed else []
     backends = [Backend.of(text) for text in dict.fromkeys(backend_texts)]
     for wheel in wheels:
         if not wheel.runtime:
@@ -112,7 +114,7 @@ def _read_wheels(files: Sequence[str | Path], runtimes: Runtimes) -> list[Subjec
         raise UsageError("Give a runtime's wheel with --wheel.")
     for file in files:
         if Path(file).suffix.lower() != ".whl":
-            raise UsageError(f"{file} is not a wheel. Give a .whl file.")
+            raise UsageError(f"{file} is not a wheel. Give a .whl file, or a bundle's folder.")
     wheels = read_subjects(files, runtimes)
     for wheel in wheels:
         for fault in wheel.faults:

@@ -6,38 +6,29 @@ import logging
 import posixpath
 import re
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wheelforge._util.paths import resolve_inside
 from wheelforge._util.versions import numbers
-from wheelforge.engine import host
 from wheelforge.targets.boards import Board, cores
-from wheelforge.targets.emulator import EmulatedRoot, Emulator
+from wheelforge.targets.emulator import EmulatedRoot
 from wheelforge.verify import on_target
-from wheelforge.verify.audit.contents import is_module, module_parts
 from wheelforge.verify.audit.findings import Finding, Level
 from wheelforge.verify.checking import trials
 from wheelforge.verify.checking.models import Model
 from wheelforge.verify.checking.numpy_abi import numpy_bound
 from wheelforge.verify.checking.references import References, compare, excuse
-from wheelforge.verify.checking.stand_in import StandIn
+from wheelforge.verify.checking.stand_in import CannotEmulate, StandIn
 from wheelforge.verify.checking.subjects import Subject
 from wheelforge.verify.checking.trials import Failure, Measurement
 from wheelforge.verify.probing import site_folders
 from wheelforge.verify.prove.compare import Reference
 
 _SECONDS = 600
-_NOT_THE_PACKAGE = {"test", "tests", "docs", "examples", "benchmarks", "setup"}
 _ON_BOARD = "Try it on the board, with `wheelforge bench` or by hand."
 _log = logging.getLogger(__name__)
-
-
-class _CannotEmulate(Exception):
-    """No emulated system can be set up for the board. The message is the reason."""
 
 
 def try_out(
@@ -51,7 +42,7 @@ def try_out(
     with tempfile.TemporaryDirectory() as scratch:
         try:
             machine = _EmulatedBoard(packages, board, stand_in, Path(scratch).resolve())
-        except _CannotEmulate as reason:
+        except CannotEmulate as reason:
             return [*findings, Finding("not known", "run", f"is not run: {reason}.", _ON_BOARD)], []
         if failure := machine.load():
             return [*findings, failure], []
@@ -84,44 +75,12 @@ class _EmulatedBoard:
     def __init__(self, packages: Sequence[Subject], board: Board, stand_in: StandIn, folder: Path) -> None:
         self._packages, self._board, self._stand_in, self._folder = packages, board, stand_in, folder
         self.doubts: list[Finding] = []  # from a load that did not fail
-        python, system, qemu = self._fetch()
-        links = self._link_libraries([system, python])
+        python, system, qemu = stand_in.to_emulate()
+        links = stand_in.link_libraries([system, python], folder / "links")
         self._sites = [python / site.lstrip("/") for site in site_folders(str(board.python))]
         root = EmulatedRoot.of(board.own_target, qemu, [links], folder / "root")
         self._python = root.python(python, str(board.python), self._sites, stand_in.trees.cache.bytecode)
         trials.add_scripts(folder, packages[:1])
-
-    def _fetch(self) -> tuple[Path, Path, Path]:
-        """The root with Python, the root with the system's libraries, and QEMU."""
-        board, stand_in, trees = self._board, self._stand_in, self._stand_in.trees
-        if sys.platform != "linux":
-            raise _CannotEmulate("QEMU's user mode needs Linux")
-        if not stand_in.own_root and (stand_in.other_libc or not board.target.pinned):
-            kind = stand_in.other_libc.name if stand_in.other_libc else board.target.title
-            raise _CannotEmulate(f"no {kind} system is pinned, so it takes a profile of a root folder")
-        python = stand_in.python_root()
-        if not python and not trees.trouble:
-            version = board.python or "of a known version"
-            raise _CannotEmulate(f"no Python {version} for {board.arch} is at hand")
-        system = stand_in.own_root or (stand_in.python and trees.get(stand_in.system(stand_in.python)))
-        qemu = trees.get(Emulator.of(board.target, host.architecture()).qemu)
-        if not (python and system and qemu):
-            raise _CannotEmulate(str(trees.trouble).rstrip("."))
-        return python, system, qemu
-
-    def _link_libraries(self, roots: list[Path]) -> Path:
-        """A root of links to all their libraries, since a root's own absolute links would lead out of it."""
-        links = self._folder / "links/lib"
-        links.mkdir(parents=True)
-        links.with_name("lib64").symlink_to("lib")
-        for root in dict.fromkeys(roots):
-            for folder in self._stand_in.folders(root):
-                place = resolve_inside(root, folder.relative_to(root))
-                for file in place.glob("*.so*") if place else ():
-                    real = resolve_inside(root, file.relative_to(root))
-                    if real and real.is_file() and not (links / file.name).exists():
-                        (links / file.name).symlink_to(real)
-        return links.parent
 
     def _ask(self, *arguments: str) -> Measurement | Failure | None:
         command = [*self._python.command, self._folder / trials.SCRIPT, *arguments]
@@ -139,19 +98,14 @@ class _EmulatedBoard:
     def load(self) -> Finding | None:
         """Install the packages, and load the first one's modules or libraries."""
         subject = self._packages[0]
-        native = {
-            path: elf
-            for path, elf in subject.contents.binaries.items()
-            if elf.machine == self._board.target.elf_machine and not elf.program
-        }
+        native = subject.libraries_for(self._board)
         request = {"sites": ["site"], "packages": [], "modules": [], "scripts": [], "libraries": []}
         if subject.kind == "wheel":
             for wheel in self._packages:
                 trials.unpack(wheel, self._folder / "site")
-            names = [*subject.modules, *subject.in_namespaces]
-            request["packages"] = [name for name in names if name.partition(".")[0] not in _NOT_THE_PACKAGE]
+            request["packages"] = subject.imports
             request["scripts"] = [trials.script_of(subject.runtime)] if subject.runtime else []
-            request["modules"] = [".".join(module_parts(p)) for p, elf in native.items() if is_module(p, elf)]
+            request["modules"] = subject.extensions_for(self._board)
         else:
             libraries = self._folder / "libraries"
             libraries.mkdir()

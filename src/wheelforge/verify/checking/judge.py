@@ -49,12 +49,12 @@ class Judge:
         self._stand_in = StandIn(board, trees)
         self._system = BoardSystem(board, self._stand_in, runtimes.opened)
 
-    def examine(self, subject: Subject) -> list[Finding]:
-        """All that can be found about a file without running it."""
+    def examine(self, subject: Subject, *, alone: bool = False) -> list[Finding]:
+        """All that can be found about a file without running it. `alone` leaves out its requirements."""
         board, findings = self._board, list(subject.faults)
         if subject.kind == "wheel":
             findings += self._refusals(subject)
-            if subject.requires and all(each.level != "no" for each in findings):
+            if subject.requires and not alone and all(each.level != "no" for each in findings):
                 findings += self._requirements.findings(subject)
         if not subject.contents.names:
             return findings
@@ -65,6 +65,10 @@ class Judge:
             if model.is_for(subject) or not any(map(model.is_for, self._subjects)):
                 findings += self.examine_model(model, subject)
         return list(dict.fromkeys(findings))
+
+    def lacks(self, library: str) -> bool:
+        """Whether the board is not known to have a library."""
+        return isinstance(self._system.library(library), Finding)
 
     def examine_model(self, model: Model, wheel: Subject) -> list[Finding]:
         return [replace(each, subject=model.case.name) for each in model_findings(model, wheel, self._system)]

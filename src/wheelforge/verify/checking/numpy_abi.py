@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from packaging.specifiers import SpecifierSet
 
+from wheelforge._util.elf import Data
 from wheelforge._util.versions import numbers
 from wheelforge.targets.boards import Board
 from wheelforge.verify.audit.findings import Finding
@@ -34,11 +35,8 @@ def numpy_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
         yield Finding("warning", "NumPy", cause, remedy)
     python_has_2 = numbers(board.python or "3.99") >= _FIRST_PYTHON_OF_NUMPY_2
     may_get_2 = python_has_2 and any(each.startswith("2.") for each in bound.filter(_RELEASES))
-    for path, data in wheel.contents.data.items():
-        imports = wheel.contents.binaries[path].imports
-        if "PyCapsule_GetPointer" not in imports or data.find(b"_ARRAY_API") < 0:
-            continue
-        if data.find(b"numpy._core") < 0 and data.find(b"numpy.core") >= 0:
+    for path, data in _users(wheel):
+        if _is_for_1(data):
             if may_get_2 or (kept and numbers(kept) >= (2,)):
                 yield _built_for_1(path, board, kept)
             # The API that it was built against is a number in its code. Only a bound can vouch for it.
@@ -51,6 +49,28 @@ def numpy_findings(wheel: Subject, board: Board) -> Iterator[Finding]:
             oldest = found[1].decode()
             cause = f"needs NumPy {oldest} or later, and pip will keep the board's {kept}."
             yield Finding("no", "NumPy", cause, f"Install 'numpy>={oldest}' with it.", path)
+
+
+def numpy_needed(wheel: Subject) -> str:
+    """The releases of NumPy that its modules load with, whatever its metadata says. Empty for any."""
+    bounds = set()
+    for _, data in _users(wheel) if wheel.distribution != "numpy" else ():
+        if _is_for_1(data):
+            bounds.add("<2")
+        elif found := _OLDEST.search(data):
+            bounds.add(f">={found[1].decode()}")
+    return ",".join(sorted(bounds))
+
+
+def _users(wheel: Subject) -> Iterator[tuple[str, Data]]:
+    """The binaries that use NumPy's C API."""
+    for path, data in wheel.contents.data.items():
+        if "PyCapsule_GetPointer" in wheel.contents.binaries[path].imports and data.find(b"_ARRAY_API") >= 0:
+            yield path, data
+
+
+def _is_for_1(data: Data) -> bool:
+    return data.find(b"numpy._core") < 0 and data.find(b"numpy.core") >= 0
 
 
 def _built_for_1(path: str, board: Board, kept: str | None) -> Finding:

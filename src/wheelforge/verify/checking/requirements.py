@@ -1,9 +1,7 @@
 """Whether a wheel's requirements can be met: by the board, by the other files, or by the package index."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from packaging.tags import Tag
 from packaging.utils import canonicalize_name
 
 from wheelforge._util.pins import without_secrets
@@ -11,10 +9,10 @@ from wheelforge._util.wheels import Distribution
 from wheelforge.errors import WheelforgeError
 from wheelforge.settings import Settings
 from wheelforge.targets.boards import Board
-from wheelforge.targets.requirements import Machine, Resolve
+from wheelforge.targets.requirements import BoardMachine, Resolve
 from wheelforge.targets.requirements.index import Index
 from wheelforge.targets.requirements.resolver import resolve
-from wheelforge.targets.tags import accepted_tags, marker_facts
+from wheelforge.targets.tags import marker_facts
 from wheelforge.verify.audit.findings import Finding
 from wheelforge.verify.checking.subjects import Subject
 
@@ -23,22 +21,11 @@ _TRIES = 5
 _GIVE = "Give its wheel too, or list it under `packages` in the profile if the board has it."
 
 
-@dataclass(frozen=True)
-class _BoardMachine(Machine):
-    board: Board
-
-    def __str__(self) -> str:
-        return self.board.name
-
-    def tags(self) -> list[Tag]:
-        return accepted_tags(self.board)
-
-
 class Requirements:
     """Resolves afresh, and not as a cached step, since the index changes. `given` are newest first."""
 
     def __init__(self, board: Board, given: Sequence[Subject], settings: Settings) -> None:
-        self._board, self._machine = board, _BoardMachine(*marker_facts(board), "", board)
+        self._board, self._machine = board, BoardMachine(*marker_facts(board), "", board)
         self._present = (*_installed(board), *map(_distribution, given))
         self._index = Index(self._machine, settings)
 

@@ -2,20 +2,27 @@
 
 import contextlib
 import functools
+import sys
 from pathlib import Path
 
 from wheelforge._util.elf import Elf
 from wheelforge._util.paths import resolve_inside
 from wheelforge._util.versions import numbers
+from wheelforge.engine import host
 from wheelforge.engine.context import Context
 from wheelforge.engine.execute import make
 from wheelforge.engine.step import Step
 from wheelforge.errors import WheelforgeError
 from wheelforge.inputs.unpack import Tree
 from wheelforge.targets.boards import Board
+from wheelforge.targets.emulator import Emulator
 from wheelforge.targets.target import targets
 from wheelforge.verify.audit.system import find_library
 from wheelforge.verify.probing.files import RootFiles, library_folders
+
+
+class CannotEmulate(Exception):
+    """No emulated system can be set up for the board. The message is the reason."""
 
 
 class CachedTrees(contextlib.ExitStack):
@@ -87,3 +94,35 @@ class StandIn:
             return self.trees.get(self.python) if self.python else None
         program = resolve_inside(self.own_root, f"usr/bin/python{self._board.python}")
         return self.own_root if program and program.is_file() else None
+
+    def to_emulate(self) -> tuple[Path, Path, Path]:
+        """The root with Python, the root with the system's libraries, and QEMU."""
+        board, trees = self._board, self.trees
+        if sys.platform != "linux":
+            raise CannotEmulate("QEMU's user mode needs Linux")
+        if not self.own_root and (self.other_libc or not board.target.pinned):
+            kind = self.other_libc.name if self.other_libc else board.target.title
+            raise CannotEmulate(f"no {kind} system is pinned, so it takes a profile of a root folder")
+        python = self.python_root()
+        if not python and not trees.trouble:
+            version = board.python or "of a known version"
+            raise CannotEmulate(f"no Python {version} for {board.arch} is at hand")
+        system = self.own_root or (self.python and trees.get(self.system(self.python)))
+        qemu = trees.get(Emulator.of(board.target, host.architecture()).qemu)
+        if not (python and system and qemu):
+            raise CannotEmulate(str(trees.trouble).rstrip("."))
+        return python, system, qemu
+
+    def link_libraries(self, roots: list[Path], top: Path) -> Path:
+        """Make `top` a root of links to their libraries, since their own absolute links would lead out."""
+        links = top / "lib"
+        links.mkdir(parents=True)
+        links.with_name("lib64").symlink_to("lib")
+        for root in dict.fromkeys(roots):
+            for folder in self.folders(root):
+                place = resolve_inside(root, folder.relative_to(root))
+                for file in place.glob("*.so*") if place else ():
+                    real = resolve_inside(root, file.relative_to(root))
+                    if real and real.is_file() and not (links / file.name).exists():
+                        (links / file.name).symlink_to(real)
+        return top

@@ -17,7 +17,7 @@ from packaging.tags import Tag
 from packaging.version import Version
 
 from wheelforge._util.archive_guards import MAX_BYTES
-from wheelforge._util.elf import MAGIC
+from wheelforge._util.elf import MAGIC, Elf
 from wheelforge._util.paths import user_path
 from wheelforge._util.wheels import headers
 from wheelforge.errors import UsageError, cannot
@@ -25,13 +25,14 @@ from wheelforge.runtimes.adapters import Runtime, Runtimes
 from wheelforge.runtimes.model_files import first_bytes, leftover, visible_files
 from wheelforge.targets.boards import Board
 from wheelforge.targets.tags import marker_facts, markers
-from wheelforge.verify.audit.contents import DamagedError, Package, read_package
+from wheelforge.verify.audit.contents import DamagedError, Package, is_module, module_parts, read_package
 from wheelforge.verify.audit.findings import Finding
 
 _ARCHIVE = re.compile(r".+\.(tar|tgz|tar\.(gz|xz|bz2))", re.IGNORECASE)
 LIBRARY = re.compile(r".+\.so(\.[\d.]+)?", re.IGNORECASE)
 _TOP_MODULE = re.compile(r"(\w+)(/__init__\.py|\.py|(\.[\w-]+)?\.so)")
 _OLD_BOUNDS = re.compile(r"^([\w.-]+ ?(?:\[[^]]*\])?) ?(?:\([<>=!~][^;()]*\)|[<>=!~][^;()]*)")
+_NOT_THE_PACKAGE = {"test", "tests", "docs", "examples", "benchmarks", "setup"}
 AGAIN = "Download the file itself again, by its raw or download link, and keep its name."
 REBUILD = "Build it again with a wheel backend."
 
@@ -65,6 +66,22 @@ class Subject:
         packages = {PurePosixPath(each[1]) for each in found if each}
         outermost = (each for each in packages if each.parts[1:] and packages.isdisjoint(each.parents))
         return sorted(".".join(each.parts) for each in outermost)
+
+    @property
+    def imports(self) -> list[str]:
+        """The names that its users import."""
+        names = [*self.modules, *self.in_namespaces]
+        return [name for name in names if name.partition(".")[0] not in _NOT_THE_PACKAGE]
+
+    def libraries_for(self, board: Board) -> dict[str, Elf]:
+        """Its binaries that a program on the board could load."""
+        binaries, machine = self.contents.binaries.items(), board.target.elf_machine
+        return {path: elf for path, elf in binaries if elf.machine == machine and not elf.program}
+
+    def extensions_for(self, board: Board) -> list[str]:
+        """The names of its compiled modules."""
+        native = self.libraries_for(board).items()
+        return [".".join(module_parts(path)) for path, elf in native if is_module(path, elf)]
 
     @property
     def label(self) -> str:

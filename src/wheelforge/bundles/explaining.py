@@ -1,0 +1,116 @@
+"""Say why nothing fits: the package, the chain that asked for it, and the ways out."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from wheelforge._util.pins import without_secrets
+from wheelforge._util.printing import indented
+from wheelforge.bundles.choosing import Chooser
+from wheelforge.bundles.offer import Offer
+from wheelforge.errors import WheelforgeError
+from wheelforge.targets.requirements.resolver import Unmet, fits
+
+_MOST = 8
+
+
+class NoFitError(WheelforgeError):
+    """No version and source of `package` meets what is asked of it. Each of `chains` says who asks."""
+
+    def __init__(self, message: str, package: str, chains: list[str]) -> None:
+        super().__init__(without_secrets(message))
+        self.package, self.chains = package, chains
+
+
+def no_fit(unmet: Unmet, chooser: Chooser) -> NoFitError:
+    causes: dict[str, list[tuple[Requirement, Offer | None]]] = defaultdict(list)
+    for requirement, parent in unmet.causes:
+        causes[requirement.name].append((requirement, parent))
+    name = min(causes, key=lambda each: (_versions(chooser, each, causes[each][0][0].specifier) != [], each))
+    chains = [chain(chooser, requirement, parent) for requirement, parent in causes[name]]
+    chains += [f"{each.origin} -> {_bare(each.requirement)}" for each in chooser.named.get(name, ())]
+    chains = list(dict.fromkeys(chains))
+    wanted = SpecifierSet(",".join(str(requirement.specifier) for requirement, _ in causes[name]))
+    message = (
+        f"Nothing fits {name} on {chooser.ours.board.name}. It is asked for by:{indented(chains, _MOST)}\n"
+        f"What there is:{indented(list(_facts(chooser, name, wanted)), _MOST)}\n"
+        f"Ways out:{indented(list(ways_out(chooser, name)), _MOST)}"
+    )
+    return NoFitError(message, name, chains)
+
+
+def not_built(error: WheelforgeError, failed: list[Offer], chooser: Chooser) -> WheelforgeError:
+    chains = [chain(chooser, Requirement(each.name), each).rpartition(" -> ")[0] for each in failed]
+    ways = ["Name a library that its build lacks: --system-package NAME", *ways_out(chooser, failed[0].name)]
+    return WheelforgeError(
+        f"{error}\nSo no bundle was made. What failed is asked for by:{indented(chains, _MOST)}\n"
+        f"Finished builds are kept. Ways out:{indented(ways, _MOST)}"
+    )
+
+
+def chain(chooser: Chooser, requirement: Requirement, parent: Offer | None) -> str:
+    """From the user's own words down to a requirement."""
+    links, name, seen = [_bare(requirement)], requirement.name, set[str]()
+    roots = {wish.requirement.name: wish.origin for wish in reversed(chooser.wishes.wanted)}
+    while parent and parent.name not in seen:
+        seen.add(name := parent.name)
+        links.insert(0, str(parent))
+        parent = None if name in roots or name not in chooser.asked_by else chooser.asked_by[name][1]
+    return " -> ".join([roots.get(name, "--override"), *links])
+
+
+def ways_out(chooser: Chooser, name: str) -> Iterator[str]:
+    for wish in chooser.named.get(name, ()):
+        if wish.is_locked:
+            yield f"To keep a lock file's versions and not its files, give it as -c {wish.origin}."
+        elif wish.hashes:
+            yield f"Add the hash of a file for the board, or of the sdist, to {wish.origin}."
+    yield f"Take another version, whatever asks for it: --override '{name}==VERSION'"
+    yield f"Take another package in its place: --override {name}=OTHER"
+    yield f"Drop it, if it is never imported: --override {name}="
+    yield "Give a wheel of your own as an argument, or a site that has one with --from."
+
+
+def _bare(requirement: Requirement) -> str:
+    return str(requirement).partition(";")[0].strip()
+
+
+def _versions(chooser: Chooser, name: str, wanted: SpecifierSet) -> list[str]:
+    """A few that can be had."""
+    found: dict[str, None] = {}
+    for offer in chooser.fitting(name, wanted):
+        if len(found := found | {offer.version: None}) == _MOST:
+            break
+    return list(found)
+
+
+def _facts(chooser: Chooser, name: str, wanted: SpecifierSet) -> Iterator[str]:
+    for offer, reason in chooser.unfit.items():
+        if offer.name == name:
+            yield f"{offer.file or f'The {offer.source} of {offer}'} will not do: {reason}"
+    named = chooser.named.get(name, [])
+    files = [each for wish in named for each in wish.offers]
+    with suppress(WheelforgeError):
+        files = files or chooser.listing.files(name)
+    board = chooser.ours.board
+    for wish in named:
+        wanted &= wish.requirement.specifier
+    matching = [each for each in files if fits(each.version, wanted)]
+    if not files:
+        yield "No index has a package of that name."
+    elif not matching:
+        newest = max((each.version for each in files), key=Version)
+        yield f"No release meets all of that. The newest is {newest}."
+    elif not (usable := chooser.ranked(name, matching, wanted)):
+        system = (
+            f"{board.target.machine}, Python {board.python} and {board.target.libc.name} {board.libc_version}"
+        )
+        yield f"No release that meets that has a wheel or an sdist for {system}."
+    elif any(each not in chooser.unfit for each in usable):
+        yield "Hashes, --only-binary, --no-binary or other requirements rule out the rest of its files."
+    if others := _versions(chooser, name, SpecifierSet()):
+        yield f"These can be had: {', '.join(others)}."

@@ -1,0 +1,1 @@
+"""Write a bundle's files, and put them into the output folder."""

@@ -1,0 +1,251 @@
+"""The program inside install.sh. It needs Python 3.7 or later, and neither pip nor venv."""
+
+from __future__ import annotations
+
+import base64
+import configparser
+import csv
+import fcntl
+import hashlib
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+MARK = "made-by = wheelforge"
+PYTHON = ".".join(map(str, sys.version_info[:2]))
+SITE = f"lib/python{PYTHON}/site-packages"
+ACTIVATE = """VIRTUAL_ENV={}
+_PATH_BEFORE=$PATH
+PATH=$VIRTUAL_ENV/bin:$PATH
+export VIRTUAL_ENV PATH
+deactivate() {{ PATH=$_PATH_BEFORE; unset VIRTUAL_ENV _PATH_BEFORE; unset -f deactivate; hash -r; }}
+hash -r
+"""
+
+
+class Refusal(Exception):
+    pass
+
+
+def numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")[:2]]
+
+
+def glibc_version() -> str:
+    try:
+        return (os.confstr("CS_GNU_LIBC_VERSION") or "").rpartition(" ")[2]
+    except (OSError, ValueError):
+        return ""
+
+
+def lacking_features(wanted: list[str]) -> list[str]:
+    """None are lacking where /proc does not tell."""
+    file = Path("/proc/cpuinfo")
+    lines = file.read_text(errors="replace").splitlines() if file.exists() else []
+    found = [line.split() for line in lines if line.startswith("Features")]
+    return [name for name in wanted if found and name not in found[0]]
+
+
+def difference(board: Any) -> str | None:
+    """How this system falls short of the board."""
+    machine, bits, glibc = os.uname().machine, 64 if sys.maxsize > 1 << 32 else 32, glibc_version()
+    if machine not in board["machines"] or bits != board["bits"]:
+        return f"is {board['arch']}, and this is a {bits}-bit system on {machine}"
+    python = PYTHON + "t" * sys.abiflags.count("t")
+    if (sys.implementation.name, python) != ("cpython", board["python"]):
+        own = f"{sys.implementation.name} {python}"
+        return f"has Python {board['python']}, and {sys.executable} is {own} (PYTHON=PATH names another)"
+    if bool(glibc) != bool(board["glibc"]) or (glibc and numbers(glibc) < numbers(board["glibc"])):
+        return f"has {board['libc']}, and this system has {'glibc ' + glibc if glibc else 'no glibc'}"
+    if os.sysconf("SC_PAGE_SIZE") > board["page_size"]:
+        return f"has pages of {board['page_size']} bytes, and this kernel's have {os.sysconf('SC_PAGE_SIZE')}"
+    lacking = lacking_features(board["features"])
+    return f"has a CPU with {', '.join(lacking)}, and this one has not" if lacking else None
+
+
+def verify(file: Path, sha256: str) -> None:
+    if not file.is_file():
+        raise Refusal(f"{file} is missing. Copy the whole bundle again.")
+    found = hashlib.sha256()
+    with file.open("rb") as stream:
+        for chunk in iter(lambda: stream.read(1 << 20), b""):
+            found.update(chunk)
+    if found.hexdigest() != sha256:
+        raise Refusal(f"{file} is damaged: its hash is wrong. Copy the whole bundle again.")
+
+
+def shebang(python: Path) -> bytes:
+    """The kernel takes no space there, and no long line."""
+    word = os.fsencode(shlex.quote(str(python)))
+    if word == os.fsencode(python) and len(word) < 120:
+        return b"#!" + word + b"\n"
+    return b"#!/bin/sh\n'''exec' " + word + b' "$0" "$@"\n' + b"' '''\n"
+
+
+def entry_scripts(text: str) -> dict[str, bytes]:
+    groups = configparser.RawConfigParser(delimiters="=", strict=False)
+    groups.optionxform = str  # type: ignore[method-assign, assignment]
+    groups.read_string("\n".join(line.strip() for line in text.splitlines()))
+    scripts = {}
+    for group in filter(groups.has_section, ("console_scripts", "gui_scripts")):
+        for name, target in groups.items(group):
+            module, _, function = "".join(target.partition("[")[0].split()).partition(":")
+            head = f"import sys\nfrom {module} import {function.partition('.')[0]}\n"
+            scripts[Path(name).name] = (
+                f"{head}if __name__ == '__main__':\n    sys.exit({function}())\n".encode()
+            )
+    return scripts
+
+
+def install(wheel: Path, env: Path, first_line: bytes) -> None:
+    """Unpack a wheel, and write the RECORD by which pip could remove it."""
+    site, rows = env / SITE, []
+    headers = env / f"include/site/python{PYTHON}" / wheel.name.partition("-")[0]
+    schemes = {"purelib": site, "platlib": site, "scripts": env / "bin", "headers": headers, "data": env}
+
+    def write(file: Path, data: bytes, program: bool = False) -> None:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if file.is_symlink():  # the system's own Python is behind it
+            raise Refusal(f"{wheel.name} would replace {file.name}. Make the bundle without it.")
+        file.write_bytes(data)
+        file.chmod(0o755 if program else 0o644)
+        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+        rows.append([os.path.relpath(file, site), f"sha256={digest}", str(len(data))])
+
+    with zipfile.ZipFile(wheel) as archive:
+        members = [each for each in archive.infolist() if not each.is_dir()]
+        (info,) = {
+            top for top in (each.filename.split("/")[0] for each in members) if top.endswith(".dist-info")
+        }
+        for member in members:
+            parts, data, folder = member.filename.split("/"), archive.read(member), site
+            if parts[0].endswith(".data"):
+                folder, parts = schemes[parts[1]], parts[2:]
+            if folder == env / "bin" and data.startswith(b"#!python"):
+                data = first_line + data.partition(b"\n")[2]
+            if member.filename == f"{info}/entry_points.txt":
+                for name, script in entry_scripts(data.decode()).items():
+                    write(env / "bin" / name, first_line + script, True)
+            if member.filename != f"{info}/RECORD":
+                write(
+                    folder.joinpath(*parts),
+                    data,
+                    folder == env / "bin" or member.external_attr >> 16 & 0o100 > 0,
+                )
+    write(site / info / "INSTALLER", b"wheelforge\n")
+    with (site / info / "RECORD").open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows([*rows, [f"{info}/RECORD", "", ""]])
+
+
+def make_environment(new: Path, final: Path, wheels: list[Path]) -> None:
+    """Fill `new`, with the paths that will hold once it is called `final`."""
+    python = Path(os.path.realpath(sys.executable))
+    (new / SITE).mkdir(parents=True)
+    (new / "bin").mkdir()
+    for name in ("python", "python3", f"python{PYTHON}"):
+        (new / "bin" / name).symlink_to(python)
+    version = ".".join(map(str, sys.version_info[:3]))
+    lines = [f"home = {python.parent}", "include-system-site-packages = false", f"version = {version}", MARK]
+    (new / "pyvenv.cfg").write_bytes(os.fsencode("\n".join(lines) + "\n"))
+    (new / "bin/activate").write_bytes(os.fsencode(ACTIVATE.format(shlex.quote(str(final)))))
+    for wheel in wheels:
+        install(wheel, new, shebang(final / "bin/python"))
+
+
+def succeeds(env: Path, code: str, words: list[str]) -> bool:
+    command = [str(env / "bin/python"), "-I", "-c", code, *words]
+    return not subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode
+
+
+def check_libraries(env: Path, bundle: Any) -> None:
+    """Name the system's libraries that are missing. That is fatal where a package does not import."""
+    load = "import ctypes, sys; [ctypes.CDLL(name) for name in sys.argv[1:]]"
+    names = sorted({name for wheel in bundle["wheels"] for name in wheel["libraries"]})
+    if not names or succeeds(env, load, names):
+        return
+    missing = {name for name in names if not succeeds(env, load, [name])}
+    advice = " ".join(bundle["system_packages"]) or "PACKAGE (`apt-file search NAME` says which)"
+    advice = f"Install the system's packages for that. On Debian: sudo apt install {advice}"
+    for wheel in bundle["wheels"]:
+        needed = ", ".join(sorted(missing.intersection(wheel["libraries"])))
+        problem = f"{wheel['name']} needs {needed}, which this system lacks"
+        if needed and not succeeds(env, "import sys; list(map(__import__, sys.argv[1:]))", wheel["imports"]):
+            raise Refusal(f"{problem}. {advice}")
+        if needed:
+            print(f"warning: A part of {problem}. {advice}", file=sys.stderr)
+
+
+def is_replaceable(env: Path) -> bool:
+    config = env / "pyvenv.cfg"
+    if config.is_file():
+        return MARK.encode() in config.read_bytes().splitlines()
+    return not env.exists() or (env.is_dir() and not any(env.iterdir()))
+
+
+def replace(env: Path, folder: Path, bundle: Any) -> None:
+    """Make the new environment beside the old one, and swap them only when it is whole."""
+    new, old = (env.with_name(f".{env.name}.wheelforge-{name}") for name in ("new", "old"))
+    try:
+        settle(env, new, old)  # after a run that was killed
+        if not is_replaceable(env):
+            raise Refusal(f"{env} was not made by this script. Remove it, or name another folder.")
+        make_environment(new, env, [folder / wheel["file"] for wheel in bundle["wheels"]])
+        check_libraries(new, bundle)
+        os.sync()  # boards lose their power
+        if env.exists():
+            env.rename(old)
+        new.rename(env)
+    finally:
+        settle(env, new, old)
+
+
+def settle(env: Path, new: Path, old: Path) -> None:
+    if old.exists() and not env.exists():
+        old.rename(env)
+    for each in (new, old):
+        shutil.rmtree(each, ignore_errors=True)
+
+
+def run(bundle: Any, folder: Path, env: Path) -> None:
+    problem = difference(bundle["board"])
+    if problem:
+        raise Refusal(
+            f"This bundle is for {bundle['board']['name']}, which {problem}. "
+            "Make one for this board: `wheelforge probe` writes its profile."
+        )
+    for wheel in bundle["wheels"]:
+        verify(folder / wheel["file"], wheel["sha256"])
+    if env in (folder, *folder.parents):
+        raise Refusal(f"The bundle is in {env}, which would be replaced. Name another folder.")
+    env.parent.mkdir(parents=True, exist_ok=True)
+    fcntl.flock(os.open(env.parent, os.O_RDONLY), fcntl.LOCK_EX)  # two runs take turns
+    replace(env, folder, bundle)
+    print(f"Installed {bundle['name']} in {env}. Its Python is {shlex.quote(str(env / 'bin/python'))}")
+
+
+def main(bundle: Any) -> None:
+    script, *words = sys.argv[1:]
+    default = f"~/{bundle['name']}-env"
+    if len(words) > 1 or (words and words[0][:1] in ("", "-")):
+        print(f"Usage: sh install.sh [FOLDER]\nMakes a virtual environment in FOLDER. Default: {default}")
+        sys.exit(0 if words[0] in ("-h", "--help") else 2)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    env = Path(os.path.realpath(words[0] if words else Path(default).expanduser()))
+    try:
+        run(bundle, Path(script).resolve().parent, env)
+    except Refusal as error:
+        sys.exit(f"error: {error}\nNothing was changed.")
+    except OSError as error:
+        sys.exit(
+            f"error: Cannot make {env}: {error}. Mend that, or name another folder.\nNothing was changed."
+        )
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. Run it again.")
