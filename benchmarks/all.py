@@ -14,6 +14,7 @@ RUNS = {
     "inference": ["against_official.py"],
     "bundle": ["bundle.py"],
     "flex": ["flex.py"],
+    "packages": ["packages.py"],
     "remote-cache": ["remote_cache.py"],
     "inspect": ["inspect_model.py"],
     "check": ["check_speed.py"],

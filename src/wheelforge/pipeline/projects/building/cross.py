@@ -151,8 +151,8 @@ class Cross:
         venv.create(home, f"import sys; sys.path.append({str(modules)!a}); import {_STARTUP}; {call}")
         venv.python.symlink_to(home / venv.python.name)
         for tool in (job.path(self.toolchain.tools) / "usr/bin").iterdir():
-            # Their own configuration scripts would answer for this machine.
-            if not (re.match(r"python|.*-config$", tool.name) or (venv.bin / tool.name).exists()):
+            # Configuration scripts would answer for this machine, and a second ccache turns off the first.
+            if not (re.match(r"python|ccache|.*-config$", tool.name) or (venv.bin / tool.name).exists()):
                 (venv.bin / tool.name).symlink_to(tool)
         # A copy, since tools follow links, and would write the cache's paths into what they build.
         shutil.copytree(job.path(self.site), venv.site, dirs_exist_ok=True)
