@@ -136,6 +136,8 @@ def test_an_application_gives_its_requirements_extras_and_overrides():
     written("app/pyproject.toml", text.replace("My App", "My_App"))
     assert versions(requirement_file="app/pyproject.toml") == versions("app/pyproject.toml") == "a-3"
     assert versions("./app[all]") == "a-3 b-2"
+    with pytest.raises(wheelforge.UsageError, match=r"Give \./app for that"):
+        versions("app")
     with pytest.raises(wheelforge.UsageError, match="no extra called al"):
         versions("./app[al]")
     written("app/pyproject.toml", '[project]\nname = "app"\nrequires-python = ">=3.12"')

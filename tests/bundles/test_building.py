@@ -79,9 +79,19 @@ def test_a_project_and_an_sdist_are_built_and_what_they_then_require_is_added(in
         ("late", "index"),
         ("lib", "sdist"),
     ]
+    index("late-2")
     first, events = contents("app/bundle"), []
     wheelforge.bundle("./app", board=BOARD, settings=settings, observer=events.append)
     assert (contents("app/bundle"), {event.phase for event in events} - {"fetch"}) == (first, set())
+    assert (
+        plan(
+            "lib", settings=settings.model_copy(update={"cache": Path("empty").absolute(), "offline": True})
+        )[0]["lib"].likely_seconds
+        == 0
+    )
+    assert (
+        plan("late", board="pi5-bookworm", settings=settings)[0]["late"].version == "2"
+    )  # another board keeps nothing
 
 
 @pytest.mark.slow

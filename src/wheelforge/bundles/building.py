@@ -16,6 +16,7 @@ from wheelforge.engine.context import Context
 from wheelforge.engine.execute import make
 from wheelforge.engine.step import Phase, Step, in_order
 from wheelforge.inputs.debian import Chosen
+from wheelforge.inputs.unpack import SourceTree
 from wheelforge.pipeline import api
 from wheelforge.pipeline.deliver import Artifact
 from wheelforge.pipeline.projects import request_for
@@ -59,16 +60,25 @@ class Builder:
         return offer.build_as or self.shelf.file(offer)[0], options
 
     def has_work(self, offer: Offer) -> bool:
-        """Whether anything must be compiled. Raises UsageError if it cannot be built."""
-        name, options = self._request(offer)
-        planned = request_for(name, self.context, **options).plan(host.architecture())
-        missing = in_order(planned.steps, skip=lambda step: self.context.cache.has(step.key))
-        return any(goal.awaits for goal in planned.goals) or any(
-            step.phase in (Phase.CORE, Phase.BIND) for step in missing
-        )
+        """Whether anything must be compiled. Raises UsageError if it cannot be built, as with Rust."""
+        from wheelforge.pipeline.projects.published import FindSdist  # slow to import
 
-    def seconds(self, offer: Offer) -> int:
-        """The likely time of its build on this machine."""
+        name, options = self._request(offer)
+        request = request_for(name, self.context, **options)
+        while True:
+            planned = request.plan(host.architecture())
+            awaited = [goal.awaits for goal in planned.goals if goal.awaits]
+            # A plan knows the backend only once it has the sdist. It needs no tool for that.
+            if not (reading := [step for step in awaited if isinstance(step, FindSdist | SourceTree)]):
+                break
+            make(reading, self.context)
+        missing = in_order(planned.steps, skip=lambda step: self.context.cache.has(step.key))
+        return any(step.compiles and step.phase in (Phase.CORE, Phase.BIND) for step in missing)
+
+    def seconds(self, offer: Offer) -> int | None:
+        """The likely time of its build on this machine. None where no build makes it."""
+        if offer.is_wheel:
+            return 0 if offer.source in ("recipe", "sdist") else None
         if not self.has_work(offer):
             return 0
         jobs = self.context.settings.jobs or (host.cores() if host.runs_pinned_tools() else 2)
@@ -86,13 +96,6 @@ class Builder:
             top = Path(offer.place if offer.source == "project" else scratch)
             files = (file for pattern in _COMPILED for file in top.glob(f"[!.]*/**/{pattern}"))
             return sum(file.stat().st_size for file in files if file.is_file())
-
-    def check(self, offer: Offer) -> None:
-        """Raise UsageError if it cannot be built, as when it is written in Rust."""
-        if self.has_work(offer) and offer.source == "sdist" and offer.file:
-            from wheelforge.pipeline.projects.project import read_project  # slow to import
-
-            read_project(self.shelf.file(offer)[0], self.context.settings)
 
     def build(self, offers: Sequence[Offer], folder: Path) -> dict[Offer, Artifact]:
         """Raises BuildError."""

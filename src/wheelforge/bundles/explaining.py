@@ -32,11 +32,11 @@ def no_fit(unmet: Unmet, chooser: Chooser) -> NoFitError:
         causes[requirement.name].append((requirement, parent))
     name = min(causes, key=lambda each: (_versions(chooser, each, causes[each][0][0].specifier) != [], each))
     chains = [chain(chooser, requirement, parent) for requirement, parent in causes[name]]
-    chains += [f"{each.origin} -> {_bare(each.requirement)}" for each in chooser.named.get(name, ())]
+    chains += [f"{each.origin} -> {_bare(each.requirement)}" for each in chooser.ranking.named.get(name, ())]
     chains = list(dict.fromkeys(chains))
     wanted = SpecifierSet(",".join(str(requirement.specifier) for requirement, _ in causes[name]))
     message = (
-        f"Nothing fits {name} on {chooser.ours.board.name}. It is asked for by:{indented(chains, _MOST)}\n"
+        f"Nothing fits {name} on {chooser.wishes.machine}. It is asked for by:{indented(chains, _MOST)}\n"
         f"What there is:{indented(list(_facts(chooser, name, wanted)), _MOST)}\n"
         f"Ways out:{indented(list(ways_out(chooser, name)), _MOST)}"
     )
@@ -59,12 +59,12 @@ def chain(chooser: Chooser, requirement: Requirement, parent: Offer | None) -> s
     while parent and parent.name not in seen:
         seen.add(name := parent.name)
         links.insert(0, str(parent))
-        parent = None if name in roots or name not in chooser.asked_by else chooser.asked_by[name][1]
+        parent = None if name in roots or name not in chooser.asked_by else chooser.asked_by[name]
     return " -> ".join([roots.get(name, "--override"), *links])
 
 
 def ways_out(chooser: Chooser, name: str) -> Iterator[str]:
-    for wish in chooser.named.get(name, ()):
+    for wish in chooser.ranking.named.get(name, ()):
         if wish.is_locked:
             yield f"To keep a lock file's versions and not its files, give it as -c {wish.origin}."
         elif wish.hashes:
@@ -76,27 +76,27 @@ def ways_out(chooser: Chooser, name: str) -> Iterator[str]:
 
 
 def _bare(requirement: Requirement) -> str:
-    return str(requirement).partition(";")[0].strip()
+    return without_secrets(str(requirement).partition(";")[0].strip())
 
 
 def _versions(chooser: Chooser, name: str, wanted: SpecifierSet) -> list[str]:
     """A few that can be had."""
     found: dict[str, None] = {}
-    for offer in chooser.fitting(name, wanted):
+    for offer in chooser.ranking.fitting(name, wanted):
         if len(found := found | {offer.version: None}) == _MOST:
             break
     return list(found)
 
 
 def _facts(chooser: Chooser, name: str, wanted: SpecifierSet) -> Iterator[str]:
-    for offer, reason in chooser.unfit.items():
+    for offer, reason in chooser.ranking.unfit.items():
         if offer.name == name:
             yield f"{offer.file or f'The {offer.source} of {offer}'} will not do: {reason}"
-    named = chooser.named.get(name, [])
+    named = chooser.ranking.named.get(name, [])
     files = [each for wish in named for each in wish.offers]
     with suppress(WheelforgeError):
-        files = files or chooser.listing.files(name)
-    board = chooser.ours.board
+        files = files or chooser.ranking.listing.files(name)
+    board = chooser.ranking.ours.board
     for wish in named:
         wanted &= wish.requirement.specifier
     matching = [each for each in files if fits(each.version, wanted)]
@@ -105,12 +105,12 @@ def _facts(chooser: Chooser, name: str, wanted: SpecifierSet) -> Iterator[str]:
     elif not matching:
         newest = max((each.version for each in files), key=Version)
         yield f"No release meets all of that. The newest is {newest}."
-    elif not (usable := chooser.ranked(name, matching, wanted)):
+    elif not (usable := chooser.ranking.ranked(name, matching, wanted)):
         system = (
             f"{board.target.machine}, Python {board.python} and {board.target.libc.name} {board.libc_version}"
         )
         yield f"No release that meets that has a wheel or an sdist for {system}."
-    elif any(each not in chooser.unfit for each in usable):
+    elif any(each not in chooser.ranking.unfit for each in usable):
         yield "Hashes, --only-binary, --no-binary or other requirements rule out the rest of its files."
     if others := _versions(chooser, name, SpecifierSet()):
         yield f"These can be had: {', '.join(others)}."

@@ -1,6 +1,5 @@
 """Choose, check and build, until every package has a wheel that loads on the board."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +11,8 @@ from wheelforge._util.wheels import Distribution
 from wheelforge.bundles import explaining
 from wheelforge.bundles.building import Builder
 from wheelforge.bundles.choosing import Chooser
-from wheelforge.bundles.offer import BUILT, Offer
+from wheelforge.bundles.offer import Offer
+from wheelforge.bundles.ranking import Ranking
 from wheelforge.bundles.vetting import Vet, Vetted
 from wheelforge.engine.execute import make
 from wheelforge.errors import UsageError, WheelforgeError
@@ -42,6 +42,10 @@ class Gatherer:
     _built: dict[Offer, Artifact] = field(default_factory=dict)
     _planned: set[Offer] = field(default_factory=set)
 
+    @property
+    def _ranking(self) -> Ranking:
+        return self.chooser.ranking
+
     def settle(self) -> dict[str, Offer]:
         """A choice whose wheels load, and whose builds can be planned. This compiles nothing."""
         while True:
@@ -50,17 +54,17 @@ class Gatherer:
             except Unmet as unmet:
                 raise explaining.no_fit(unmet, self.chooser) from None
             self._require_hashes(chosen)
-            self._vet([each for each in chosen.values() if each.source not in BUILT or each in self._built])
-            self._plan([each for each in chosen.values() if each.source in BUILT])
-            if not self._learn_numpy(chosen) and self.chooser.unfit.keys().isdisjoint(chosen.values()):
-                self.chooser.ours.check_used(list(chosen))
+            self._vet([each for each in chosen.values() if each.is_wheel or each in self._built])
+            self._plan([each for each in chosen.values() if not each.is_wheel])
+            if not self._learn_numpy(chosen) and self._ranking.unfit.keys().isdisjoint(chosen.values()):
+                self._ranking.ours.check_used(list(chosen))
                 return chosen
 
     def gather(self, folder: Path) -> dict[str, Gathered]:
         """Build into `folder`. A finished wheel may require more than was known, so then choose again."""
         while True:
             chosen = self.settle()
-            if not (to_build := [e for e in chosen.values() if e.source in BUILT and e not in self._built]):
+            if not (to_build := [e for e in chosen.values() if not e.is_wheel and e not in self._built]):
                 return {name: self._gathered(offer) for name, offer in chosen.items()}
             try:
                 self._built |= self.builder.build(to_build, folder)
@@ -89,7 +93,7 @@ class Gatherer:
         return Gathered(offer, file, sha256, self.chooser.distribution(offer), self.vetted[offer], record)
 
     def _vet(self, offers: list[Offer]) -> None:
-        ours, context, steps = self.chooser.ours, self.builder.context, {}
+        ours, context, steps = self._ranking.ours, self.builder.context, {}
         offers = [each for each in offers if each not in self.vetted]
         self.builder.shelf.fetch(each for each in offers if each not in self._built)
         for offer in offers:
@@ -108,19 +112,17 @@ class Gatherer:
                     f"{step.label} was built, and will not do on {ours.board.name}: {vetted.refusal}"
                 )
             if vetted.refusal:
-                self.chooser.refuse(offer, vetted.refusal)
+                self._ranking.refuse(offer, vetted.refusal)
 
     def _plan(self, offers: list[Offer]) -> None:
-        for offer in (
-            each for each in offers if each not in self._planned and not self.chooser.is_kept(each)
-        ):
+        for offer in (each for each in offers if each not in self._planned):
             self._planned.add(offer)
             try:
-                self.builder.check(offer)
+                self.builder.has_work(offer)
             except UsageError as error:
                 if offer.source == "project":  # the user's own, for which there is no other
                     raise
-                self.chooser.refuse(offer, str(error))
+                self._ranking.refuse(offer, str(error))
 
     def _learn_numpy(self, chosen: dict[str, Offer]) -> bool:
         """Tell the chooser of each wheel that does not load with the chosen NumPy, and say if any is new."""
@@ -128,15 +130,15 @@ class Gatherer:
         bounds = {each: self.vetted[each].numpy for each in chosen.values() if each in self.vetted}
         broken = {each: bound for each, bound in bounds.items() if not fits(numpy, SpecifierSet(bound))}
         for offer in (
-            broken.keys() & self.chooser.numpy.keys()
+            broken.keys() & self._ranking.numpy.keys()
         ):  # an override or a lock file holds NumPy there
-            self.chooser.refuse(offer, f"it is compiled for numpy{broken[offer]}")
-        self.chooser.numpy |= broken
+            self._ranking.refuse(offer, f"it is compiled for numpy{broken[offer]}")
+        self._ranking.numpy |= broken
         return bool(broken)
 
     def _require_hashes(self, chosen: dict[str, Offer]) -> None:
         """As in pip, one hash asks for all. The user's own files and overrides need none."""
-        wishes, named = self.chooser.wishes, self.chooser.named
+        wishes, named = self.chooser.wishes, self._ranking.named
         if wishes.require_hashes is False or not (
             wishes.require_hashes or any(w.hashes for w in wishes.wanted)
         ):
@@ -158,26 +160,3 @@ class Gatherer:
                 found[name] |= {each.name} - {name}
                 queue += {(each.name, frozenset(each.extras))} - set(queue)
         return {name: sorted(names) for name, names in found.items()}
-
-    def notes(self, chosen: dict[str, Offer]) -> Iterator[str]:
-        """What a user might not expect of this choice."""
-        chooser, board = self.chooser, self.chooser.ours.board
-        yield from chooser.wishes.notes
-        for name in chooser.wishes.overrides.keys() - chooser.overridden:
-            yield f"Nothing requires {name}, so its override changes nothing."
-        for root in chooser.roots:
-            offer, plain = chosen[root.name], len(chooser.needs_of(chosen[root.name], ()))
-            for extra in (e for e in sorted(root.extras) if len(chooser.needs_of(offer, [e])) == plain):
-                yield f"The extra {extra} adds nothing to {offer}. Check its spelling."
-            if newer := chooser.newer(offer, root):
-                yield f"{offer} is not the newest. To see what is in the way, ask for {root.name}=={newer}."
-        for offer, reason in chooser.unfit.items():
-            yield f"{offer.file or offer} was passed over: {reason}"
-        for offer, bound in chooser.numpy.items():
-            outcome = "and NumPy is held to that" if offer in chosen.values() else "so it was passed over"
-            yield f"{offer.file or offer} is compiled for numpy{bound}, {outcome}."
-        vetted = {name: self.vetted[offer] for name, offer in chosen.items() if offer in self.vetted}
-        provided = {library for each in vetted.values() for library in each.provides}
-        for name, each in vetted.items():
-            if unsure := [library for library in each.unsure if library not in provided]:
-                yield f"{name} takes {', '.join(unsure)} from the system, and {board.name} may lack that."

@@ -11,14 +11,16 @@ from wheelforge._util.documents import validate
 from wheelforge._util.files import holding
 from wheelforge.bundles import Bundle, BundledPackage, BundleOptions
 from wheelforge.bundles.asking.destination import board_of, machine_of
-from wheelforge.bundles.asking.pip_files import PipReader
-from wheelforge.bundles.asking.wishes import Wishes, choose_names
+from wheelforge.bundles.asking.reading import read_wishes
+from wheelforge.bundles.asking.wishes import COMMAND
 from wheelforge.bundles.building import Builder
 from wheelforge.bundles.choosing import Chooser
 from wheelforge.bundles.gathering import Gathered, Gatherer
 from wheelforge.bundles.listing import Listing
-from wheelforge.bundles.offer import BUILT, Offer, place_of
+from wheelforge.bundles.notes import notes_on
+from wheelforge.bundles.offer import Offer
 from wheelforge.bundles.proving.proof import Prover
+from wheelforge.bundles.ranking import Ranking
 from wheelforge.bundles.runtimes import Ours
 from wheelforge.bundles.shelf import Shelf
 from wheelforge.bundles.writing.documents import describe, documents
@@ -47,7 +49,8 @@ class Making:
             raise UsageError("--test is empty. Give a command, or leave it out.")
         self._started, self._options = time.monotonic(), options
         self._board = board_of(options.get("board"), options.get("arch"), options.get("python"))
-        self._wishes = wishes = self._read(requirements, context.settings.offline)
+        machine, offline = machine_of(self._board), context.settings.offline
+        self._wishes = wishes = read_wishes(requirements, options, machine, offline=offline)
         self._system_packages = _system_packages(options, context.settings)
         # They go to the builds that may need them, and not to all.
         changes: dict[str, object] = {"system_packages": ()}
@@ -60,29 +63,6 @@ class Making:
         )
         self._prover = Prover(context, self._ours, names_in("module", options.get("no_import", ())), test)
 
-    def _read(self, requirements: Paths, offline: bool) -> Wishes:
-        wishes, options = Wishes(machine_of(self._board)), self._options
-        reader, files = PipReader(wishes, offline=offline), as_list(options.get("requirement_file", ()))
-        for each in as_list(requirements):
-            reader.argument(str(each.absolute()) if isinstance(each, Path) else each)
-        for each in files:
-            reader.file(place_of(str(each), Path()), wishes.wanted)
-        for each in as_list(options.get("constraint_file", ())):
-            reader.file(place_of(str(each), Path()), wishes.constraints)
-        for text in map(str, as_list(options.get("override", ()))):
-            is_file = text.lower().endswith((".txt", ".in")) and "=" not in text
-            for origin, line in reader.lines(Path(text)) if is_file else [("--override", text)]:
-                wishes.override(line, origin)
-        choose_names(
-            ",".join(names_in("package", options.get("no_binary", ()))), wishes.no_binary, wishes.only_binary
-        )
-        if not wishes.wanted:
-            cause = (
-                f"Nothing is required on {self._board.name}" if requirements or files else "Nothing is named"
-            )
-            raise UsageError(f"{cause}. Give requirements, a project's folder, or -r FILE.")
-        return wishes
-
     def _models(self) -> list["Model"]:
         if not (paths := as_list(self._options.get("model", ()))):
             return []
@@ -94,31 +74,26 @@ class Making:
 
     def run(self) -> Bundle:
         cache, path = self._context.cache, self._context.settings.out
-        lock, blocked = (
-            cache.lock(f"bundle-{keys.digest(str(path.resolve()))}"),
-            Event(Phase.PROVE, "bundle", "blocked"),
-        )
+        lock = cache.lock(f"bundle-{keys.digest(str(path.resolve()))}")
+        blocked = Event(Phase.PROVE, "bundle", "blocked")
         with cache.in_use(), holding(lock, lambda: self._context.observer(blocked)):
-            out = OutFolder(path)
-            earlier = {} if self._options.get("upgrade") else out.earlier()
-            listing = Listing(self._wishes, self._context.settings)
-            gatherer = Gatherer(
-                Chooser(self._wishes, listing, self._ours, self._builder.shelf, earlier), self._builder
-            )
+            gatherer = self._gatherer(out := OutFolder(path))
             if self._options.get("dry_run"):
                 return self._plan(gatherer)
             deliver.prepare(path)
             with tempfile.TemporaryDirectory(dir=cache.work, prefix="bundle-") as scratch:
                 return self._make(gatherer, out, Path(scratch))
 
+    def _gatherer(self, out: OutFolder) -> Gatherer:
+        wishes, shelf = self._wishes, self._builder.shelf
+        earlier = {} if self._options.get("upgrade") else out.earlier(self._board, self._system_packages)
+        ranking = Ranking(wishes, Listing(wishes, self._context.settings), self._ours, shelf, earlier)
+        return Gatherer(Chooser(wishes, ranking, shelf), self._builder)
+
     def _plan(self, gatherer: Gatherer) -> Bundle:
         chosen = gatherer.settle()
-        packages = [
-            replace(each, likely_seconds=self._builder.seconds(chosen[each.name]))
-            if each.source in BUILT
-            else each
-            for each in _listed(chosen, gatherer.graph(chosen))
-        ]
+        listed = _listed(chosen, gatherer.graph(chosen))
+        packages = [replace(each, likely_seconds=self._builder.seconds(chosen[each.name])) for each in listed]
         return self._result(gatherer, chosen, packages)
 
     def _make(self, gatherer: Gatherer, out: OutFolder, scratch: Path) -> Bundle:
@@ -166,19 +141,15 @@ class Making:
 
     def _name(self, gatherer: Gatherer) -> str:
         """That of the project, or of the first requirement. The first line of a file is no application's."""
-        if not gatherer.chooser.roots:
-            raise UsageError("The overrides drop every requirement. Leave one out.")
-        is_named = self._wishes.wanted[0].origin == "the command"
+        is_named = self._wishes.wanted[0].origin == COMMAND
         name = gatherer.chooser.roots[0].name if is_named else self._wishes.name or "app"
         return re.sub(r"[^a-z0-9]+", "-", name).strip("-")[:80] or "app"
 
     def _result(
         self, gatherer: Gatherer, chosen: dict[str, Offer], packages: list[BundledPackage], **seconds: float
     ) -> Bundle:
-        board, notes = (
-            self._board,
-            list(dict.fromkeys([*gatherer.notes(chosen), *self._context.outcome.notes])),
-        )
+        board, said = self._board, notes_on(chosen, gatherer.chooser, gatherer.vetted)
+        notes = list(dict.fromkeys([*said, *self._context.outcome.notes]))
         seconds["total"] = self._elapsed()
         system = board.name, board.arch, str(board.python)
         return Bundle(self._name(gatherer), *system, None, packages, "not run", {}, "", notes, seconds)

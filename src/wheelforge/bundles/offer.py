@@ -18,8 +18,6 @@ from wheelforge.release.bundle_record import PackageSource
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
 
-BUILT = ("recipe", "sdist", "project")
-
 
 @dataclass(frozen=True)
 class Offer:
@@ -33,6 +31,7 @@ class Offer:
     # What is known already, and need not be fetched.
     known: Distribution | None = field(default=None, compare=False)
     record: Record | None = field(default=None, compare=False)
+    built_from: str | None = field(default=None, compare=False)  # the hash of a finished wheel's sdist
     listed: "DistributionPackage | None" = field(default=None, compare=False)
 
     def __str__(self) -> str:
@@ -42,6 +41,15 @@ class Offer:
     def origin(self) -> str:
         """Where it comes from, with no path and no password."""
         return self.build_as or self.file or self.name
+
+    @property
+    def is_wheel(self) -> bool:
+        """Whether it needs no build. An earlier bundle's wheel needs none, whatever its source."""
+        return self.file.endswith(".whl")
+
+    @property
+    def sdist_sha256(self) -> str | None:
+        return self.sha256 if self.source == "sdist" and not self.is_wheel else self.built_from
 
     @property
     def is_remote(self) -> bool:

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Literal, Self
 
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
 from pydantic import model_validator
 
 from wheelforge._util.documents import Stored
@@ -33,8 +35,9 @@ class RecordedPackage(Stored):
 
     @model_validator(mode="after")
     def _names_a_wheel(self) -> Self:
-        if Path(self.record.file).name != self.record.file or not self.record.file.endswith(".whl"):
-            raise ValueError(f"{self.record.file!r} is not a wheel's name")
+        file = self.record.file
+        if Path(file).name != file or parse_wheel_filename(file)[:2] != (self.name, Version(self.version)):
+            raise ValueError(f"{file!r} is not the wheel of {self.name} {self.version}")
         return self
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-from pydantic import BaseModel, Field
+from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import Version
+from pydantic import AfterValidator, BaseModel, Field
 
 from wheelforge._util.documents import MAX_BYTES, Document, read_toml, validate
 from wheelforge._util.wheels import Distribution
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 class _ProjectTable(BaseModel, defer_build=True):
     name: str = ""
-    version: str = ""
+    version: Annotated[str, AfterValidator(lambda text: str(Version(text)))] = ""
     requires_python: str = Field("", alias="requires-python")
     dependencies: list[str] = []
     extras: dict[str, list[str]] = Field({}, alias="optional-dependencies")
@@ -143,7 +144,7 @@ def _locked(file: Path, table: dict[str, Any], wishes: Wishes, versions_only: bo
         lock = pylock.Pylock.from_dict(table)
         # With every tag, so that a package with no file for the board is told of in our own words.
         names = [wheel.filename for each in lock.packages for wheel in each.wheels or ()]
-        tags = [tag for name in names for tag in pylock.parse_wheel_filename(name)[3]]  # type: ignore[attr-defined]
+        tags = [tag for name in names for tag in parse_wheel_filename(name)[3]]
         chosen = [package for package, _ in lock.select(environment=environment, tags=tags or None)]
     except (pylock.PylockValidationError, pylock.PylockSelectError, ValueError, KeyError) as error:
         raise UsageError(f"{file} cannot be used for {machine}: {error}. Lock it again.") from error

@@ -13,7 +13,7 @@ from urllib.parse import urljoin
 from wheelforge._util.documents import MAX_BYTES
 from wheelforge._util.pins import without_secrets
 from wheelforge.bundles.asking import manifests
-from wheelforge.bundles.asking.wishes import ALL, Wish, Wishes, choose_names, parse
+from wheelforge.bundles.asking.wishes import ALL, COMMAND, Wish, Wishes, choose_names, parse
 from wheelforge.bundles.offer import Offer, place_of
 from wheelforge.errors import UsageError, cannot, root_cause
 from wheelforge.pipeline.projects import MARKS, SDIST_SUFFIXES
@@ -49,10 +49,14 @@ class PipReader:
         """Read a requirement, or the path or URL of a project, a wheel, an sdist or a lock file."""
         if text.lower().endswith((".txt", ".in")) and Path(text).is_file():
             raise UsageError(f"{text} is a requirements file. Give it as -r {shlex.quote(text)}.")
+        if re.fullmatch(r"\w[\w-]*", text) and any(Path(text, mark).is_file() for mark in MARKS):
+            raise UsageError(
+                f"{text} is a project here too. Give ./{text} for that, or '{text}>=0' for the index's."
+            )
         if text.lower().endswith(".toml") and Path(text).name not in MARKS:
             self.file(place_of(text, Path()), self._wishes.wanted)
         else:
-            self._wishes.wanted += self._requirement(text, "the command")
+            self._wishes.wanted += self._requirement(text, COMMAND)
 
     def file(self, place: _Place, into: list[Wish], above: tuple[_Place, ...] = ()) -> None:
         """Read a file of requirements or of constraints, and those that it includes."""
@@ -109,18 +113,12 @@ class PipReader:
         raise UsageError(without_secrets(f"Cannot read {place}: {problem}. Check the address."))
 
     def _requirement(self, line: str, origin: str, hashes: frozenset[str] = frozenset()) -> list[Wish]:
-        text, *marker = re.split(r";\s" if "://" in line else ";", line, maxsplit=1)
-        path, _, extras = (
-            text.strip().rpartition("[") if text.strip().endswith("]") else (text.strip(), "", "")
-        )
+        path, extras, marker = _split(line)
         is_path = path.startswith((".", "~")) or path in MARKS or "/" in path or os.sep in path
-        if re.match(r"[\w.-]+\s*(\[[^]]*\])?\s*@", text) or not (
-            is_path or path.lower().endswith((".whl", *SDIST_SUFFIXES))
-        ):
-            if Path(path, MARKS[0]).is_file() and path and origin == "the command":
-                self._wishes.notes.append(f"{path} is taken from the index. For the folder, give ./{path}.")
+        is_path |= path.lower().endswith((".whl", *SDIST_SUFFIXES))
+        if not is_path or re.match(r"[\w.-]+\s*(\[[^]]*\])?\s*@", line):
             return self._wishes.wish(line, origin, hashes)
-        wanted = parse(";".join([f"x[{extras or ']'}", *marker]), origin)
+        wanted = parse(";".join([f"x{extras}", *marker]), origin)
         if not self._wishes.machine.needs(wanted):
             return []
         offer = Offer.at(str(Path(path).parent) if Path(path).name in MARKS and "://" not in path else path)
@@ -148,6 +146,15 @@ class PipReader:
         wishes.no_index |= options.no_index
         if options.require_hashes or options.no_require_hashes:
             wishes.require_hashes = options.require_hashes
+
+
+def _split(line: str) -> tuple[str, str, list[str]]:
+    """A path or a URL, its extras in their brackets, and its marker if it has one."""
+    if os.path.exists(line):  # noqa: PTH110 (Path's own can raise)
+        return line, "", []
+    text, *marker = re.split(r";\s" if "://" in line else ";", line, maxsplit=1)
+    path, extras, *_ = *re.split(r"(\[[^][]*\])$", text.strip()), ""
+    return path, extras, marker
 
 
 def _beside(place: _Place, text: str) -> _Place:

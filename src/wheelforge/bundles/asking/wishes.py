@@ -13,6 +13,7 @@ from wheelforge.errors import UsageError
 from wheelforge.targets.requirements import Machine
 
 ALL = ":all:"
+COMMAND = "the command"  # the origin of an argument
 
 
 @dataclass(frozen=True)

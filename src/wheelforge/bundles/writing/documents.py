@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from packaging.utils import parse_wheel_filename
 
+from wheelforge._util.pins import without_secrets
 from wheelforge.bundles.gathering import Gathered
 from wheelforge.bundles.writing.script import install_script
 from wheelforge.pipeline import record as build_record
@@ -41,8 +42,8 @@ def describe(
         version=str(version),
         source=offer.source,
         origin=offer.origin,
-        origin_sha256=offer.sha256 if offer.source == "sdist" else None,
-        requires=list(wheel.distribution.requires),
+        origin_sha256=offer.sdist_sha256,
+        requires=list(map(without_secrets, wheel.distribution.requires)),
         depends_on=depends_on,
         imports=imports,
         libraries=[e for e in wheel.vetted.libraries if e not in provided and not re.fullmatch(libc, e)],

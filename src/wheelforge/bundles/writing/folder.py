@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from wheelforge._util.files import output_file, replacing, sha256_of
@@ -13,6 +14,7 @@ from wheelforge.bundles.shelf import hash_of
 from wheelforge.bundles.writing.documents import LOCK, REQUIREMENTS, SBOM, SCRIPT
 from wheelforge.errors import UsageError, WheelforgeError, cannot
 from wheelforge.release.bundle_record import MARK, NAME, RecordedPackage, read_bundle
+from wheelforge.targets.boards import Board
 
 _OTHER = "Give another folder with --out."
 
@@ -20,27 +22,35 @@ _OTHER = "Give another folder with --out."
 class OutFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        older = read_bundle(path)
-        self._packages = older.packages if older else []
-        self._ours = {each.record.file for each in self._packages if not each.was_there}
+        self._older = older = read_bundle(path)
+        self._ours = {each.record.file for each in older.packages if not each.was_there} if older else set()
         for name in (REQUIREMENTS, LOCK, SBOM, SCRIPT) if path.is_dir() else ():
             output_file(path / name, "--out", "from an earlier bundle", lambda start: MARK.encode() in start)
 
-    def earlier(self) -> dict[str, Offer]:
-        """The older bundle's packages. Those that come with their metadata need no index."""
-        kept = [each for each in self._packages if each.source not in ("file", "project")]
-        return {each.name: self._offer(each) for each in kept}
+    def earlier(self, board: Board, system_packages: list[str]) -> dict[str, Offer]:
+        """The packages of an older bundle for this board. The user's own are read afresh."""
+        older = self._older
+        if not older or (older.board, older.arch, older.python) != (board.name, board.arch, board.python):
+            return {}
+        stale = () if older.system_packages == system_packages else ("sdist",)
+        kept = [each for each in older.packages if each.source not in ("file", "project")]
+        return {each.name: self._offer(each, is_stale=each.source in stale) for each in kept}
 
-    def _offer(self, package: RecordedPackage) -> Offer:
-        name, version, source, record = package.name, package.version, package.source, package.record
-        known, file = Distribution(name, version, tuple(package.requires)), self.path / record.file
-        if source in ("site", "index") and self.holds(record.file, record.sha256):
-            return Offer(
-                name, version, source, str(file.absolute()), file.name, record.sha256, "", known, record
-            )
-        if source == "sdist" and package.origin.startswith("pypi:"):
-            return Offer(name, version, source, "", "", package.origin_sha256, package.origin, known)
-        return Offer(name, version, source, "")
+    def _offer(self, package: RecordedPackage, *, is_stale: bool) -> Offer:
+        """Its very wheel, which needs no index and no build; or else just its version and its source."""
+        record, offer = package.record, Offer(package.name, package.version, package.source, "")
+        if is_stale or not self.holds(record.file, record.sha256):
+            return offer
+        return replace(
+            offer,
+            place=str((self.path / record.file).absolute()),
+            file=record.file,
+            sha256=record.sha256,
+            build_as=package.origin,
+            known=Distribution(package.name, package.version, tuple(package.requires)),
+            record=record,
+            built_from=package.origin_sha256,
+        )
 
     def holds(self, name: str, sha256: str) -> bool:
         return (self.path / name).is_file() and hash_of(self.path / name) == sha256

@@ -7,15 +7,18 @@ import configparser
 import csv
 import fcntl
 import hashlib
+import io
 import os
+import re
 import shlex
 import shutil
 import signal
+import stat
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Iterator
 
 MARK = "made-by = wheelforge"
 PYTHON = ".".join(map(str, sys.version_info[:2]))
@@ -69,12 +72,16 @@ def difference(board: Any) -> str | None:
     return f"has a CPU with {', '.join(lacking)}, and this one has not" if lacking else None
 
 
+def chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(1 << 20), b"")
+
+
 def verify(file: Path, sha256: str) -> None:
     if not file.is_file():
         raise Refusal(f"{file} is missing. Copy the whole bundle again.")
     found = hashlib.sha256()
     with file.open("rb") as stream:
-        for chunk in iter(lambda: stream.read(1 << 20), b""):
+        for chunk in chunks(stream):
             found.update(chunk)
     if found.hexdigest() != sha256:
         raise Refusal(f"{file} is damaged: its hash is wrong. Copy the whole bundle again.")
@@ -88,7 +95,8 @@ def shebang(python: Path) -> bytes:
     return b"#!/bin/sh\n'''exec' " + word + b' "$0" "$@"\n' + b"' '''\n"
 
 
-def entry_scripts(text: str) -> dict[str, bytes]:
+def entry_scripts(file: Path) -> dict[str, bytes]:
+    text = file.read_text(encoding="utf-8") if file.exists() else ""
     groups = configparser.RawConfigParser(delimiters="=", strict=False)
     groups.optionxform = str  # type: ignore[method-assign, assignment]
     groups.read_string("\n".join(line.strip() for line in text.splitlines()))
@@ -103,44 +111,43 @@ def entry_scripts(text: str) -> dict[str, bytes]:
     return scripts
 
 
-def install(wheel: Path, env: Path, first_line: bytes) -> None:
+def write(file: Path, stream: IO[bytes], is_program: bool) -> tuple[Path, str, int]:
+    """Copy in parts, since a library may be larger than a board's memory. Returns its row for the RECORD."""
+    if file.is_symlink():  # the system's own Python is behind it
+        raise Refusal(f"A wheel would replace {file.name}. Make the bundle without it.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    found = hashlib.sha256()
+    with file.open("wb") as copy:
+        for chunk in chunks(stream):
+            found.update(chunk)
+            copy.write(chunk)
+    file.chmod(0o755 if is_program else 0o644)
+    digest = base64.urlsafe_b64encode(found.digest()).decode().rstrip("=")
+    return file, f"sha256={digest}", file.stat().st_size
+
+
+def install(wheel: zipfile.ZipFile, env: Path, first_line: bytes) -> None:
     """Unpack a wheel, and write the RECORD by which pip could remove it."""
-    site, rows = env / SITE, []
-    headers = env / f"include/site/python{PYTHON}" / wheel.name.partition("-")[0]
-    schemes = {"purelib": site, "platlib": site, "scripts": env / "bin", "headers": headers, "data": env}
-
-    def write(file: Path, data: bytes, program: bool = False) -> None:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if file.is_symlink():  # the system's own Python is behind it
-            raise Refusal(f"{wheel.name} would replace {file.name}. Make the bundle without it.")
-        file.write_bytes(data)
-        file.chmod(0o755 if program else 0o644)
-        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
-        rows.append([os.path.relpath(file, site), f"sha256={digest}", str(len(data))])
-
-    with zipfile.ZipFile(wheel) as archive:
-        members = [each for each in archive.infolist() if not each.is_dir()]
-        (info,) = {
-            top for top in (each.filename.split("/")[0] for each in members) if top.endswith(".dist-info")
-        }
-        for member in members:
-            parts, data, folder = member.filename.split("/"), archive.read(member), site
-            if parts[0].endswith(".data"):
-                folder, parts = schemes[parts[1]], parts[2:]
-            if folder == env / "bin" and data.startswith(b"#!python"):
-                data = first_line + data.partition(b"\n")[2]
-            if member.filename == f"{info}/entry_points.txt":
-                for name, script in entry_scripts(data.decode()).items():
-                    write(env / "bin" / name, first_line + script, True)
-            if member.filename != f"{info}/RECORD":
-                write(
-                    folder.joinpath(*parts),
-                    data,
-                    folder == env / "bin" or member.external_attr >> 16 & 0o100 > 0,
-                )
-    write(site / info / "INSTALLER", b"wheelforge\n")
-    with (site / info / "RECORD").open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream).writerows([*rows, [f"{info}/RECORD", "", ""]])
+    site, programs, rows = env / SITE, env / "bin", []
+    (info,) = {top for top in (name.split("/")[0] for name in wheel.namelist()) if top.endswith(".dist-info")}
+    headers = env / f"include/site/python{PYTHON}" / info.partition("-")[0]
+    schemes = {"purelib": site, "platlib": site, "scripts": programs, "headers": headers, "data": env}
+    for member in wheel.infolist():
+        if member.is_dir() or member.filename == f"{info}/RECORD":
+            continue
+        parts, folder, stream = member.filename.split("/"), site, wheel.open(member)
+        if parts[0].endswith(".data"):
+            folder, parts = schemes[parts[1]], parts[2:]
+        if folder == programs:
+            stream = io.BytesIO(re.sub(rb"\A#!python.*\n", lambda _: first_line, stream.read()))
+        is_program = folder == programs or bool(member.external_attr >> 16 & stat.S_IXUSR)
+        rows.append(write(folder.joinpath(*parts), stream, is_program))
+    for name, script in entry_scripts(site / info / "entry_points.txt").items():
+        rows.append(write(programs / name, io.BytesIO(first_line + script), True))
+    rows.append(write(site / info / "INSTALLER", io.BytesIO(b"wheelforge\n"), False))
+    with (site / info / "RECORD").open("w", encoding="utf-8", newline="") as record:
+        csv.writer(record).writerows([os.path.relpath(file, site), *rest] for file, *rest in rows)
+        record.write(f"{info}/RECORD,,\r\n")
 
 
 def make_environment(new: Path, final: Path, wheels: list[Path]) -> None:
@@ -155,7 +162,8 @@ def make_environment(new: Path, final: Path, wheels: list[Path]) -> None:
     (new / "pyvenv.cfg").write_bytes(os.fsencode("\n".join(lines) + "\n"))
     (new / "bin/activate").write_bytes(os.fsencode(ACTIVATE.format(shlex.quote(str(final)))))
     for wheel in wheels:
-        install(wheel, new, shebang(final / "bin/python"))
+        with zipfile.ZipFile(wheel) as archive:
+            install(archive, new, shebang(final / "bin/python"))
 
 
 def succeeds(env: Path, code: str, words: list[str]) -> bool:
