@@ -9,13 +9,11 @@ import functools
 import hashlib
 import itertools
 import json
-import lzma
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -24,7 +22,7 @@ import excerpts
 import rattler
 import requests
 import tomlkit
-from debian.deb822 import Packages, Release
+from debian.deb822 import Packages
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
@@ -38,11 +36,12 @@ from wheelforge.engine.context import Context
 from wheelforge.engine.execute import make
 from wheelforge.errors import WheelforgeError
 from wheelforge.inputs import catalog
+from wheelforge.inputs.debian import PackageIndex, day_of, pin_of
 from wheelforge.inputs.fetch import Download, download, locate, snapshot
 from wheelforge.settings import load_settings
+from wheelforge.targets.target import targets
 
 SETTINGS = load_settings()
-DEBIAN_ARCH = {"aarch64": "arm64", "armhf": "armhf", "x86_64": "amd64"}
 CONDA_SUBDIR = {"aarch64": "linux-aarch64", "x86_64": "linux-64"}
 SUITE_OF_PYTHON = {"3.9": "bullseye", "3.11": "bookworm", "3.13": "trixie", "3.14": "forky", "3.15": "forky"}
 # Dependencies are followed only into libraries, Python and the kernel; nothing runs the rest.
@@ -79,8 +78,8 @@ def sha1_of(file: Path) -> str:
 
 
 @functools.cache
-def debian_index(suite: str, arch: str) -> dict[str, str]:
-    path = f"main/binary-{DEBIAN_ARCH[arch]}/Packages.xz"
+def debian_index(suite: str, arch: str) -> PackageIndex:
+    path = f"main/binary-{targets()[arch].debian}/Packages.xz"
     with tempfile.TemporaryDirectory() as folder:
         index, release = Path(folder, "index"), Path(folder, "release")
         url = save_first(locate.urls(f"debian:dists/{suite}/{path}", SETTINGS), index)
@@ -88,24 +87,22 @@ def debian_index(suite: str, arch: str) -> dict[str, str]:
             raise WheelforgeError(
                 f"No place has the index of {suite} for {arch}. Unset WHEELFORGE_DEBIAN_MIRROR, or add to it."
             )
-        day = parsedate_to_datetime(Release(release.read_bytes())["Date"]).date().isoformat()
+        day = day_of(release.read_text("utf-8"))
         DATES[suite] = min(day, DATES.get(suite, day))
-        paragraphs = lzma.decompress(index.read_bytes()).decode().split("\n\n")
-    return {text.split(maxsplit=2)[1]: text for text in paragraphs if text}
+        return PackageIndex(index.read_bytes())
 
 
 def debian_packages(tree: dict[str, Any]) -> Iterator[Package]:
+    def follow(package: Packages) -> bool:
+        name, unwanted = package["Package"], tree.get("without", "")
+        return bool(
+            tree.get("depends") and DEBIAN_LIBRARY.fullmatch(name) and not re.fullmatch(unwanted, name)
+        )
+
     index = debian_index(tree.get("suite") or SUITE_OF_PYTHON[tree["python"]], tree["arch"])
-    names, unwanted = list(tree["debian"]), re.compile(tree.get("without", ""))
-    for name in names:
-        package = Packages(index[name])
-        location = f"debian:{package['Filename']}"
-        yield name, package["Version"], pin(location, package["SHA256"], int(package["Size"]))
-        if tree.get("depends"):
-            for first, *_ in package.relations["depends"] + package.relations["pre-depends"]:
-                need = first["name"]
-                if DEBIAN_LIBRARY.fullmatch(need) and not unwanted.fullmatch(need) and need not in names:
-                    names.append(need)
+    for package in index.closure(tree["debian"], follow):
+        found = pin_of(package)
+        yield package["Package"], package["Version"], pin(found.locations[0], found.sha256, found.size)
 
 
 def conda_packages(tree: dict[str, Any]) -> Iterator[Package]:

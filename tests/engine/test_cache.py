@@ -1,4 +1,5 @@
 import os
+import shutil
 import time
 
 import pytest
@@ -54,3 +55,15 @@ def test_prune_refuses_while_a_build_runs(cache):
 def test_a_missing_cache_is_empty_and_stays_missing(tmp_path):
     assert wheelforge.cache_info().bytes == wheelforge.cache_prune().bytes == 0
     assert not (tmp_path / "cache").exists()
+
+
+def test_an_entry_for_one_build_goes_with_it_or_with_a_prune_if_it_was_killed(tmp_path):
+    cache = Cache(tmp_path / "own")
+    with cache.in_use(), cache.for_now(["copy-a"]):
+        (cache.store / "copy-a").mkdir()
+        with cache.for_now([]):  # another build, which must leave it
+            pass
+        killed = Cache(shutil.copytree(cache.path, tmp_path / "killed"))
+    assert [each.name for each in (*cache.store.iterdir(), *killed.store.iterdir())] == ["copy-a"]
+    killed.prune(days=30)
+    assert list(killed.store.iterdir()) == []

@@ -76,7 +76,8 @@ def test_the_records_publish_as_they_did():
         wheelforge.publish("dist", to="again")
     wheelforge.publish("dist", to="again", allow_unproved=True)
     assert contents("again/files") == contents("site/files")  # with each SBOM
-    assert listed("again") == {name: entry | {"label": ""} for name, entry in listed("site").items()}
+    added = {"label": "", "project": None, "system_numpy": True}
+    assert listed("again") == {name: entry | added for name, entry in listed("site").items()}
 
 
 @pytest.mark.parametrize(("name", "cpu"), [("saved.toml", "cortex-a72"), ("probed.toml", "cortex-a9")])

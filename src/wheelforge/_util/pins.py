@@ -23,6 +23,9 @@ Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower
 Sha1 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{40}$", to_lower=True)]
 
 
+Day = Annotated[str, StringConstraints(pattern=r"^\d{4}-\d\d-\d\d$")]
+
+
 class Excerpt(Document):
     """The files that we keep of a large .tar.xz, as a zip file with a hash of its own."""
 
@@ -41,6 +44,7 @@ class Pin(Document):
     ]
     size: NonNegativeInt = 0
     sha1: Sha1 | None = None  # its name in Debian's snapshot service; never a check of its bytes
+    day: Day | None = None  # one on which Debian's archive had it, for that service too
     excerpt: Excerpt | None = None
 
     @property

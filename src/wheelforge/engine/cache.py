@@ -23,6 +23,7 @@ from wheelforge.errors import CommandError, WheelforgeError, causes
 
 # Beside an entry's files and history: what they were when it was made, and when they were last checked.
 _SEAL, _STAMP = "seal.json", "stamp"
+_FOR_NOW = ".for-now"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _NEARLY_FULL = 32 << 20  # bytes; a tool that ran out of room may have removed its own output
 
@@ -143,6 +144,21 @@ class Cache:
                     folder.mkdir(exist_ok=True)
             yield
 
+    @contextlib.contextmanager
+    def for_now(self, keys: Iterable[str]) -> Iterator[None]:
+        """Discard these entries at the end, and with them any that a killed build could not."""
+        try:
+            with contextlib.ExitStack() as held:
+                for key in keys:
+                    held.enter_context(self.lock(f"{key}{_FOR_NOW}"))
+                    (self.work / f"{key}{_FOR_NOW}").touch()
+                yield
+        finally:
+            for mark in self.work.glob(f"*{_FOR_NOW}"):
+                with contextlib.suppress(filelock.Timeout, OSError), self.lock(mark.name).acquire(timeout=0):
+                    self.discard(mark.stem)
+                    mark.unlink()
+
     def no_room(self, error: BaseException) -> str | None:
         """What to tell the user, if a full disk may be behind `error`."""
         said = any(
@@ -166,9 +182,11 @@ class Cache:
         try:
             with self._as_user(alone=True):
                 cutoff = time.time() - days * 86400
-                old = [entry for entry in self.store.glob("*-*") if entry.stat().st_mtime <= cutoff]
+                left = {mark.stem for mark in self.work.glob(f"*{_FOR_NOW}")}
+                entries = list(self.store.glob("*-*"))
+                old = [entry for entry in entries if entry.name in left or entry.stat().st_mtime <= cutoff]
                 folders = self._scratch()
-                if len(old) == len(list(self.store.glob("*-*"))):
+                if len(old) == len(entries):
                     folders += [self.ccache, self.bazel]
                 removed = self._usage(old + folders)
                 for entry in old:

@@ -135,8 +135,8 @@ class _Executor:
                 _run(step, job)
             except (WheelforgeError, OSError, Cancelled) as error:
                 cancelled = self._processes.stopping.is_set()
-                # Other failures leave their folder to be looked at.
-                if cancelled or step.phase is Phase.FETCH:
+                # Other failures leave their folder to be looked at, unless it has what may not stay.
+                if cancelled or step.phase is Phase.FETCH or any(need.transient for need in step.needs):
                     remove(work)
                 if cancelled:
                     raise Cancelled from error

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import functools
 import lzma
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -57,9 +58,16 @@ class PackageIndex:
         raise WheelforgeError(f"there is no package {name}. {advice}")
 
 
-def pin_of(package: "Packages") -> Pin:
+def day_of(release: str) -> str:
+    """The day on which a release's indexes were made."""
+    from email.utils import parsedate_to_datetime  # slow to import
+
+    return parsedate_to_datetime(re.findall(r"(?m)^Date: (.*)", release)[0]).date().isoformat()
+
+
+def pin_of(package: "Packages", day: str | None = None) -> Pin:
     table = {"from": f"debian:{package['Filename']}", "sha256": package["SHA256"], "size": package["Size"]}
-    return Pin.model_validate(table)
+    return Pin.model_validate(table | ({"day": day} if day else {}))
 
 
 class FetchIndex(Step):
@@ -82,21 +90,24 @@ class FetchIndex(Step):
     def run(self, job: Job) -> None:
         import requests  # slow to import
 
-        from wheelforge.inputs.fetch import download, locate
+        from wheelforge.inputs.fetch import download, locate, snapshot
 
         if job.settings.offline:
             raise WheelforgeError("it is not in the cache, and this build is offline. Run it once online.")
         problems: list[str] = []
         for url in locate.urls(f"debian:dists/{self.suite}/{_RELEASE}", job.settings):
+            get = functools.partial(download.save, url, job.out / _RELEASE, job.progress)
+            # The snapshot service comes last, and limits requests. For a busy mirror, there is the next.
+            patient = url.startswith(tuple(snapshot.archives(job.settings)))
             try:
-                download.save(url, job.out / _RELEASE, job.progress)
+                download.patiently(url, get, job.progress) if patient else get()
                 sha256 = self.hash_in((job.out / _RELEASE).read_text("utf-8", "replace"))
             except (WheelforgeError, requests.RequestException) as error:
                 problems.append(f"{url}: {error}")
                 continue
             folder = f"{url.rpartition('/')[0]}/main/binary-{self.arch}"
             urls = [f"{folder}/by-hash/SHA256/{sha256}", f"{folder}/{_INDEX}"]  # the second changes in place
-            if download.save_first(urls, sha256, job.out / _INDEX, job.progress, problems):
+            if download.save_first(urls, sha256, job.out / _INDEX, job.progress, problems, patient=patient):
                 return
         raise WheelforgeError(
             without_secrets("\n  ".join([f"no mirror served the index of {self.suite}.", *problems]))
@@ -127,14 +138,15 @@ class ChoosePackages(Step):
 
     def run(self, job: Job) -> Chosen:
         file = job.path(self.index) / _INDEX
-        if self.index.hash_in(self._signed_text(job, file.with_name(_RELEASE))) != sha256_of(file):
+        release = self._signed_text(job, file.with_name(_RELEASE))
+        if self.index.hash_in(release) != sha256_of(file):
             raise self._refusal(job)
         found = PackageIndex(file.read_bytes()).closure(
             self.index.wanted, lambda each: re.fullmatch(self.follow, f"{each['Section']}/{each['Package']}")
         )
         packages = sorted(found, key=lambda each: each["Package"])
         versions = {each["Package"]: each["Version"] for each in packages}
-        return Chosen(versions=versions, pins=tuple(map(pin_of, packages)))
+        return Chosen(versions=versions, pins=tuple(pin_of(each, day_of(release)) for each in packages))
 
     def _signed_text(self, job: Job, release: Path) -> str:
         """Only the text that a signature covers."""

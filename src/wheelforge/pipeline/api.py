@@ -1,8 +1,7 @@
 """The operations behind the commands. Nothing here prints."""
 
-import contextlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -127,7 +126,8 @@ def build_all(
     runner = Runner(context, max((each.builder for each in plans), key="bazel".__eq__))
     deliver.prepare(context.settings.out)
     delivered: list[list[Artifact]] = [[] for _ in plans]
-    with context.cache.in_use(), _dropping_copies(plans, context):
+    copies = [step.key for each in plans for step in in_order(each.steps) if step.transient]
+    with context.cache.in_use(), context.cache.for_now(copies):
         probes = [each.probe for each in requests if each.probe]
         if not (failures := execute(probes, context) if probes else []):
             if probes or runner.architecture != host.architecture():
@@ -145,16 +145,6 @@ def build_all(
     if failures:
         raise BuildError(failures, results[0])
     return results
-
-
-@contextlib.contextmanager
-def _dropping_copies(plans: list[Planned], context: Context) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        for step in in_order(step for planned in plans for step in planned.steps):
-            if step.transient:
-                context.cache.discard(step.key)
 
 
 def _settle(

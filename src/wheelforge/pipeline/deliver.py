@@ -26,6 +26,7 @@ class Artifact:
     platform: str
     proof: Literal["passed", "not run"]
     proof_details: dict[str, Any]  # as in the record
+    system_numpy: bool = True  # likewise
 
 
 def prepare(out: Path) -> None:
@@ -61,4 +62,14 @@ def deliver(planned: Planned, goal: Goal, cache: Cache, out: Path) -> Artifact:
     proof: Literal["passed", "not run"] = "passed" if record.proof.runs else "not run"
     details = record.proof.model_dump(exclude={"status"}, exclude_unset=True)
     platform = record.audit.platform
-    return Artifact(path, record_path, record.sha256, goal.arch, goal.python, platform, proof, details)
+    return Artifact(
+        path,
+        record_path,
+        record.sha256,
+        goal.arch,
+        goal.python,
+        platform,
+        proof,
+        details,
+        record.system_numpy,
+    )

@@ -35,6 +35,17 @@ PORTABLE = Destination()
 
 
 @dataclass(frozen=True)
+class OfProject:
+    """What the record says of a Python project's wheel, and of no recipe's."""
+
+    made_from: tuple[Step, ...]  # its other steps are tools and requirements
+    bundled: Mapping[str, tuple[str, str] | None]  # each library, with Debian's package and its version
+    needed_on_board: tuple[str, ...]
+    system_numpy: bool  # whether it can use the NumPy of the board's system, and needs one
+    published: bool  # on the package index
+
+
+@dataclass(frozen=True)
 class Goal:
     """One file to deliver: a wheel, an architecture's archive, or the sdist."""
 
@@ -45,6 +56,7 @@ class Goal:
     proof: Step | None  # None where the target has no interpreter to run
     awaits: Step | None = None  # must run first, and then the goal is planned again
     version: str = ""  # where it is not the same for all the goals
+    project: OfProject | None = None
 
     @property
     def kind(self) -> Literal["wheel", "archive", "sdist"]:

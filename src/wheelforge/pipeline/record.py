@@ -6,13 +6,13 @@ from pydantic import Field
 
 from wheelforge._util.documents import Stored
 from wheelforge._util.files import sha256_of
-from wheelforge._util.pins import Excerpt, Pin, Sha1, Sha256, without_secrets
+from wheelforge._util.pins import Day, Excerpt, Pin, Sha1, Sha256, without_secrets
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.step import in_order
 from wheelforge.inputs.fetch import Download
 from wheelforge.inputs.local import OwnFiles
 from wheelforge.inputs.unpack import SourceTree, Tree
-from wheelforge.pipeline.planning import Goal, Planned
+from wheelforge.pipeline.planning import Goal, OfProject, Planned
 from wheelforge.verify.results import Audited, Proof, Run
 
 FORMAT = 1
@@ -47,6 +47,7 @@ class RecordedDownload(Stored):
     locations: tuple[str, ...] = Field(alias="from", min_length=1)
     sha256: Sha256
     sha1: Sha1 | None = None
+    day: Day | None = None
     excerpt: Excerpt | None = None
 
 
@@ -55,6 +56,12 @@ class RecordedInputs(Stored):
     models: list[dict[str, str]] = []
     own: list[dict[str, str]] = []
     downloads: list[RecordedDownload] = []
+
+
+class BundledLibrary(Stored):
+    library: str
+    package: str | None = None  # Debian's; none for a library that the build made
+    version: str | None = None
 
 
 class RecordedStep(Stored):
@@ -78,6 +85,8 @@ class Described(Stored):
     python: str | None = None
     board: BuiltFor | None = None
     needed_on_board: tuple[str, ...] = ()
+    project: str | None = None  # for a Python project: "pypi" or "own"
+    system_numpy: bool = True  # whether to install it beside the system's NumPy, where the index has none
 
 
 class Record(Described):
@@ -90,6 +99,7 @@ class Record(Described):
     tools: dict[str, dict[str, str]] = {}
     sources: dict[str, str] = {}
     commits: dict[str, str] = {}
+    bundled: list[BundledLibrary] = []
     inputs: RecordedInputs = Field(default_factory=RecordedInputs)
     steps: list[RecordedStep] = []
 
@@ -102,14 +112,15 @@ def make_record(planned: Planned, goal: Goal, cache: Cache) -> Record:
     steps, board, toolchain = in_order(goal.steps), planned.board, goal.toolchain
     last = goal.steps[-1].key
     audit = cache.facts(goal.audit.key, Audited, seen_by=last)
-    sources = [step for step in steps if isinstance(step, SourceTree)]
+    inside = in_order(goal.project.made_from) if goal.project else steps
+    sources = [step for step in inside if isinstance(step, SourceTree)]
     flags = {
         "target": goal.target.triple,
         "compile": toolchain.compile_flags,
         "link": toolchain.link_flags,
         planned.builder: goal.built.options,
     }
-    return Record(
+    record = Record(
         format=FORMAT,
         file=audit.file,
         sha256=audit.sha256,
@@ -134,6 +145,19 @@ def make_record(planned: Planned, goal: Goal, cache: Cache) -> Record:
             for key, past in cache.history(last).items()
         ],
     )
+    return record.model_copy(update=_of_project(goal.project)) if goal.project else record
+
+
+def _of_project(project: OfProject) -> dict[str, object]:
+    return {
+        "project": "pypi" if project.published else "own",
+        "system_numpy": project.system_numpy,
+        "needed_on_board": project.needed_on_board,
+        "bundled": [
+            BundledLibrary(library=name, package=origin and origin[0], version=origin and origin[1])
+            for name, origin in project.bundled.items()
+        ],
+    }
 
 
 def _proof(goal: Goal, cache: Cache) -> RecordedProof:
@@ -161,7 +185,7 @@ def _inputs(goal: Goal, cache: Cache) -> RecordedInputs:
 
 def _download(pin: Pin) -> RecordedDownload:
     table = {"from": [without_secrets(place) for place in pin.locations], "sha256": pin.sha256}
-    optional = {"sha1": pin.sha1, "excerpt": pin.excerpt}
+    optional = {"sha1": pin.sha1, "day": pin.day, "excerpt": pin.excerpt}
     return RecordedDownload.model_validate(table | {key: value for key, value in optional.items() if value})
 
 

@@ -4,13 +4,14 @@ import logging
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelforge._util.printing import indented
 from wheelforge.errors import UsageError, WheelforgeError, other_versions, unknown
+from wheelforge.pipeline.projects import PUBLISHED
 from wheelforge.release.fit import Fit
 from wheelforge.release.index import Entry, words_after
 from wheelforge.runtimes import variants
@@ -41,6 +42,7 @@ class Wanted:
     variants: Mapping[str, str]
     version: Version | None
     kinds: Sequence[str]  # the first must be there
+    published: bool = False  # asked for as a package of the index
 
 
 def choose(entries: Iterable[Entry], wanted: Wanted, address: str) -> list[Entry]:
@@ -88,6 +90,13 @@ def _no_match(everything: list[Entry], own: list[Entry], wanted: Wanted, address
     if everything and not own and wanted.recipe not in builtin_recipes():
         headline += " " + unknown("recipe", wanted.recipe, sorted({entry.recipe for entry in everything}))
     available = _summary(own or everything)
+    if wanted.published or any(entry.project for entry in own):
+        if wanted.kinds[0] != "wheel":
+            return NoMatchError(headline, available, None, "A Python project has only wheels.")
+        version = f"=={wanted.version.public}" if wanted.version else ""
+        is_own = not wanted.published and all(entry.project == "own" for entry in own)
+        name = "ITS_FOLDER" if is_own else f"{PUBLISHED}{wanted.recipe}{version}"
+        wanted, own = replace(wanted, recipe=name, version=None), []
     try:
         recipe = _builtin(wanted)
     except UsageError as error:

@@ -16,6 +16,7 @@ from wheelforge.engine.context import Context
 from wheelforge.engine.step import Progress
 from wheelforge.errors import UsageError, unknown
 from wheelforge.pipeline import deliver
+from wheelforge.pipeline.projects import PUBLISHED, is_published, requirement_in
 from wheelforge.release import index
 from wheelforge.release.choose import Wanted, choose
 from wheelforge.release.fit import any_board, install_steps, other_stacks
@@ -81,7 +82,8 @@ def download(
     system = _system(board, arch, python)
     if "wheel" in kinds and not system.python:
         raise UsageError("Give --python too, as `python3 --version` says it on the board, or --only archive.")
-    wanted = Wanted(recipe, system, _variants(options), _version(version), kinds)
+    name, version = _name_and_version(recipe, version)
+    wanted = Wanted(name, system, _variants(options), _version(version), kinds, is_published(recipe))
     reader = find_reader(context.settings, observer)
     entries = choose(reader.entries().values(), wanted, reader.address)
     present = [entry.file for entry in entries if (out / entry.file).exists()]
@@ -92,12 +94,12 @@ def download(
     ]
     best, install = entries[0], []
     if best.kind == "wheel":
-        *install, last = install_steps(system, best.recipe)
+        *install, last = install_steps(system, best)
         path = files[0].path
         install.append(f"{last} {shlex.quote(str(path) if len(path.parts) > 1 else f'./{path}')}")
     notes = [f"{entry.file} was published without a proof." for entry in entries if entry.proof != "passed"]
     notes += [f"{name} replaced another file of that name." for name in present if name in fetched]
-    if len(entries) < len(kinds):
+    if len(entries) < len(kinds) and not best.project:
         notes.append("No archive was published for this build.")
     if best.needed_on_board:
         notes.append(f"Not bundled, and needed on the board: {', '.join(best.needed_on_board)}.")
@@ -105,6 +107,16 @@ def download(
         own = system.describe_stack(name)
         notes.append(f"This build is for {name.upper()} {best.variants[name]}, and {system.name} has {own}.")
     return Downloaded(best.recipe, best.version, system.arch, best.python, files, install, notes)
+
+
+def _name_and_version(recipe: str, version: str | None) -> tuple[str, str | None]:
+    if not is_published(recipe):
+        return recipe, version
+    wanted = requirement_in(recipe)
+    exact = [each.version for each in wanted.specifier if each.operator == "=="]
+    if len(exact) < len(wanted.specifier) or len({*exact, *filter(None, [version])}) > 1:
+        raise UsageError(f"Give one exact version, as in {PUBLISHED}{wanted.name}==1.2.3, or none.")
+    return wanted.name, next(iter(exact), version)
 
 
 def _system(board: str | Path | Board | None, arch: str | None, python: str | None) -> Board:

@@ -66,9 +66,10 @@ def other_stacks(entry: Entry, board: Board) -> list[str]:
     return [name for name, release in entry.variants.items() if board.has_release(name, release) is False]
 
 
-def install_steps(board: Board, recipe: str) -> list[str]:
+def install_steps(board: Board, wheel: Entry) -> list[str]:
     """Shell lines that install a wheel, whose path or URL goes after the last."""
-    *lines, install = venv_steps(recipe, board.arch, numpy_wheels=board.target.numpy_wheels)
+    by_pip = board.target.numpy_wheels or not wheel.system_numpy
+    *lines, install = venv_steps(wheel.recipe, board.arch, numpy_wheels=by_pip)
     if (board.pip and Version(board.pip) < Version(board.target.libc.first_pip)) or not sees_past_kernel(
         board
     ):

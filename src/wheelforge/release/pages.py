@@ -81,7 +81,7 @@ def _offers(files: Sequence[Entry], boards: Sequence[Board]) -> list[_Offer]:
         archives = {(each.recipe, each.version): each for each in fitting if each.kind == "archive"}
         for wheel in wheels.values():
             archive = archives.get((wheel.recipe, wheel.version))
-            steps = tuple(install_steps(board, wheel.recipe))
+            steps = tuple(install_steps(board, wheel))
             key = wheel.file, archive and archive.file, steps
             offers.setdefault(key, _Offer(wheel, archive, steps, [])).boards.append(place)
     return sorted(offers.values(), key=lambda offer: (offer.wheel.recipe, offer.wheel.channel))

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from wheelforge.pipeline.record import Record
+from wheelforge.pipeline.record import BundledLibrary, Record
 from wheelforge.release.index import Entry
 
 
@@ -50,15 +50,21 @@ def parts_of(record: Record) -> list[dict[str, object]]:
     if "-static-libstdc++" in record.flags.link:
         sysroot = record.tools.get(f"sysroot-{record.arch}", {})
         parts["libstdc++"] = sysroot.get("libstdc++6", "unknown")
-    return [
-        dict(_library(name, version, record.commits.get(name))) for name, version in sorted(parts.items())
-    ]
+    sources = [_library(name, version, record.commits.get(name)) for name, version in sorted(parts.items())]
+    bundled = {each["bom-ref"]: each for each in map(_bundled, record.bundled)}  # a package may give several
+    return [dict(each) for each in (*sources, *bundled.values())]
 
 
-def _library(name: str, version: str, commit: str | None) -> Mapping[str, object]:
-    purl = f"pkg:generic/{quote(name, safe='')}@{quote(version, safe=':')}"
+def _library(name: str, version: str, commit: str | None, kind: str = "generic") -> Mapping[str, object]:
+    purl = f"pkg:{kind}/{quote(name, safe='')}@{quote(version, safe=':')}"
     library = {"type": "library", "bom-ref": purl, "name": name, "version": version, "purl": purl}
     return {**library, "pedigree": {"commits": [{"uid": commit}]}} if commit else library
+
+
+def _bundled(each: BundledLibrary) -> Mapping[str, object]:
+    if not (each.package and each.version):
+        return {"type": "library", "bom-ref": each.library, "name": each.library}
+    return _library(each.package, each.version, None, "deb/debian")
 
 
 def hashes(sha256: str) -> list[dict[str, str]]:

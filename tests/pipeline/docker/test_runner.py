@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from docker.types import Mount
+from pipeline.projects import making
 
 import onnx_models
 import pinned
@@ -233,3 +234,16 @@ def test_a_reference_is_made_in_the_container(engine, shared_cache):
     settings = wheelforge.load_settings(runner="docker", cache=shared_cache)
     wheel = wheelforge.build("tflite", python="3.11", model=own, settings=settings).artifacts[1]
     assert {own, f"{own} (b_dec)"} < {run["model"] for run in wheel.proof_details["runs"]}
+
+
+@pytest.mark.slow
+def test_a_project_with_git_and_a_hook_is_built_in_a_container(engine, shared_cache, monkeypatch):
+    monkeypatch.setenv("WHEELFORGE_CACHE", str(shared_cache))
+    monkeypatch.setenv("WHEELFORGE_RUNNER", "docker")
+    hook = 'test -e /.dockerenv && echo "#define VALUE $(git describe --tags)" > value.h'
+    monkeypatch.setenv("CIBW_BEFORE_ALL", hook)
+    making.commit_and_tag(project := making.extension("contained", "VALUE", c='#include "value.h"'), "7")
+    assert making.proved(project, 7).jobs
+    assert making.proved(project, 7).jobs is None  # so no container started
+    monkeypatch.setenv("CIBW_BEFORE_ALL", f"{hook}; test -f /usr/include/stdio.h || true")
+    assert "looked for this machine's /usr/include/stdio.h" in making.failure(project)

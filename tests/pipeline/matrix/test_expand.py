@@ -149,3 +149,39 @@ def test_we_release_every_recipe_on_both_arm_architectures():
     shutil.copy(CHECKOUT / "wheelforge.toml", ".")
     plain = {(job.recipe, job.arch) for job in matrix(python="3.11").jobs if not job.variants}
     assert plain >= {(recipe.name, arch) for recipe in list_recipes() for arch in ("aarch64", "armhf")}
+
+
+def test_entries_may_be_projects_and_packages_of_the_index():
+    Path("mine").mkdir()
+    Path("mine/pyproject.toml").write_text('[project]\nname = "My.App"\nrequires-python = ">=3.13"')
+    text = """
+        [matrix]
+        arch = "armhf"
+        python = ["3.11", "3.13"]
+        [[matrix.recipes]]
+        recipe = "mine"
+        system-packages = ["libgpiod-dev"]
+        board-libraries = "libgpiod"
+        needs-hardware = true
+        [[matrix.recipes]]
+        recipe = "pypi:PyYAML==6.0.2"
+        [[matrix.recipes]]
+        recipe = "pypi:pyyaml"
+        board = "pi4-bookworm"
+    """
+    assert jobs(text) == {
+        "my-app-armhf": ["3.13"],
+        "pyyaml-6.0.2-armhf": ["3.11", "3.13"],
+        "pyyaml-pi4-bookworm": ["3.11"],
+    }
+    found = matrix()
+    own = {"system_package": ("libgpiod-dev",), "board_library": ("libgpiod",), "needs_hardware": True}
+    assert own.items() <= found.jobs[0].options.items()
+    assert found.notes == ["my-app has no Python 3.11 on armhf."]
+    assert list(jobs('[[matrix.recipes]]\nrecipe = "mine"')) == [
+        f"my-app-{arch}" for arch in ("aarch64", "armhf", "x86_64")
+    ]
+    with pytest.raises(UsageError, match=r"entry 1 .*--system-package is for Python projects"):
+        jobs(f'{TFLITE}system-packages = "libyaml-dev"')
+    with pytest.raises(UsageError, match=r"entry 1 .*--version is for recipes"):
+        jobs('[[matrix.recipes]]\nrecipe = "pypi:a"\nversion = "1"')

@@ -25,3 +25,8 @@ def project(tmp_path, monkeypatch):
 def linked(tmp_path, tiny):
     """A copy of the scikit-build-core project, beside the recipe that it links against."""
     return shutil.copytree(HERE / "with_cmake", tmp_path / "linked")
+
+
+@pytest.fixture
+def with_shared_cache(own_folders, shared_cache, monkeypatch):
+    monkeypatch.setenv("WHEELFORGE_CACHE", str(shared_cache))

@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from pipeline.projects.making import IN_SHARED_CACHE, build, commit_and_tag
 
 import pinned
 import wheelforge
@@ -18,21 +19,7 @@ from wheelforge.engine.step import in_order
 from wheelforge.inputs.unpack import Tree
 from wheelforge.pipeline.projects import request_for
 
-pytestmark = pytest.mark.toolchain
-
-
-@pytest.fixture(autouse=True)
-def with_shared_cache(own_folders, shared_cache, monkeypatch):
-    monkeypatch.setenv("WHEELFORGE_CACHE", str(shared_cache))
-
-
-def build(project, **options):
-    return wheelforge.build(project, **{"arch": "armhf", "python": "3.11"} | options)
-
-
-def commit_and_tag(folder, tag):
-    for arguments in (["init"], ["add", "."], ["commit", "--allow-empty", "-m", "First"], ["tag", tag]):
-        pinned.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], cwd=folder)
+pytestmark = IN_SHARED_CACHE
 
 
 def test_a_setuptools_project_sees_the_target_and_passes_its_tests(project, monkeypatch):
@@ -114,7 +101,9 @@ def test_tests_whose_requirements_have_no_wheel_are_not_run(project, monkeypatch
     monkeypatch.setenv("CIBW_TEST_REQUIRES", "numpy>=999")
     (wheel,) = build(shutil.make_archive("seen-1.0", "gztar", project.parent, project.name)).artifacts
     assert wheel.proof == "not run"
-    assert wheel.proof_details["reason"] == "no wheel for Python 3.11.2 on armv7l satisfies numpy>=999"
+    assert (
+        wheel.proof_details["reason"] == "no wheel or sdist for Python 3.11.2 on armv7l satisfies numpy>=999"
+    )
 
 
 @pytest.mark.slow

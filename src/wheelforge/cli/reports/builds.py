@@ -52,7 +52,8 @@ def _proof(proof: RecordedProof) -> str:
 
 def _install_steps(arch: str, wheels: list[Artifact], recipe: str) -> Iterator[str]:
     yield f"On an {arch} system, copy the wheel that matches `python3 --version`, then:"
-    *lines, install = venv_steps(recipe, arch, numpy_wheels=find_target(arch).numpy_wheels)
+    by_pip = find_target(arch).numpy_wheels or not any(wheel.system_numpy for wheel in wheels)
+    *lines, install = venv_steps(recipe, arch, numpy_wheels=by_pip)
     yield from (f"  {line}" for line in lines)
     for wheel in wheels:
         if wheel.python == "3.8":

@@ -3,6 +3,7 @@
 import functools
 import importlib.resources
 import re
+from datetime import date
 from http import HTTPStatus
 from urllib.parse import quote
 
@@ -32,10 +33,11 @@ def default_address() -> str:
     return str(url)
 
 
-def archives(settings: Settings) -> list[str]:
-    """Debian's archive at the end of each day whose indexes the pins are from, newest first."""
-    top, days = address(settings), sorted(set(catalog.index_dates().values()), reverse=True)
-    return [f"{top}/archive/debian/{day:%Y%m%d}T235959Z" for day in days] if top else []
+def archives(settings: Settings, day: str | None = None) -> list[str]:
+    """Debian's archive at the end of `day`, or of each day whose indexes the pins are from, newest first."""
+    days = [date.fromisoformat(day)] if day else sorted(set(catalog.index_dates().values()), reverse=True)
+    top = address(settings)
+    return [f"{top}/archive/debian/{each:%Y%m%d}T235959Z" for each in days] if top else []
 
 
 def urls(pin: Pin, settings: Settings) -> list[str]:
@@ -44,7 +46,7 @@ def urls(pin: Pin, settings: Settings) -> list[str]:
     if not paths or not (top := address(settings)):
         return []
     by_hash = [f"{top}/file/{pin.sha1}"] if pin.sha1 else []
-    return by_hash + [f"{archive}/{path}" for archive in archives(settings) for path in paths]
+    return by_hash + [f"{archive}/{path}" for archive in archives(settings, pin.day) for path in paths]
 
 
 def is_busy(response: requests.Response) -> bool:

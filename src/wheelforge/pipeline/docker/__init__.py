@@ -83,6 +83,7 @@ class DockerRunner:
         cache = Cache(self._inside(self._cache.path, "/cache"))
         mounts = [Mount(cache.root.as_posix(), str(self._cache.root), type="bind")]
         settings = {"cache": cache.path.as_posix(), "jobs": self._settings.jobs, "offline": True}
+        settings["runner"] = "docker"  # so that steps know whose files they see
         if disk_cache := self._settings.bazel_disk_cache:
             disk_cache.mkdir(parents=True, exist_ok=True)
             settings["bazel_disk_cache"] = inside = self._inside(disk_cache, "/bazel-cache").as_posix()

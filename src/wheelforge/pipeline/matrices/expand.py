@@ -2,21 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wheelforge.engine import host
 from wheelforge.engine.context import Context
 from wheelforge.errors import UsageError, unknown
 from wheelforge.pipeline.matrices.table import MatrixEntry, Table, read_table
-from wheelforge.pipeline.projects import request_for
+from wheelforge.pipeline.projects import is_project, is_published, request_for, requirement_in
 from wheelforge.pipeline.request import Options, names_in
 from wheelforge.runtimes import variants
 from wheelforge.runtimes.recipe_files import load_recipe, variants_folder
 from wheelforge.settings import Settings
 from wheelforge.targets.boards.store import load_board
 from wheelforge.targets.tags import identifier, matches
-from wheelforge.targets.target import Target, find_target, python_version
+from wheelforge.targets.target import Target, architectures, find_target, python_version
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,16 @@ def matrix(
 
 
 @dataclass(frozen=True)
+class _Subject:
+    """What an entry builds: a recipe with its variants, or a Python project."""
+
+    stem: str  # of its jobs' ids
+    variants: dict[str, str]
+    architectures: Sequence[str]
+    pythons_on: Callable[[Target], Sequence[str]]
+
+
+@dataclass(frozen=True)
 class _Expansion:
     table: Table
     context: Context
@@ -79,48 +89,71 @@ class _Expansion:
 
     def jobs(self, entry: MatrixEntry, asked: Mapping[str, str | bool]) -> Iterator[MatrixJob]:
         option = {name.strip().lower(): str(value) for name, value in asked.items()}
-        known = variants.choose(variants_folder(entry.recipe), entry.recipe, option)
-        chosen = {name: value for name, value in known.items() if value}
-        recipe = load_recipe(entry.recipe, entry.version, chosen)
-        stem = [entry.name or recipe.name]
-        if entry.version and not entry.name:
-            stem.append(recipe.version)
-        what = "-".join([*stem, *variants.label(chosen)])
+        subject = self._project(entry) if is_project(entry.recipe) else _recipe(entry, option)
+        what = "-".join([entry.name or subject.stem, *variants.label(subject.variants)])
         arches, pythons_asked = self.table.arch, self.table.python
         board = None if entry.board is None else load_board(entry.board)
         if board:
             arches, pythons_asked = (board.target.arch,), tuple(filter(None, [board.python]))
         listed = _pythons(entry.python or pythons_asked or ())
-        for arch in _arches(entry.arch or arches or recipe.architectures):
+        for arch in _arches(entry.arch or arches or subject.architectures):
             if arch not in (self.arches or [arch]):
                 continue
             target = find_target(arch)
-            offered = recipe.pythons_on(target) if arch in recipe.architectures else []
+            offered = subject.pythons_on(target) if arch in subject.architectures else []
             wanted = [each for each in listed or offered if self._selects(entry, each, target)]
-            if arch not in recipe.architectures:
+            if arch not in subject.architectures:
                 self.notes.append(f"{what} does not build for {arch}.")
             elif lacking := [each for each in wanted if each not in offered]:
                 self.notes.append(f"{what} has no Python {', '.join(lacking)} on {arch}.")
             pythons = [each for each in wanted if each in offered]
             if not pythons:
                 continue
-            options = Options(arch=arch, python=pythons, option=option, model=entry.model, board=entry.board)
-            options |= Options(version=entry.version, source=entry.source, builder=entry.builder)
+            options = Options(arch=arch, python=pythons, option=option) | _options(entry)
             # Planning refuses now what the build would refuse an hour into the matrix.
             plan = request_for(entry.recipe, self.context, **options).plan(host.architecture())
             if not listed:  # what cannot be proved cannot be published, so it must be asked for by name
-                pythons = [goal.python for goal in plan.goals if goal.python and goal.proof]
+                unproved = [goal.python for goal in plan.goals if not goal.proof]
+                pythons = [each for each in pythons if each not in unproved]
             if pythons:
                 names = [identifier(each, target) for each in pythons]
                 options["python"] = pythons
                 job = f"{what}-" + (re.sub(r"[^a-z0-9]+", "-", board.name.lower()) if board else arch)
-                yield MatrixJob(job, entry.recipe, plan.version, chosen, arch, pythons, names, options)
+                yield MatrixJob(
+                    job, entry.recipe, plan.version, subject.variants, arch, pythons, names, options
+                )
+
+    def _project(self, entry: MatrixEntry) -> _Subject:
+        from wheelforge.pipeline.projects.request import ProjectRequest  # slow to import
+
+        request = ProjectRequest(entry.recipe, self.context)
+        versions = requirement_in(entry.recipe).specifier if is_published(entry.recipe) else ()
+        stem = "-".join([request.name, *sorted(each.version.rstrip(".*") for each in versions)])
+        pinned = [name for name, target in architectures().items() if target.pinned]
+        return _Subject(stem, {}, pinned, request.pythons_on)
 
     def _selects(self, entry: MatrixEntry, python: str, target: Target) -> bool:
         name = identifier(python, target)
         return python in (self.pythons or [python]) and all(
             matches(name, axes.build) and not matches(name, axes.skip) for axes in (self.table, entry)
         )
+
+
+def _recipe(entry: MatrixEntry, option: Mapping[str, str]) -> _Subject:
+    known = variants.choose(variants_folder(entry.recipe), entry.recipe, option)
+    chosen = {name: value for name, value in known.items() if value}
+    recipe = load_recipe(entry.recipe, entry.version, chosen)
+    stem = f"{recipe.name}-{recipe.version}" if entry.version else recipe.name
+    return _Subject(stem, chosen, recipe.architectures, recipe.pythons_on)
+
+
+def _options(entry: MatrixEntry) -> Options:
+    options = Options(model=entry.model, board=entry.board)
+    options |= Options(version=entry.version, source=entry.source, builder=entry.builder)
+    if entry.system_packages or entry.board_libraries or entry.needs_hardware:
+        options |= Options(system_package=entry.system_packages, board_library=entry.board_libraries)
+        options |= Options(needs_hardware=entry.needs_hardware)
+    return options
 
 
 def _arches(spellings: Sequence[str]) -> list[str]:

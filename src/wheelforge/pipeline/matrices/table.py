@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, StrictBool, StrictStr
 from wheelforge._util.documents import Document, check_format, field_name, validate
 from wheelforge.errors import UsageError
 from wheelforge.runtimes.recipe import Name
-from wheelforge.settings import MATRIX, settings_file, split_list
+from wheelforge.settings import MATRIX, PackageKeys, settings_file, split_list
 
 FORMAT = 1
 
@@ -37,7 +37,7 @@ class Axes(Document):
     skip: _Texts = ()
 
 
-class MatrixEntry(Axes):
+class MatrixEntry(Axes, PackageKeys):
     recipe: Annotated[str, Field(min_length=1)]
     name: Name | None = None
     variants: Annotated[tuple[dict[str, StrictStr | StrictBool], ...], Field(min_length=1)] = ({},)

@@ -1,7 +1,7 @@
 """What the cache knows so far, for a plan that grows as its steps run."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,12 +16,19 @@ _Watched = TypeVar("_Watched", bound=outside.Watched)
 _MAX_RUNS = 3  # of one step for one request
 
 
+@dataclass(frozen=True)
+class Seen:
+    """What one request remembers from one plan to the next."""
+
+    awaited: dict[str, bool] = field(default_factory=dict)  # for each step that was checked, by key
+    versions: dict[str, set[str]] = field(default_factory=dict)  # the keys that a watched step has had
+
+
 class Answers:
     """One goal's questions. The goal `awaits` the first step that the cache lacks, and gets no more."""
 
-    def __init__(self, cache: Cache, checked: dict[str, bool]) -> None:
-        """`checked` lasts for the request. It has each step that was seen, and whether it was awaited."""
-        self._cache, self._checked = cache, checked
+    def __init__(self, cache: Cache, seen: Seen) -> None:
+        self._cache, self._checked, self._versions = cache, seen.awaited, seen.versions
         self._asked: dict[str, Step] = {}
         self.awaits: Step | None = None
 
@@ -53,13 +60,16 @@ class Answers:
 
     def current(self, step: _Watched) -> _Watched:
         """The step, or the same with another key if what it read of this machine has changed since."""
-        runs = 0
+        versions = self._versions.setdefault(step.key, {step.key})
         while self._cache.has(step.key) and self.has(step):
             then = json.loads((self._cache.files(step.key) / outside.STATES).read_bytes())
             if (now := dict(outside.states_of(then))) == then:
                 break
-            if (runs := runs + self._checked[step.key]) == _MAX_RUNS:
+            if sum(self._checked.get(key, False) and self._cache.has(key) for key in versions) >= _MAX_RUNS:
                 changing = min(name for name in then if then[name] != now[name])
-                raise WheelforgeError(f"The build reads {changing}, which keeps changing. Give it a copy.")
+                raise WheelforgeError(
+                    f"The build depends on {changing}, which keeps changing. Give it a copy."
+                )
             step = replace(step, outside=keys.digest([step.key, now]))
+            versions.add(step.key)
         return step

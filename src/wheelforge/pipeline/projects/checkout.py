@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -12,6 +13,7 @@ from typing import Self
 from wheelforge.errors import UsageError
 
 _DAY = 86400
+_VARIABLE = re.compile(r"GIT_(?!CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$)")
 # What git needs to answer questions. Its settings stay behind, since they may hold passwords.
 _SHARED = ("objects", "refs", "packed-refs", "reftable", "shallow", "info")
 _OWN = ("HEAD", "index", "sharedindex.*", "reftable")  # each worktree has these
@@ -27,14 +29,16 @@ class Checkout:
     @classmethod
     def around(cls, folder: Path) -> Self | None:
         """The checkout that `folder` is in, or is the top of."""
-        if not any((each / ".git").exists() for each in (folder, *folder.parents)):
+        if not (top := next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)):
             return None
         if not shutil.which("git"):
             raise UsageError(
                 f"{folder} is in a git repository, which may decide its version and its files. "
                 "Install git, or give an sdist."
             )
-        if not (answer := _git(folder, "rev-parse", "--show-toplevel", check=False)):
+        # Who builds a project trusts its owner. Git must judge another's repository further up, as in /tmp.
+        start = top if (top / ".git").stat().st_uid == folder.stat().st_uid else folder
+        if not (answer := _git(start, "rev-parse", "--show-toplevel", check=False)):
             return None  # git takes it for no repository, and so would a native build
         top = Path(answer.removesuffix("\n"))
         changed = _changed(top)
@@ -88,11 +92,12 @@ def _ignored_everywhere(top: Path) -> Path:
 
 
 def _git(folder: Path, *words: str, check: bool = True, stdin: str = "") -> str:
-    """Ask git, and change nothing of the user's. Who builds a project trusts it, whoever owns it."""
+    """Ask git, and change nothing of the user's. A repository that is named may have any owner."""
+    named = ["--git-dir=.git", "--work-tree=."] if (folder / ".git").exists() else []
     # A hook of git's may be what runs us, with variables that name its own repository.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment = {name: value for name, value in os.environ.items() if not _VARIABLE.match(name)}
     done = subprocess.run(
-        ["git", "--no-optional-locks", "-c", "safe.directory=*", "-c", "core.fsmonitor=", *words],
+        ["git", "--no-optional-locks", *named, "-c", "core.fsmonitor=", *words],
         cwd=folder,
         env=environment,
         input=os.fsencode(stdin),

@@ -1,8 +1,10 @@
 """Take a project's folder into the cache for one build, without what earlier builds left in it."""
 
+import itertools
+import os
 import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -43,6 +45,8 @@ class ProjectFiles:
         with cannot("read", "Check its owner."):
             real = folder.resolve()
             own = dict(_walk(real, "", {path.resolve() for path in without}, (real,)))
+            links = _links_among(own, real)
+            own = {name: path for name, path in own.items() if not links.keys() & _way_to(name)}
             checkout = Checkout.around(real)
             inside = real.relative_to(checkout.top) if checkout else Path()
             files = {(inside / name).as_posix(): path for name, path in own.items()}
@@ -60,10 +64,11 @@ class ProjectFiles:
             digest, paths = PickedFiles.describe_files(files)
             programs = [name for name in paths if files[name].stat().st_mode & 0o100]
         checkouts = {name: each for name, each in sorted({".git": checkout, **nested}.items()) if each}
-        step = ProjectFolder("folder", digest, paths, checkouts, uuid.uuid4().hex)
+        links = {(inside / name).as_posix(): target for name, target in links.items()}
+        step = ProjectFolder("folder", digest, paths, links, checkouts, uuid.uuid4().hex)
         return cls(
             step,
-            keys.digest([digest, programs, checkouts]),
+            keys.digest([digest, programs, links, checkouts]),
             inside.as_posix(),
             checkout.edited_on if checkout else None,
         )
@@ -74,13 +79,30 @@ class ProjectFolder(PickedFiles):
 
     transient = True
 
+    links: dict[str, str]
     checkouts: dict[str, Checkout]  # by the name of their .git
     build: str  # so that no other build is using the copy that this one removes
 
     def run(self, job: Job) -> None:
         super().run(job)
+        for name, target in self.links.items():
+            (job.out / name).parent.mkdir(parents=True, exist_ok=True)
+            (job.out / name).symlink_to(target)
         for name, checkout in self.checkouts.items():
             checkout.copy_to((job.out / name).parent)
+
+
+def _links_among(files: Iterable[str], top: Path) -> dict[str, str]:
+    """The links from one part of the project to another. They stay links, since backends tell them apart."""
+    paths, links = {top / name for file in files for name in _way_to(file)}, {}
+    for path in sorted(filter(Path.is_symlink, paths)):
+        if path.parent == path.parent.resolve() and path.resolve() in paths:
+            links[path.relative_to(top).as_posix()] = os.path.relpath(path.resolve(), path.parent)
+    return links
+
+
+def _way_to(name: str) -> Iterator[str]:
+    return itertools.accumulate(name.split("/"), "{}/{}".format)
 
 
 def _walk(

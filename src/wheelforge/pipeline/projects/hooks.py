@@ -1,5 +1,7 @@
 """Run cibuildwheel's `before-` commands. They are written for a container that is thrown away afterwards."""
 
+import errno
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,28 +29,17 @@ def run_hooks(
     (stand_ins / "pip.py").write_text(f"open({str(called)!a}, 'w').write('pip')\nraise SystemExit(1)\n")
     path = f"{stand_ins}:{environment['PATH']}"
     environment = {**environment, "PATH": path, "PYTHONPATH": str(stand_ins)}
-    confined: list[str | Path] = [
-        sys.executable,
-        "-I",
-        "-S",
-        "-B",
-        job.copy_in(Path(__file__).with_name("confined.py"), "hooks"),
-    ]
+    guard = job.copy_in(Path(__file__).with_name("confined.py"), "hooks")
+    confined: list[str | Path] = [sys.executable, "-I", "-S", "-B", guard, job.cache.root]
     with plain_path(job.work) as work:
         top = work / project.relative_to(job.work)
         for name, command in hooks.items():
-            words: list[str | Path] = [
-                *confined,
-                job.cache.root,
-                "/bin/sh",
-                "-c",
-                fill_in(command, project=top, package=top),
-            ]
+            words = ["/bin/sh", "-c", fill_in(command, project=top, package=top)]
             try:
-                shell.run(job, name, words, environment, project)
+                shell.run(job, name, words, environment, project, under=confined)
             except CommandError as error:
                 _refuse_installer(name, called)
-                raise WheelforgeError(f"{error}\nMend the hook, or {_how_to_skip(name)}.") from error
+                raise WheelforgeError(f"{error}\n{_advice(error)}, or {_how_to_skip(name)}.") from error
             _refuse_installer(name, called)  # the hook may have gone on without it
 
 
@@ -63,6 +54,11 @@ def _refuse_installer(hook: str, called: Path) -> None:
         f"{instead if program in _SYSTEM_INSTALLERS else f'Name the packages in {place}'}, "
         f"and {_how_to_skip(hook)}."
     )
+
+
+def _advice(error: CommandError) -> str:
+    denied = os.strerror(errno.EACCES) in str(error)
+    return "A hook may not write to the system. Install to $WHEELFORGE_PREFIX" if denied else "Mend the hook"
 
 
 def _how_to_skip(hook: str) -> str:

@@ -5,17 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name, parse_sdist_filename
+from packaging.utils import parse_sdist_filename
 
 from wheelforge._util.documents import check_format, read_toml, validate
 from wheelforge._util.pins import Pin, without_secrets
 from wheelforge.engine.cache import Cache
 from wheelforge.engine.step import Job, Phase, Step
-from wheelforge.errors import UsageError, WheelforgeError, other_versions
+from wheelforge.errors import WheelforgeError, other_versions
 from wheelforge.inputs.fetch import Download
-from wheelforge.pipeline.projects import PUBLISHED
 from wheelforge.pipeline.projects.answers import Answers
 from wheelforge.pipeline.projects.folder import ProjectFiles
 from wheelforge.pipeline.projects.project import DESCRIPTION, Project, read_description, unpacked
@@ -54,19 +53,6 @@ def from_index(pin: Pin, answers: Answers) -> Project:
     hooks = {key: value for key, value in theirs.items() if key.startswith("before-")}  # to record as skipped
     table = {**hooks, **known.cibuildwheel}
     return replace(read, name=name, version=version, cibuildwheel=table, keys=known.keys, link=None)
-
-
-def requirement_in(text: str) -> Requirement:
-    try:
-        wanted = Requirement(text.strip()[len(PUBLISHED) :])
-    except InvalidRequirement:
-        wanted = None
-    if not wanted or wanted.url or wanted.marker or wanted.extras:
-        raise UsageError(
-            f"{without_secrets(text)!r} names no package. Write pypi:NAME or pypi:NAME==VERSION."
-        )
-    wanted.name = canonicalize_name(wanted.name)
-    return wanted
 
 
 class FindSdist(Step):

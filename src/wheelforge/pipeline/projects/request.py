@@ -1,6 +1,7 @@
 """What the user asked of a project, checked, and the wheels that it comes to."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,15 +14,18 @@ from wheelforge._util.documents import validate
 from wheelforge._util.pins import without_secrets
 from wheelforge.engine.context import Context
 from wheelforge.engine.host import architecture
+from wheelforge.engine.step import Step
 from wheelforge.errors import UsageError
+from wheelforge.inputs.unpack import Tree
 from wheelforge.pipeline.drivers import Built
-from wheelforge.pipeline.planning import DEFAULT_PYTHONS, Goal, Planned, pythons_with_headers
-from wheelforge.pipeline.projects import is_published
-from wheelforge.pipeline.projects.answers import Answers
+from wheelforge.pipeline.planning import DEFAULT_PYTHONS, Goal, OfProject, Planned, pythons_with_headers
+from wheelforge.pipeline.projects import is_published, requirement_in
+from wheelforge.pipeline.projects.answers import Answers, Seen
 from wheelforge.pipeline.projects.folder import ProjectFiles
 from wheelforge.pipeline.projects.options import Cibuildwheel
 from wheelforge.pipeline.projects.project import Project, read_project
-from wheelforge.pipeline.projects.published import FindSdist, from_index, known_package, requirement_in
+from wheelforge.pipeline.projects.published import FindSdist, from_index, known_package
+from wheelforge.pipeline.projects.testing import ProveProject
 from wheelforge.pipeline.projects.testing.plan import plan_proof
 from wheelforge.pipeline.projects.wheel import Platform, WheelPlan, for_projects
 from wheelforge.pipeline.request import FOR_PROJECTS, Options, Request, destination_of
@@ -70,6 +74,7 @@ class ProjectRequest:
             self._project = known_package(self._wanted.name, ProjectFiles.of(Site("nothing", ())))
         else:
             self._project = read_project(Path(name), settings)
+        self.name = self._project.name  # its wheel may give another
         given = {
             "system-packages": [*settings.system_packages, *_listed(options.get("system_package", ()))],
             "board-libraries": [*settings.board_libraries, *_listed(options.get("board_library", ()))],
@@ -77,7 +82,7 @@ class ProjectRequest:
         }
         self._given = validate(PackageKeys, given, "Bad value", Path())
         self._environ = dict(os.environ)
-        self._checked: dict[str, bool] = {}
+        self._seen = Seen()
         self._variants: dict[str, str] = {}  # of the recipe that it links against
 
     def plan(self, host: str) -> Planned:
@@ -86,9 +91,7 @@ class ProjectRequest:
         goals = _one_of_each(wheels, notes)
         if not goals:
             advice = "Give another --python or --arch, or set CIBW_BUILD and CIBW_SKIP."
-            raise UsageError(
-                " ".join([f"No wheel of {self._project.name} is left to build.", *notes, advice])
-            )
+            raise UsageError(" ".join([f"No wheel of {self.name} is left to build.", *notes, advice]))
         if ignored := sorted({name for wheel in wheels for name in wheel.plan.options.not_honoured}):
             notes.append(f"Of cibuildwheel's options, these are not honoured: {', '.join(ignored)}.")
         project, built = (
@@ -98,12 +101,11 @@ class ProjectRequest:
         name = built.name if built else project.name
         version = built.version if built else project.version or "(version not yet known)"
         notes = list(dict.fromkeys(notes))
-        planned = Planned(
-            name, version, project.backend, goals, notes, self._variants, self._destination.board
-        )
-        return replace(
-            planned, needed_on_board={each.goal.arch: each.plan.needed_on_board for each in wheels}
-        )
+        return Planned(name, version, project.backend, goals, notes, self._variants, self._destination.board)
+
+    def pythons_on(self, target: Target) -> list[str]:
+        """The pinned Pythons that the project does not rule out."""
+        return [each for each in target.pythons() if self._selects(each, target, [], say=False)]
 
     def _wheels(self, target: Target, host: str, notes: list[str]) -> Iterator[_Wheel]:
         toolchain = for_projects(self._destination.toolchain(target, host, static_libstdcxx=False))
@@ -117,7 +119,7 @@ class ProjectRequest:
             notes += linked.notes
         index = self._context.settings.pypi_index and without_secrets(self._context.settings.pypi_index)
         for python in pythons:
-            answers = Answers(self._context.cache, self._checked)
+            answers = Answers(self._context.cache, self._seen)
             platform = Platform(toolchain, python, self._board, index, answers, self._given)
             theirs = (goal for goal in (linked.goals if linked else ()) if goal.python == python.version)
             if project := self._project_for(platform, notes):
@@ -158,9 +160,8 @@ class ProjectRequest:
         notes += _notes(plan, hooks)
         built, python = Built(None, {platform.python.version: plan.build}, told), platform.python.version
         version = plan.built.version if plan.built else ""
-        return _Wheel(
-            plan, Goal(plan.toolchain, built, python, plan.audit, proof, platform.answers.awaits, version)
-        )
+        goal = Goal(plan.toolchain, built, python, plan.audit, proof, platform.answers.awaits, version)
+        return _Wheel(plan, replace(goal, project=_for_record(plan, proof, published=bool(self._wanted))))
 
     def _options_for(self, python: str, target: Target) -> Cibuildwheel:
         return Cibuildwheel(self._project.cibuildwheel, self._environ, identifier(python, target))
@@ -204,6 +205,22 @@ class ProjectRequest:
 
 def _listed(value: str | Sequence[str]) -> list[str]:
     return [name for item in ([value] if isinstance(value, str) else value) for name in split_list(item)]
+
+
+def _for_record(plan: WheelPlan, proof: Step | None, *, published: bool) -> OfProject:
+    owners, root = plan.finished.owners, plan.toolchain.sysroot
+    versions = root.versions if isinstance(root, Tree) else {}
+    requires = plan.built.requires if plan.built else ()
+    return OfProject(
+        made_from=tuple(filter(None, [plan.project.files.step, plan.build.cross.core])),
+        bundled=dict.fromkeys(plan.finished.bundled)
+        | {name: (package, versions[package]) for name, package in owners.items()},
+        needed_on_board=plan.needed_on_board,
+        system_numpy=proof.with_its_packages
+        if isinstance(proof, ProveProject)
+        else any(re.match(r"(?i)numpy(?![\w.-])", each) for each in requires),
+        published=published,
+    )
 
 
 def _notes(plan: WheelPlan, hooks: str) -> Iterator[str]:

@@ -88,9 +88,16 @@ class ProjectShell:
     tools: Tree
 
     def run(
-        self, job: Job, name: str, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path
+        self,
+        job: Job,
+        name: str,
+        command: Sequence[str | Path],
+        env: Mapping[str, str],
+        cwd: Path,
+        *,
+        under: Sequence[str | Path] = (),
     ) -> None:
-        """Run `command` from a script, which messages call `name`."""
+        """Run `command` from a script, which messages call `name`. `under` starts it, and is not watched."""
         script = write_script(
             job.work / name, "\n".join(["set -ae", *self.assignments, f"exec {quote(*command)}"])
         )
@@ -98,7 +105,9 @@ class ProjectShell:
         env = {**self.passed, **env, "GIT_CEILING_DIRECTORIES": str(job.work)}
         lines: list[str] = []
         try:
-            job.run([*outside.watching(job, job.path(self.tools)), script], env, cwd, follow=lines.append)
+            job.run(
+                [*under, *outside.watching(job, job.path(self.tools)), script], env, cwd, follow=lines.append
+            )
         except CommandError as error:
             raise failures.explain(name, error, lines) from error
 

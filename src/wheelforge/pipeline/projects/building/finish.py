@@ -29,6 +29,7 @@ _TEXTS = (".py", ".pyi", ".pc", ".h", ".ini", ".json", ".cmake", ".txt")
 
 class Finished(Document):
     bundled: tuple[str, ...] = ()
+    owners: dict[str, str] = {}  # Debian's package for each of those that is from one
     common: tuple[str, ...] = ()  # libraries of the system packages that it needs, and that every system has
     on_board: tuple[str, ...] = ()  # and those that the user says the board has
     page_size: int = 0  # the largest that the bundled libraries can be mapped with
@@ -111,6 +112,7 @@ class _Bundler:
         self._root = job.path(sysroot) if isinstance(sysroot, SuiteRoot) else None
         self._copies: dict[str, Path] = {}  # by the name that it was needed under
         self._left: set[str] = set()
+        self._owners: dict[str, str] = {}
 
     def bundle(self, binaries: dict[Path, "Elf"]) -> Finished:
         from wheelforge._util.elf import parse_elf
@@ -125,6 +127,7 @@ class _Bundler:
             self._relink(file, elf, own)
         return Finished(
             bundled=tuple(sorted(self._copies)),
+            owners=self._owners,
             common=tuple(sorted(self._left & self._common)),
             on_board=tuple(sorted(self._left - self._common)),
             page_size=min(sizes, default=0),
@@ -160,12 +163,13 @@ class _Bundler:
         copy = self._copies[name] = self._folder / f"{stem}-{sha256_of(found)[:8]}{dot}{rest}"
         shutil.copyfile(found, copy)
         if found not in places:
-            self._copy_license(found)
+            self._owners[name] = self._copy_license(found)
         return copy
 
-    def _copy_license(self, library: Path) -> None:
+    def _copy_license(self, library: Path) -> str:
+        """Returns the library's package."""
         assert self._root
-        package = json.loads((self._root / OWNERS).read_bytes())[library.name]
+        package: str = json.loads((self._root / OWNERS).read_bytes())[library.name]
         if (
             not (notice := resolve_inside(self._root, f"usr/share/doc/{package}/copyright"))
             or not notice.is_file()
@@ -178,6 +182,7 @@ class _Bundler:
         named = re.findall(r"/(usr/share/common-licenses/[\w.+-]*\w)", notice.read_text("utf-8", "replace"))
         for file in filter(Path.is_file, [notice, *(self._root / name for name in named)]):
             shutil.copyfile(file, folder / file.name)
+        return package
 
     def _relink(self, file: Path, elf: "Elf", own: dict[str, Path]) -> None:
         """Have a binary find its libraries in the wheel, and look nowhere on the machine that built it."""

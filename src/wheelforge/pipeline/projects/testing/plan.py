@@ -13,6 +13,7 @@ from wheelforge.pipeline.projects.testing import NotProved, ProveProject, Tests
 from wheelforge.pipeline.projects.wheel import WheelPlan, release_of
 from wheelforge.pipeline.projects.workspace import ProjectShell
 from wheelforge.targets.requirements import Machine, Resolve
+from wheelforge.verify.audit import Audit
 
 _IN_EVERY_ROOT = re.compile(r"lib(c|m|dl|rt|util|pthread|resolv|anl|z|gcc_s|stdc\+\+|atomic)\.so.*")
 
@@ -53,6 +54,11 @@ def plan_proof(wheel: WheelPlan, linked: Goal | None, notes: list[str]) -> Prove
         notes.append(
             f"It needs {theirs.name} {theirs.version}. Build the recipe that it links against, with the "
             "same options, and give pip both wheels at once."
+        )
+    if built := sorted(each.label.split()[0] for each in site.needs if isinstance(each, Audit)):
+        notes.append(
+            f"The proof had {', '.join(built)} built, since the index has no wheel for {target.arch}. "
+            "For any that the board needs too, run `wheelforge build pypi:NAME`, and give pip all at once."
         )
     assignments = tuple(map(options.assignments, ("environment", "test-environment")))
     proof = ProveProject(
