@@ -1,5 +1,6 @@
 """What a project learns of the machine is the target's, or is watched."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -13,11 +14,14 @@ from pipeline.projects.making import (
     module,
     proved,
     pyproject,
+    record_of,
     write,
 )
 
 import wheelforge
 from helpers import edit
+from wheelforge.engine.cache import Cache
+from wheelforge.pipeline.projects import outside
 
 pytestmark = IN_SHARED_CACHE
 PROBES = """
@@ -40,10 +44,14 @@ PROBES = """
 """
 
 
-def test_probes_and_system_headers_answer_for_the_target():
-    project = extension("probes", "sizeof(long)", before=PROBES, files={"real/file": ""})
+def test_probes_and_system_headers_answer_for_the_target(shared_cache):
+    project = extension("probes", "sizeof(long)", before=PROBES, files={"real/file": "x"})
     (project / "alias").symlink_to(project / "real")
-    proved(project, 4)
+    record = record_of(proved(project, 4))
+    # Nothing that only this machine has is watched, or no other could use the build.
+    (key,) = (step["key"] for step in record["steps"] if step["step"] == "bind")
+    states = json.loads((Cache(shared_cache).files(key) / outside.STATES).read_bytes())
+    assert set(states.values()) <= {"gone"}, states
 
 
 @pytest.mark.parametrize(
@@ -136,7 +144,7 @@ FAILING = {
     },
 }
 GIVING_UP = {
-    "setup.py": ("setup(ext", "raise SystemExit('the_real_error')\nsetup(ext"),
+    "setup.py": ("setup(ext", "raise RuntimeError('the_real_error')\nsetup(ext"),
     "CMakeLists.txt": ("find_package", "message(FATAL_ERROR the_real_error)\nfind_package"),
     "meson.build": ("import(", "error('the_real_error')\nimport("),
 }

@@ -32,7 +32,9 @@ def _start_of_failure(lines: Sequence[str]) -> int:
         return [number for number in range(start, len(lines)) if re.match(pattern, lines[number])]
 
     if failed := places(_FAILED):
-        return failed[0]
+        # A probe may have shown a whole run of Ninja.
+        earlier = [number for number in places("ninja: build stopped") if number < failed[-1]]
+        return places(_FAILED, max(earlier, default=0))[0]
     last_command = max(places(_COMPILING), default=0)
     for traceback in reversed(places(re.escape(_TRACEBACK), last_command)):
         raised = places(_EXCEPTION, traceback + 1)

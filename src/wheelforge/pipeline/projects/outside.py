@@ -23,7 +23,7 @@ _READ = re.compile(rb'= \d+<(/[^>]*)>$|execve\("(/[^"]*)".* = 0$')
 _LOOKED_FOR = re.compile(rb'[^"]*"(/[^"]*)"')
 _WRITES = re.compile(rb"O_WRONLY|O_RDWR|O_CREAT")
 _SYSTEM = re.compile(r"/(proc|sys|dev|run|etc|var/(cache|lib|run)|(usr/)?(s?bin|lib\w*)|usr/share)(/.*)?")
-_HEADERS = re.compile(r"/usr/(local/)?include/.*")
+_HEADERS = re.compile(r"/usr/(local/)?include(/.*)?")
 _LITTER = ("__pycache__", ".pytest_cache")
 
 
@@ -52,7 +52,8 @@ def note_files_read(job: Job) -> None:
     folders = {file.parent for file in files}.intersection(read)
     # They also search for their settings from the build's folder upwards.
     above = {*job.cache.root.parents, *job.cache.root.resolve().parents}
-    asked = [f"{_EXISTS}{path}" for path in looked_for if above.isdisjoint([path, path.parent])]
+    others = [path for path in looked_for if not _HEADERS.fullmatch(str(path))]
+    asked = [f"{_EXISTS}{path}" for path in others if above.isdisjoint([path, path.parent])]
     names = [*map(str, [*files, *sorted(folders)]), *asked]
     # A container sees only its image, and the states are compared with this machine's.
     states = {} if job.settings.runner == "docker" else dict(states_of(names))
@@ -85,7 +86,9 @@ def _traced(job: Job) -> tuple[list[Path], list[Path]]:
                 looked_for.add(found[1])
 
     def paths(escaped: set[bytes]) -> list[Path]:
-        names = {os.path.realpath(os.fsdecode(codecs.escape_decode(name)[0])) for name in escaped - written}
+        given = (os.fsdecode(codecs.escape_decode(name)[0]) for name in escaped - written)
+        # Here, /proc/self would lead to our own files.
+        names = {os.path.realpath(name) for name in given if not name.startswith(("/proc/", "/dev/"))}
         kept = (
             Path(name) for name in sorted(names) if not (name.startswith(ours) or _SYSTEM.fullmatch(name))
         )

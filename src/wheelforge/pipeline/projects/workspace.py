@@ -139,7 +139,8 @@ class Venv:
         for name in ("python", "python3"):
             (self.bin / name).symlink_to(self.python.name)
         for name in _UTILITIES.split():
-            if found := shutil.which(name, path="/usr/bin:/bin"):
+            # Without git, a backend would silently take other files.
+            if found := shutil.which(name, path="/usr/bin:/bin") or (name == "git" and shutil.which(name)):
                 (self.bin / name).symlink_to(found)
 
     def add_scripts(self, site: Path, emulator: Sequence[str | Path] = ()) -> None:

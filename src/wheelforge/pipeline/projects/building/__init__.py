@@ -15,9 +15,11 @@ from wheelforge.pipeline.projects.building.cross import MESON_FILE, Cross
 from wheelforge.pipeline.projects.building.programs import NEEDS_GCC
 from wheelforge.pipeline.projects.folder import ProjectFiles
 from wheelforge.pipeline.projects.hooks import run_hooks
-from wheelforge.pipeline.projects.workspace import ProjectShell, copy_project, fill_in
+from wheelforge.pipeline.projects.workspace import ProjectShell, copy_project, fill_in, plain_path
 
 LIBRARIES = "libraries"  # in a build's output: the shared libraries that it made beside its wheel
+# Scripts use these, and what pkg-config says, as they would use /usr/local: with no quotes.
+_UNQUOTED = ("PKG_CONFIG_LIBDIR", "CMAKE_INSTALL_PREFIX", "WHEELFORGE_PREFIX", "WHEELFORGE_SYSROOT")
 _FRONTEND = Path(__file__).with_name("frontend.py")
 # What clang and lld say of code that GCC takes, and of what Debian 11's C and C++ libraries lack.
 _ONLY_GCC = re.compile(
@@ -63,7 +65,8 @@ class Build(outside.Watched):
         # Under recipe/, where the toolchain looks for headers that would mislead ccache.
         project = copy_project(job, self.files, job.work / "recipe/project")
         try:
-            wants = Wants(requires=self._build(job, project))
+            with plain_path(job.work) as work:
+                wants = Wants(requires=self._build(job, project, work))
         except WheelforgeError:
             wants = Wants(requires=tuple(set(_TAKEN_FOR_GRANTED.findall(_said(job))) - set(self.wanted)))
             if not (wants.requires or self._is_for_gcc(job)):
@@ -76,8 +79,9 @@ class Build(outside.Watched):
         outside.note_files_read(job)
         return wants
 
-    def _build(self, job: Job, project: Path) -> tuple[str, ...]:
+    def _build(self, job: Job, project: Path, work: Path) -> tuple[str, ...]:
         venv, environment = self.cross.prepare(job)
+        environment |= {name: environment[name].replace(str(job.work), str(work)) for name in _UNQUOTED}
         if self.files.edited_on:  # the version of an edited checkout has the date
             environment["SOURCE_DATE_EPOCH"] = str(self.files.edited_on)
         run_hooks(job, self.hooks, self.shell, environment, project)

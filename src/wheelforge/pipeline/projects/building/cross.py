@@ -8,7 +8,7 @@ from pathlib import Path
 from wheelforge.engine.step import Job, Step
 from wheelforge.pipeline.drivers.python import SYSCONFIG, Python, build_variables, cross_environment
 from wheelforge.pipeline.projects.building.programs import Programs
-from wheelforge.pipeline.projects.workspace import TargetPython, Venv, quote
+from wheelforge.pipeline.projects.workspace import TargetPython, Venv
 from wheelforge.targets.requirements import Site
 from wheelforge.targets.tags import identifier
 from wheelforge.targets.toolchain import Toolchain
@@ -101,7 +101,7 @@ class Cross:
         environment = cross_environment(job, self.toolchain, self.sysconfig(job)) | own
         # From the venv, since a project may set PYTHONPATH or start Python with -I.
         self._fill(job, venv, job.work / SYSCONFIG, self._copy_headers(job))
-        site = f'[ "$prefix" != NONE ] || prefix={quote(job.work / "local")}\n'
+        site = '[ "$prefix" != NONE ] || prefix=$WHEELFORGE_PREFIX\n'
         (job.work / "config.site").write_text(site, encoding="utf-8")
         (job.work / MESON_FILE).write_text(self._meson_file(job, venv), encoding="utf-8")
         return venv, environment
