@@ -117,6 +117,7 @@ def test_a_system_package_gives_the_proof_its_library():
         arch="armhf",
     )
     files = {"a/x.so": library, "a/__init__.py": "import ctypes; ctypes.CDLL(__path__[0] + '/x.so').f()"}
+    files["a/__init__.py"] += "; import ctypes.util as u; assert u.find_library('yaml-0') == 'libyaml-0.so.2'"
     file = saved(wheel("a-1", tag="cp311-cp311-linux_armv7l", files=files))
     options = {"board": BOARD, "settings": pinned.SETTINGS.model_copy(update={"out": Path("dist")})}
     with pytest.raises(wheelforge.StepError, match=r"a needs libyaml-0\.so\.2"):

@@ -66,6 +66,18 @@ def test_a_release_that_is_no_wheel_is_passed_over(index):
     assert versions("a") == "a-1"
 
 
+def test_the_search_for_a_release_without_a_missing_requirement_ends(index):
+    for version in range(1, 31):
+        index(f"a-{version}", *(["gone"] if version > 1 else []))
+        index(f"b-{version}", f"c>={version}")
+    index("c-1")
+    assert versions("a<9") == "a-1"
+    with pytest.raises(wheelforge.NoFitError, match="Nothing fits gone"):
+        versions("a")
+    assert "a-15-py3-none-any.whl" not in index.fetched
+    assert versions("b", "c==1") == "b-1 c-1"  # the user's own bound is followed all the way
+
+
 def test_a_conflict_names_both_sides(index):
     index("a-1", "c<2")
     index("b-1", "c>=2")

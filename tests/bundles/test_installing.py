@@ -24,6 +24,7 @@ PYTHON = ".".join(map(str, sys.version_info[:2]))
 NAME = "it's `$(touch hacked)`\nEND_OF_PROGRAM\n"
 FILES = {
     "app/cli.py": "import lib, platform\ndef main(): print('lib', lib.VERSION, platform.machine())",
+    "app/__init__.py": "import os; assert os.environ['PATH'] != '/nowhere'",  # as for want of a library
     "app/large.bin": bytes(200_000),
     "app-1.dist-info/entry_points.txt": "[console_scripts]\nGreet = app.cli:main [extra]",
     "app-1.data/scripts/tool": "#!python\nimport sys; print(sys.prefix)",
@@ -96,6 +97,7 @@ def test_a_failure_leaves_the_environment_as_it_was(dist, for_a_pi):
         ('"glibc": "2.31"', '"glibc": "2.99"', "this system has glibc"),
         (f'"python": "{PYTHON}"', '"python": "3.9"', "has Python 3.9"),
         ('"page_size": 4096', '"page_size": 1024', "has pages of 1024"),
+        ('"system_packages": []', '"system_packages": ["libsound1"]', "sudo apt install libsound1"),
         (script[-3000:], "", "end of file"),
     ]:
         (dist / "install.sh").write_text(script.replace(old, new))

@@ -27,7 +27,8 @@ pytestmark = pytest.mark.toolchain
 ARM = "cp311-cp311-manylinux_2_17_armv7l"
 MODEL = CHECKOUT / "recipes/tflite/proof/cnn_float.tflite"
 OTHERS = {"bundle.json", "install.sh", "pylock.toml", "requirements.txt", "sbom.cdx.json"}
-LOOK_AROUND = """import importlib.util, platform, socket, subprocess, sys
+LOOK_AROUND = """import ctypes.util, importlib.util, platform, socket, subprocess, sys
+assert [ctypes.util.find_library(name) for name in ("z", "apt-pkg")] == ["libz.so.1", None]
 try:
     socket.create_connection(("127.0.0.1", int(sys.argv[1])))
 except OSError:

@@ -17,6 +17,7 @@ from wheelforge.errors import UsageError, WheelforgeError
 from wheelforge.targets.requirements.resolver import fits, solve
 from wheelforge.verify.checking.subjects import requirement_in
 
+_DEAD_ENDS = 10  # going through all releases would take minutes, and end at an ancient one
 _LOOKUPS = threading.Semaphore(8)
 
 
@@ -109,6 +110,7 @@ class Chooser:
     def offers(self, name: str, wanted: SpecifierSet) -> Iterator[tuple[str, Offer]]:
         if thread := self._looking.get(name):
             thread.join()
+        dead_ends: set[str] = set()
         for offer in self.ranking.fitting(name, wanted):
             try:
                 found = self.distribution(offer)
@@ -121,3 +123,11 @@ class Chooser:
                 self.ranking.unfit[offer] = f"it needs Python {found.requires_python}"
             elif fits(version := found.version if offer in self.built else offer.version, wanted):
                 yield version, offer
+                dead_ends |= {version} if self._is_dead_end(offer) else set()
+                if len(dead_ends) == _DEAD_ENDS:
+                    return
+
+    def _is_dead_end(self, offer: Offer) -> bool:
+        """Whether it requires what cannot be had at all, and not for a bound of the user's."""
+        others = [each for each in self.needs_of(offer, ()) if each.name not in self.ranking.named]
+        return any(not any(self.ranking.fitting(each.name, each.specifier)) for each in others)

@@ -12,6 +12,7 @@ from wheelforge._util.pins import without_secrets
 from wheelforge._util.printing import indented
 from wheelforge.bundles.choosing import Chooser
 from wheelforge.bundles.offer import Offer
+from wheelforge.bundles.ranking import Ranking
 from wheelforge.errors import WheelforgeError
 from wheelforge.targets.requirements.resolver import Unmet, fits
 
@@ -30,7 +31,11 @@ def no_fit(unmet: Unmet, chooser: Chooser) -> NoFitError:
     causes: dict[str, list[tuple[Requirement, Offer | None]]] = defaultdict(list)
     for requirement, parent in unmet.causes:
         causes[requirement.name].append((requirement, parent))
-    name = min(causes, key=lambda each: (_versions(chooser, each, causes[each][0][0].specifier) != [], each))
+    # One that cannot be had at all is nearer to the cause than a conflict is.
+    can_be_had = {
+        name: any(chooser.ranking.fitting(name, own[0][0].specifier)) for name, own in causes.items()
+    }
+    name = min(sorted(causes), key=can_be_had.__getitem__)
     chains = [chain(chooser, requirement, parent) for requirement, parent in causes[name]]
     chains += [f"{each.origin} -> {_bare(each.requirement)}" for each in chooser.ranking.named.get(name, ())]
     chains = list(dict.fromkeys(chains))
@@ -79,13 +84,11 @@ def _bare(requirement: Requirement) -> str:
     return without_secrets(str(requirement).partition(";")[0].strip())
 
 
-def _versions(chooser: Chooser, name: str, wanted: SpecifierSet) -> list[str]:
-    """A few that can be had."""
-    found: dict[str, None] = {}
-    for offer in chooser.ranking.fitting(name, wanted):
-        if len(found := found | {offer.version: None}) == _MOST:
-            break
-    return list(found)
+def _versions(ranking: Ranking, name: str) -> list[str]:
+    """A few that can be had, whatever is asked. Where one sdist cannot be built, the others are no better."""
+    unbuilt = {each.source for each in ranking.unfit if each.name == name and not each.is_wheel}
+    offers = (each for each in ranking.afresh(name, SpecifierSet()) if each not in ranking.unfit)
+    return list(dict.fromkeys(each.version for each in offers if each.source not in unbuilt))[:_MOST]
 
 
 def _facts(chooser: Chooser, name: str, wanted: SpecifierSet) -> Iterator[str]:
@@ -101,7 +104,7 @@ def _facts(chooser: Chooser, name: str, wanted: SpecifierSet) -> Iterator[str]:
         wanted &= wish.requirement.specifier
     matching = [each for each in files if fits(each.version, wanted)]
     if not files:
-        yield "No index has a package of that name."
+        yield "No index has a file of that name. Check its spelling, and the index's address."
     elif not matching:
         newest = max((each.version for each in files), key=Version)
         yield f"No release meets all of that. The newest is {newest}."
@@ -112,5 +115,5 @@ def _facts(chooser: Chooser, name: str, wanted: SpecifierSet) -> Iterator[str]:
         yield f"No release that meets that has a wheel or an sdist for {system}."
     elif any(each not in chooser.ranking.unfit for each in usable):
         yield "Hashes, --only-binary, --no-binary or other requirements rule out the rest of its files."
-    if others := _versions(chooser, name, SpecifierSet()):
+    if not any(wish.offers for wish in named) and (others := _versions(chooser.ranking, name)):
         yield f"These can be had: {', '.join(others)}."

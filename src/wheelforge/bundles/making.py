@@ -91,6 +91,7 @@ class Making:
         return Gatherer(Chooser(wishes, ranking, shelf), self._builder)
 
     def _plan(self, gatherer: Gatherer) -> Bundle:
+        self._builder.system_roots()  # refuses a wrong name
         chosen = gatherer.settle()
         listed = _listed(chosen, gatherer.graph(chosen))
         packages = [replace(each, likely_seconds=self._builder.seconds(chosen[each.name])) for each in listed]

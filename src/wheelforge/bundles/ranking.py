@@ -61,11 +61,11 @@ class Ranking:
             if earlier.record and self._has_tag(earlier):
                 yield earlier
             same = wanted & f"=={Version(earlier.version).public}"
-            again = self.ours.from_recipe(name) if earlier.source == "recipe" else self._afresh(name, same)
+            again = self.ours.from_recipe(name) if earlier.source == "recipe" else self.afresh(name, same)
             yield from (each for each in again if each.source == earlier.source and fits(each.version, same))
-        yield from self._afresh(name, wanted)
+        yield from self.afresh(name, wanted)
 
-    def _afresh(self, name: str, wanted: SpecifierSet) -> Iterator[Offer]:
+    def afresh(self, name: str, wanted: SpecifierSet) -> Iterator[Offer]:
         yield from (each for each in self.ours.from_site(name) if fits(each.version, wanted))
         files = [] if self.ours.variants_for(name) else self.ranked(name, self.listing.files(name), wanted)
         recent = list(dict.fromkeys(each.version for each in files))[:_RECENT]

@@ -71,7 +71,7 @@ class _InBareRoot(BoardVerdict):
             try:
                 root.install(Path(self.folder, "install.sh"))
             except CommandError as error:
-                raise WheelforgeError(f"on a bare system, {error}\n{_WAYS_OUT}") from error
+                raise WheelforgeError(f"install.sh ran on a bare system, and {error}\n{_WAYS_OUT}") from error
             return self.examine(job, root)
 
     @abstractmethod
@@ -128,7 +128,7 @@ class ProveBundle(_InBareRoot):
         try:
             output = root.python(job.work / trials.SCRIPT, *arguments)
         except CommandError as error:
-            raise WheelforgeError(f"on {case.name}, with {run.wheel}, {error}") from error
+            raise WheelforgeError(f"{run.wheel} ran {case.name}, and {error}") from error
         if isinstance(report := trials.read_report("".join(output).encode(), b"", 0), trials.Failure):
             if why := report.message if report.untried else excuse(reference, report):
                 return case.not_run(why)

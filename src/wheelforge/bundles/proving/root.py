@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from wheelforge._util.paths import resolve_inside
 from wheelforge.engine.step import Job
+from wheelforge.errors import CommandError
 from wheelforge.inputs.unpack import Tree
 from wheelforge.targets.boards import Board
 from wheelforge.targets.emulator import EmulatedRoot
@@ -45,6 +47,7 @@ class BareRoot:
         links = stand_in.link_libraries([system, python, *added], job.work / "links")
         for root in added:  # for their data, and the libraries that they find by a full path
             (links / "usr").symlink_to(root / "usr")
+        self._add_library(python / "usr", sorted(file.name for file in (links / "lib").iterdir()))
         # QEMU looks on this machine for what a root lacks, and on a PC the loader would take that.
         (links / "lib" / board.target.triple).symlink_to(".")
         self.absent = {name for name in absent if not (links / "lib" / name).exists()}
@@ -58,9 +61,7 @@ class BareRoot:
     def _add_programs(self, emulated: EmulatedRoot, root: Path) -> None:
         """Python is a script that starts QEMU, so that environments and child processes work."""
         name = f"python{self._board.python}"
-        self._programs.mkdir(parents=True)
-        for folder in ("lib", "lib64"):  # Python finds its library from the script's place
-            self._programs.with_name(folder).symlink_to(root / "usr" / folder)
+        self._programs.mkdir()
         start, real = shlex.join(map(str, emulated.command)), resolve_inside(root, f"usr/bin/{name}")
         python = shlex.join([str(real), "-X", f"pycache_prefix={self._job.cache.bytecode}"])
         (self._programs / name).write_text(f'#!/bin/sh\nexec {start} -0 "$0" {python} "$@"\n', "utf-8")
@@ -68,10 +69,25 @@ class BareRoot:
         for tool in filter(None, map(shutil.which, _TOOLS.split())):
             (self._programs / Path(tool).name).symlink_to(tool)
 
+    def _add_library(self, prefix: Path, libraries: list[str]) -> None:
+        """Python finds it from the script's place, and looks in a zip file there first."""
+        name, library = f"python{self._board.python}", self._programs.with_name("lib")
+        library.mkdir(parents=True)
+        library.with_name("lib64").symlink_to("lib")
+        own = prefix / "lib64" / name
+        (library / name).symlink_to(own if (own / "os.py").exists() else prefix / "lib" / name)
+        with zipfile.ZipFile(library / f"{name.replace('.', '')}.zip", "w") as first:
+            code = Path(__file__).with_name("startup.py").read_text(encoding="utf-8")
+            first.writestr("sitecustomize.py", f"{code}LIBRARIES += {libraries!a}\n")
+
     def run(self, *command: str | Path, cwd: Path | None = None) -> list[str]:
         offline = [sys.executable, "-I", "-S", str(Path(__file__).with_name("offline.py"))]
         env = {"PATH": f"{self.env / 'bin'}:{self._programs}", "VIRTUAL_ENV": str(self.env)}
-        return self._job.run([*offline, *command], env | trials.ENVIRONMENT, cwd)
+        try:
+            return self._job.run([*offline, *command], env | trials.ENVIRONMENT, cwd)
+        except CommandError as error:  # which names the program that only starts the command
+            error.args = ("it" + str(error).removeprefix(Path(sys.executable).name),)
+            raise
 
     def install(self, script: Path) -> None:
         self.run("/bin/sh", script, self.env)

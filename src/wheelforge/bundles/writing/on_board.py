@@ -23,6 +23,8 @@ from typing import IO, Any, Iterator
 MARK = "made-by = wheelforge"
 PYTHON = ".".join(map(str, sys.version_info[:2]))
 SITE = f"lib/python{PYTHON}/site-packages"
+LOAD = "import ctypes, sys; [ctypes.CDLL(name) for name in sys.argv[1:]]"
+IMPORT = "import os, sys; [__import__(name) for name in sys.argv[1:]]; os._exit(0)"
 ACTIVATE = """VIRTUAL_ENV={}
 _PATH_BEFORE=$PATH
 PATH=$VIRTUAL_ENV/bin:$PATH
@@ -166,27 +168,32 @@ def make_environment(new: Path, final: Path, wheels: list[Path]) -> None:
             install(archive, new, shebang(final / "bin/python"))
 
 
-def succeeds(env: Path, code: str, words: list[str]) -> bool:
+def trouble(env: Path, code: str, words: list[str]) -> str:
+    """The last line of a program's error in the environment. Empty if it has none."""
     command = [str(env / "bin/python"), "-I", "-c", code, *words]
-    return not subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    lines = [f"status {done.returncode}", *done.stderr.decode(errors="replace").strip().splitlines()]
+    return lines[-1] if done.returncode else ""
 
 
 def check_libraries(env: Path, bundle: Any) -> None:
     """Name the system's libraries that are missing. That is fatal where a package does not import."""
-    load = "import ctypes, sys; [ctypes.CDLL(name) for name in sys.argv[1:]]"
     names = sorted({name for wheel in bundle["wheels"] for name in wheel["libraries"]})
-    if not names or succeeds(env, load, names):
-        return
-    missing = {name for name in names if not succeeds(env, load, [name])}
-    advice = " ".join(bundle["system_packages"]) or "PACKAGE (`apt-file search NAME` says which)"
-    advice = f"Install the system's packages for that. On Debian: sudo apt install {advice}"
+    names = names if names and trouble(env, LOAD, names) else []
+    missing = {name for name in names if trouble(env, LOAD, [name])}
+    packages = " ".join(bundle["system_packages"]) or "PACKAGE (`apt-file search NAME` says which)"
+    advice = f"Install the system's packages for that. On Debian: sudo apt install {packages}"
     for wheel in bundle["wheels"]:
         needed = ", ".join(sorted(missing.intersection(wheel["libraries"])))
         problem = f"{wheel['name']} needs {needed}, which this system lacks"
-        if needed and not succeeds(env, "import sys; list(map(__import__, sys.argv[1:]))", wheel["imports"]):
+        if needed and trouble(env, IMPORT, wheel["imports"]):
             raise Refusal(f"{problem}. {advice}")
         if needed:
             print(f"warning: A part of {problem}. {advice}", file=sys.stderr)
+    if bundle["system_packages"]:  # a package may open one of their libraries by name
+        error = trouble(env, IMPORT, [name for wheel in bundle["wheels"] for name in wheel["imports"]])
+        if error:
+            raise Refusal(f"A package does not import ({error}). {advice}")
 
 
 def is_replaceable(env: Path) -> bool:

@@ -32,8 +32,9 @@ def install_script(record: BundleRecord, board: Board) -> str:
         for each in record.packages
     ]
     facts = {"name": record.name, "board": _facts(board), "wheels": wheels}
+    needed = [name for name in record.system_packages if not name.endswith("-dev")]  # those are for builds
     # With no true, false or null in it, JSON is Python too.
-    text = json.dumps(facts | {"system_packages": record.system_packages}, indent=1)
+    text = json.dumps(facts | {"system_packages": needed}, indent=1)
     program = Path(__file__).with_name("on_board.py").read_text(encoding="utf-8")
     return _SCRIPT.format(mark=MARK, python=board.python, program=program, facts=text)
 
