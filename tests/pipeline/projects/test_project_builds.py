@@ -170,8 +170,7 @@ def test_a_module_with_the_build_machines_suffix_is_refused(project):
     rename = (
         'type("B", (build_ext,), {"get_ext_filename": lambda *_: "seen.cpython-311-x86_64-linux-gnu.so"})'
     )
-    edit(project / "setup.py", "setup(\n", "from setuptools.command.build_ext import build_ext\nsetup(\n")
-    edit(project / "setup.py", "setup(\n", f"setup(cmdclass={{'build_ext': {rename}}},\n")
+    edit(project / "setup.py", ": Probing}", f": {rename}}}")
     with pytest.raises(wheelforge.BuildError, match=r"would not import seen\.cpython-311-x86_64"):
         build(project)
 

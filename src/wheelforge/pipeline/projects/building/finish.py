@@ -56,8 +56,8 @@ class Finish(Verification):
         binaries = self._tidy(job, top)
         self._check(wheel, binaries)
         licenses = next(top.glob("*.dist-info")) / "licenses/third-party"
-        if self.core:
-            shutil.copytree(job.path(self.core) / "share/licenses", licenses, dirs_exist_ok=True)
+        if self.core and (theirs := job.path(self.core) / "share/licenses").exists():
+            shutil.copytree(theirs, licenses, dirs_exist_ok=True)
         facts = _Bundler(self, job, top, wheel.name.partition("-")[0], licenses).bundle(binaries)
         with WheelFile(job.out / wheel.name, "w", compression=0) as new:  # the audit compresses it
             new.write_files(str(top))
