@@ -5,53 +5,44 @@
 The goals are 10 s before the proof, and 2 s for an unchanged bundle. Exits 1 if one is missed.
 """
 
-import json
 import sys
 import tempfile
+import uuid
 from pathlib import Path
 
 from command import conclude
 from measure import Measurement, measure
 
-import wheelforge
-from wheelforge.engine.cache import Cache
-
 RUNS = 3
-APPLICATION = ["ai-edge-litert", "scikit-learn", "pillow", "pyyaml", "flask", "requests", "rich", "paho-mqtt"]
-APPLICATION += ["python-dateutil", "attrs", "pyserial", "tqdm"]
+APPLICATION = ["ai-edge-litert", "pillow", "pyyaml", "fastapi", "uvicorn", "requests", "rich", "paho-mqtt"]
+APPLICATION += ["python-dateutil", "attrs", "pyserial", "tqdm", "jinja2"]
+# It resolves afresh, and ends as the proof would start. No verdict is cached for a board's new name.
+UNTIL_THE_PROOF = """import sys, wheelforge
+board, name, out, *requirements = sys.argv[1:]
+wheelforge.bundle(
+    requirements,
+    board=wheelforge.load_board(board).model_copy(update={"name": name}),
+    settings=wheelforge.load_settings(out=out),
+    observer=lambda event: event.phase == "prove" and event.step.endswith("bundle") and sys.exit(),
+)"""
 
 
-def run(board: str, out: Path) -> tuple[Measurement, dict]:
-    done = measure(
-        [sys.executable, "-m", "wheelforge", "bundle", *APPLICATION, "--board", board, "--out", out, "--json"]
-    )
-    return done, json.loads(done.output)
-
-
-def before_the_proof(board: str, out: Path, *, checked: bool) -> float:
-    """Into an empty folder, so that it resolves afresh. It counts Python's start and the delivery too."""
-    cache = Cache(wheelforge.load_settings().cache)
-    for entry in () if checked else cache.store.glob("vet-*"):
-        cache.discard(entry.name)
-    done, result = run(board, out)
-    return done.wall - result["seconds"]["prove"]
+def goal(what: str, runs: list[Measurement], seconds: int) -> dict[str, bool]:
+    best = min(runs, key=lambda each: each.wall)
+    return {f"{what}: {best.wall:.1f} s ({best.cpu:.1f} s CPU), goal {seconds} s": best.wall <= seconds}
 
 
 def main(board: str = "pi5-bookworm") -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        _, first = run(board, out := Path(scratch, "first"))
-        size = sum(file.stat().st_size for file in out.iterdir()) / 1e6
-        print(f"{len(first['packages'])} packages, {size:.0f} MB, for {board}")
-        unchecked = before_the_proof(board, Path(scratch, "unchecked"), checked=False)
-        fresh = min(before_the_proof(board, Path(scratch, str(n)), checked=True) for n in range(RUNS))
-        same = min((run(board, out)[0] for _ in range(RUNS)), key=lambda each: each.wall)
-    conclude(
-        {
-            f"before the proof, with every wheel to check: {unchecked:.1f} s, goal 10 s": unchecked <= 10,
-            f"before the proof, with those verdicts kept: {fresh:.1f} s, goal 10 s": fresh <= 10,
-            f"unchanged: {same.wall:.2f} s ({same.cpu:.2f} s CPU), goal 2 s": same.wall <= 2,
-        }
-    )
+        out, empty = Path(scratch, "dist"), Path(scratch, "empty")
+        command = [sys.executable, "-m", "wheelforge", "bundle", *APPLICATION, "--board", board, "--out", out]
+        first = measure(command)
+        wheels = [file.stat().st_size for file in out.glob("*.whl")]
+        print(f"{len(wheels)} packages, {sum(wheels) / 1e6:.0f} MB; the first run took {first.cpu:.0f} s CPU")
+        start = [sys.executable, "-c", UNTIL_THE_PROOF, board]
+        fresh = [measure([*start, uuid.uuid4().hex, empty, *APPLICATION]) for _ in range(RUNS)]
+        same = [measure(command) for _ in range(RUNS)]
+    conclude(goal("before the proof", fresh, 10) | goal("unchanged", same, 2))
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ class Builder:
         """Raises BuildError."""
         context, requests = self.context, [self._request(offer) for offer in offers]
         results = api.build_all(requests, settings=context.settings, observer=context.observer, into=folder)
-        context.outcome.notes += (note for result in results for note in result.notes)
+        context.outcome.notes += (f"{each.recipe}: {note}" for each in results for note in each.notes)
         wheels = (next(each for each in result.artifacts if each.python) for result in results)
         return dict(zip(offers, wheels, strict=True))
 

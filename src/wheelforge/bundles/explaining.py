@@ -36,7 +36,9 @@ def no_fit(unmet: Unmet, chooser: Chooser) -> NoFitError:
         name: any(chooser.ranking.fitting(name, own[0][0].specifier)) for name, own in causes.items()
     }
     name = min(sorted(causes), key=can_be_had.__getitem__)
-    chains = [chain(chooser, requirement, parent) for requirement, parent in causes[name]]
+    # Of each package that asks, just the first release that was tried.
+    first = {parent.name if parent else str(own): (own, parent) for own, parent in reversed(causes[name])}
+    chains = [chain(chooser, *each) for each in reversed(first.values())]
     chains += [f"{each.origin} -> {_bare(each.requirement)}" for each in chooser.ranking.named.get(name, ())]
     chains = list(dict.fromkeys(chains))
     wanted = SpecifierSet(",".join(str(requirement.specifier) for requirement, _ in causes[name]))
