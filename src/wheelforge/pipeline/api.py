@@ -117,9 +117,8 @@ def build_all(
     """
     started, context = time.monotonic(), Context.of(settings, observer)
     requests = [request_for(name, context, **options) for name, options in builds]
-    plans = [
-        each.plan(host.architecture()) for each in requests
-    ]  # a bad one is refused before anything starts
+    # A bad request is refused before anything starts.
+    plans = [each.plan(host.architecture()) for each in requests]
     context = (
         replace(context, settings=context.settings.model_copy(update={"out": into})) if into else context
     )

@@ -43,6 +43,7 @@ class OfProject:
     needed_on_board: tuple[str, ...]
     system_numpy: bool  # whether it can use the NumPy of the board's system, and needs one
     published: bool  # on the package index
+    flags: Mapping[str, list[str]]  # of its compiler, which may not be the toolchain's
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,7 @@ def make_record(planned: Planned, goal: Goal, cache: Cache) -> Record:
         "target": goal.target.triple,
         "compile": toolchain.compile_flags,
         "link": toolchain.link_flags,
+        **(goal.project.flags if goal.project else {}),
         planned.builder: goal.built.options,
     }
     record = Record(

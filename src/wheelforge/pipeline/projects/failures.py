@@ -11,6 +11,10 @@ _FAILED = re.compile(r"FAILED: |CMake Error|\S*meson\.build:[\d:]+ ERROR|configu
 _TRACEBACK = "Traceback (most recent call last)"
 _PASSED_ON = re.compile(r"(\w+\.)*(CalledProcessError|CompileError|LinkError|(Distutils)?ExecError)\b")
 _EXCEPTION = re.compile(r"[\w.]+(Error|Exception)\b|[\w.]+: ")
+_LACKS_A_LIBRARY = re.compile(
+    r"\.h(pp)?('? file not found|: No such file)|(cannot find|unable to find library) -l"
+    r"|[-_]config\b.*not found|Could NOT find|package configuration file|Dependency .* not found"
+)
 
 
 def explain(name: str, error: CommandError, lines: Sequence[str]) -> CommandError:
@@ -24,6 +28,8 @@ def explain(name: str, error: CommandError, lines: Sequence[str]) -> CommandErro
         last not in text and not re.match(r"ninja: |error: command |\s", last) and not _PASSED_ON.match(last)
     ):
         text += f"\n  {last}"  # a script that gives up says why last
+    if _LACKS_A_LIBRARY.search(text):
+        text += "\nIf it needs a library of the system's, give Debian's -dev package with --system-package."
     return CommandError(text, error.status, disk_full=error.disk_full)
 
 

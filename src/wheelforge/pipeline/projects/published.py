@@ -70,11 +70,8 @@ class FindSdist(Step):
 
     @classmethod
     def of(cls, wanted: Requirement, machine: Machine, settings: Settings, cache: Cache) -> "FindSdist":
-        index, label = (
-            settings.pypi_index and without_secrets(settings.pypi_index),
-            f"{wanted} {machine.python}",
-        )
-        step = cls(label, wanted.name, str(wanted.specifier), machine, index, "")
+        index = settings.pypi_index and without_secrets(settings.pypi_index)
+        step = cls(f"{wanted} {machine.python}", wanted.name, str(wanted.specifier), machine, index, "")
         if is_exact(wanted.specifier):
             return step
         days = (datetime.date.today() - datetime.timedelta(each) for each in range(_DAYS_KEPT))

@@ -23,11 +23,12 @@ from wheelforge.pipeline.projects import is_published, requirement_in
 from wheelforge.pipeline.projects.answers import Answers, Seen
 from wheelforge.pipeline.projects.folder import ProjectFiles
 from wheelforge.pipeline.projects.options import Cibuildwheel
+from wheelforge.pipeline.projects.platforms import Platform, for_projects
 from wheelforge.pipeline.projects.project import Project, read_project
 from wheelforge.pipeline.projects.published import FindSdist, from_index, known_package
 from wheelforge.pipeline.projects.testing import ProveProject
 from wheelforge.pipeline.projects.testing.plan import plan_proof
-from wheelforge.pipeline.projects.wheel import Platform, WheelPlan, for_projects
+from wheelforge.pipeline.projects.wheel import WheelPlan
 from wheelforge.pipeline.request import FOR_PROJECTS, Options, Request, destination_of
 from wheelforge.runtimes import variants
 from wheelforge.runtimes.recipe_files import builtin_recipes
@@ -220,6 +221,7 @@ def _for_record(plan: WheelPlan, proof: Step | None, *, published: bool) -> OfPr
         if isinstance(proof, ProveProject)
         else any(re.match(r"(?i)numpy(?![\w.-])", each) for each in requires),
         published=published,
+        flags=plan.build.cross.programs.flags,
     )
 
 

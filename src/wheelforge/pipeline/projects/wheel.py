@@ -1,9 +1,7 @@
 """Plan the build of one wheel, and of the wheels that it requires and no index has. This touches nothing."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 from wheelforge._util.pins import Pin
 from wheelforge._util.wheels import Distribution
@@ -11,131 +9,21 @@ from wheelforge.engine.step import Step
 from wheelforge.errors import UsageError
 from wheelforge.inputs.debian import Chosen
 from wheelforge.inputs.fetch import Download
-from wheelforge.inputs.unpack import Tree
-from wheelforge.pipeline.drivers.python import Python
-from wheelforge.pipeline.planning import audit_of, proof_roots
-from wheelforge.pipeline.projects.answers import Answers
+from wheelforge.pipeline.planning import audit_of
 from wheelforge.pipeline.projects.building import Build, Wants
 from wheelforge.pipeline.projects.building.cross import Cross
 from wheelforge.pipeline.projects.building.finish import Finish, Finished
 from wheelforge.pipeline.projects.building.programs import Programs
 from wheelforge.pipeline.projects.options import Cibuildwheel
+from wheelforge.pipeline.projects.platforms import Platform
 from wheelforge.pipeline.projects.project import MESON, Project
 from wheelforge.pipeline.projects.published import PackageRecipe, from_index
-from wheelforge.pipeline.projects.workspace import ProjectShell, TargetPython
+from wheelforge.pipeline.projects.workspace import ProjectShell
 from wheelforge.settings import PackageKeys
-from wheelforge.targets.boards import Board
-from wheelforge.targets.emulator import Emulator
-from wheelforge.targets.requirements import Machine, Resolve, Resolved, Site, is_sdist, project_of
+from wheelforge.targets.requirements import Resolve, Resolved, Site, is_sdist, project_of
 from wheelforge.targets.tags import identifier
-from wheelforge.targets.target import find_target
-from wheelforge.targets.toolchain import Toolchain
-from wheelforge.targets.toolchain.suite import Suite
 from wheelforge.targets.toolchain.sysroot import OwnSysroot
 from wheelforge.verify.audit import Audit
-
-_HOST_GLIBC = "2.28"  # of the wheels that the build machine gets
-
-
-def for_projects(toolchain: Toolchain) -> Toolchain:
-    # The system's libstdc++, since extensions that share state, as pybind11's do, must share a runtime.
-    # Many count on Python to load the libraries.
-    return replace(toolchain, static_libstdcxx=False, libraries=("m", "pthread", "dl"))
-
-
-@dataclass(frozen=True)
-class Platform:
-    """The system and the Python that a wheel is for."""
-
-    toolchain: Toolchain
-    python: Python
-    board: Board | None
-    index: str | None
-    answers: Answers
-    given: PackageKeys  # by the user, for what is asked for and for the requirements that we know nothing of
-    building: tuple[str, ...] = ()  # the packages that wait for the one in hand
-
-    @property
-    def machine(self) -> Machine:
-        """For markers, with the release of the Python that runs the backend."""
-        return Machine(
-            release_of(self.python.interpreter, "python"), self.toolchain.target.machine, _HOST_GLIBC
-        )
-
-    @property
-    def suite(self) -> Suite:
-        """The board's release of Debian, or else the oldest that has this Python."""
-        target, root = self.toolchain.target, self.toolchain.target.python_root(self.python.version)
-        libc = (self.board and self.board.libc_version) or (target.libc.release(root) if root else "0")
-        return Suite(target.system_for(libc), target, self.toolchain.host)
-
-    def target_python(self, *last: Step) -> TargetPython | None:
-        """The Python that runs under QEMU, with libraries from `last` too."""
-        root, newer = proof_roots(self.toolchain, self.python.version)
-        if not root:
-            return None
-        target = self.toolchain.target
-        if isinstance(self.toolchain.sysroot, OwnSysroot):
-            last = (*last, self.toolchain.sysroot)
-        elif target.systems.index(self.suite.name) > target.systems.index(
-            target.system_for(target.libc.release(root))
-        ):
-            newer = self.suite.libraries
-        else:  # for the C++ runtime, which some roots lack
-            last = (*target.libraries(since=target.system_for(target.libc.release(root)))[:1], *last)
-        libraries = tuple(filter(None, [newer, root, *last]))
-        return TargetPython(self.python.version, root, libraries, Emulator.of(target, self.toolchain.host))
-
-    def portable(self, arch: str) -> Self:
-        """The same with no tuning, so that all boards share the wheels that only tests need."""
-        if isinstance(self.toolchain.sysroot, OwnSysroot) and arch == self.toolchain.target.arch:
-            return self
-        toolchain = for_projects(Toolchain.of(find_target(arch), self.toolchain.host))
-        board = self.board if arch == self.toolchain.target.arch else None
-        return replace(
-            self, toolchain=toolchain, python=Python.of(self.python.version, toolchain), board=board
-        )
-
-    def install(self, resolve: Resolve, arch: str) -> tuple[Resolved, Site]:
-        """Choose the wheels for a machine of `arch`, and build those that the index has only as sdists."""
-        built: dict[str, Step] = {}
-        while True:
-            found = self.answers.facts(resolve, Resolved)
-            plans = [self.portable(arch)._requirement(pin) for pin in found.pins if is_sdist(pin)]
-            if not plans or self.answers.awaits:
-                break
-            # Only a wheel says for certain what it requires, so the choice is made again with these at hand.
-            built |= {each.built.name: each.audit for each in plans if each.built}
-            new = {each.built.name: each.built for each in plans if each.built}
-            if all(each in resolve.installed for each in new.values()):
-                raise UsageError(
-                    f"The sdist of {plans[0].label} gives another name or version. Require another."
-                )
-            resolve = replace(
-                resolve,
-                installed=(*new.values(), *(each for each in resolve.installed if each.name not in new)),
-            )
-        wheels = [Download.of(pin) for pin in found.pins if not is_sdist(pin)]
-        ours = {name: built[name] for name in found.present if name in built}
-        found = found.model_copy(
-            update={"present": tuple(name for name in found.present if name not in ours)}
-        )
-        return found, Site(resolve.label, (*wheels, *ours.values()))
-
-    def _requirement(self, pin: Pin) -> "WheelPlan":
-        if (name := project_of(pin)) in self.building:
-            raise UsageError(
-                f"{name} needs itself, through {', '.join(self.building)}. Require a wheel of one."
-            )
-        project = from_index(pin, self.answers)
-        options = Cibuildwheel(
-            project.cibuildwheel, {}, identifier(self.python.version, self.toolchain.target)
-        )
-        unknown = not project.keys.model_fields_set
-        given = PackageKeys(system_packages=self.given.system_packages if unknown else ())
-        return WheelPlan(
-            project, options, replace(self, given=given, building=(*self.building, name)), may_be_pure=True
-        )
 
 
 class WheelPlan:
@@ -218,24 +106,17 @@ class WheelPlan:
     def _build_site(self, requires: Sequence[str]) -> Site:
         """The build requirements: their markers are about the target, and their wheels for this machine."""
         platform, host = self.platform, self.platform.toolchain.host
-        label, machine = (
-            f"build requirements {platform.python.version}",
-            replace(platform.machine, machine=host),
-        )
+        label = f"build requirements {platform.python.version}"
+        machine = replace(platform.machine, machine=host)
         resolve = Resolve(
             label, platform.machine.select(requires), machine, platform.index, sdists=True, vital=True
         )
-        return platform.install(resolve, host)[1]
+        return install(resolve, platform, host)[1]
 
     def _audit(self, finish: Finish, local: str | None) -> Audit:
         # Libraries that the board is said to have make the wheel one for that board alone.
-        audit = audit_of(
-            self.label,
-            finish,
-            self.toolchain,
-            local,
-            *([self.toolchain.sysroot] if self.needed_on_board else []),
-        )
+        provided = [self.toolchain.sysroot] if self.needed_on_board else []
+        audit = audit_of(self.label, finish, self.toolchain, local, *provided)
         size, board = self.finished.page_size, self.platform.board
         if size and size < audit.target.page_size:  # Debian's own libraries load with no larger pages either
             size = max(size, (board and board.page_size) or 0)
@@ -247,8 +128,43 @@ class WheelPlan:
         return self.finished.on_board
 
 
-def release_of(tree: Tree, package: str) -> str:
-    """A package's upstream version, under the name that Debian or conda-forge gives it."""
-    names = re.compile(rf"(python3-)?{package}(3\.\d+)?")
-    (version,) = (version for name, version in tree.versions.items() if names.fullmatch(name))
-    return str(re.findall(r"\d+(?:\.\d+)+", version)[0])
+def install(resolve: Resolve, platform: Platform, arch: str) -> tuple[Resolved, Site]:
+    """Choose the wheels for a machine of `arch`, and build those that the index has only as sdists."""
+    built: dict[str, Step] = {}
+    while True:
+        found = platform.answers.facts(resolve, Resolved)
+        plans = [_requirement(pin, platform.portable(arch)) for pin in found.pins if is_sdist(pin)]
+        if not plans or platform.answers.awaits:
+            break
+        # Only a wheel says for certain what it requires, so the choice is made again with these at hand.
+        built |= {each.built.name: each.audit for each in plans if each.built}
+        new = {each.built.name: each.built for each in plans if each.built}
+        if all(each in resolve.installed for each in new.values()):
+            raise UsageError(f"The sdist of {plans[0].label} gives another name or version. Require another.")
+        resolve = replace(
+            resolve,
+            installed=(*new.values(), *(each for each in resolve.installed if each.name not in new)),
+        )
+    wheels = [Download.of(pin) for pin in found.pins if not is_sdist(pin)]
+    ours = {name: built[name] for name in found.present if name in built}
+    found = found.model_copy(update={"present": tuple(name for name in found.present if name not in ours)})
+    return found, Site(resolve.label, (*wheels, *ours.values()))
+
+
+def _requirement(pin: Pin, platform: Platform) -> WheelPlan:
+    if (name := project_of(pin)) in platform.building:
+        raise UsageError(
+            f"{name} needs itself, through {', '.join(platform.building)}. Require a wheel of one."
+        )
+    project = from_index(pin, platform.answers)
+    options = Cibuildwheel(
+        project.cibuildwheel, {}, identifier(platform.python.version, platform.toolchain.target)
+    )
+    unknown = not project.keys.model_fields_set
+    given = PackageKeys(system_packages=platform.given.system_packages if unknown else ())
+    return WheelPlan(
+        project,
+        options,
+        replace(platform, given=given, building=(*platform.building, name)),
+        may_be_pure=True,
+    )

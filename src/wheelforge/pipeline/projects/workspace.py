@@ -149,7 +149,7 @@ class Venv:
             with file.open("rb") as stream:
                 start = stream.read(len(_SHEBANG))
             if start == _SHEBANG:  # for both sh and Python, since programs start sys.argv[0] again
-                code = file.read_text("utf-8", "surrogateescape").partition("\n")[2]
+                code = f"exec(compile(open({str(file)!a}, 'rb').read(), {str(file)!a}, 'exec'))"
                 write_script(self.bin / file.name, f'"exec" "{self.python}" "$0" "$@"\n{code}')
             else:
                 through = emulator if start.startswith(b"\x7fELF") else []

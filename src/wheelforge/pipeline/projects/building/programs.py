@@ -37,6 +37,17 @@ class Programs:
         tools, swig = (Tree.named(f"{name}-{toolchain.host}") for name in ("project-tools", "swig"))
         return cls(toolchain, Emulator.of(toolchain.target, toolchain.host), tools, swig, gcc, gcc_at_hand)
 
+    @property
+    def flags(self) -> dict[str, list[str]]:
+        """What the compiler is given for the target, as the record shows it."""
+        toolchain, target = self.toolchain, self.toolchain.target
+        if not self.gcc:
+            return {"compile": toolchain.compile_flags, "link": toolchain.link_flags}
+        return {
+            "compile": [*target.cpu_flags, *target.flags, *(["-g1"] if toolchain.debug else [])],
+            "link": [f"-Wl,-z,max-page-size={target.page_size},-z,relro,--build-id=sha1"],
+        }
+
     def scripts(self, job: Job) -> dict[str, str]:
         """Shell code by path in the scratch folder. cross/ has the compilers for CMake and Meson."""
         triple, tools = self.toolchain.target.triple, job.path(self.tools) / "usr/bin"
@@ -116,26 +127,18 @@ class Programs:
         flags = [f"--sysroot={sysroot}", "-idirafter", str(local / "include")]
         after = [f"-L{local}/lib"]
         if self.gcc and name in _COMPILERS:
-            flags += [*target.cpu_flags, *target.flags, *(["-g1"] if toolchain.debug else [])]
-            flags += [f"-ffile-prefix-map={job.work}/="]
+            flags += [*self.flags["compile"], f"-ffile-prefix-map={job.work}/="]
             # GCC finds its own headers by their real path.
-            real = f'-ffile-prefix-map="$(cd -P {quote(job.work / "gcc")} && pwd)"=gcc'
-            start, cached = (
-                f"{self._gcc(job, name, *each)} {quote(*flags)} {real}" for each in ([], [ccache])
-            )
-            link = [f"-Wl,-z,max-page-size={target.page_size},-z,relro,--build-id=sha1"]
-            link += [
-                f"-Wl,-rpath-link,{folder}"
-                for folder in (local / "lib", *target.library_folders(sysroot)[:2])
-            ]
+            words = f'{quote(*flags)} -ffile-prefix-map="$(cd -P {quote(job.work / "gcc")} && pwd)"=gcc'
+            start, cached = f"{self._gcc(job, name)} {words}", f"{self._gcc(job, name, ccache)} {words}"
+            folders = (local / "lib", *target.library_folders(sysroot)[:2])
+            link = [*self.flags["link"], *(f"-Wl,-rpath-link,{folder}" for folder in folders)]
             after += [f"-l{each}" for each in toolchain.libraries]
         elif name == "gfortran":
             return 'echo "error: there is no gfortran" >&2; exit 1'
         else:
-            flags += [
-                f"--target={target.triple}",
-                *toolchain.flags_in(job, job.work / "gcc" if self.gcc else sysroot),
-            ]
+            with_gcc_files = job.work / "gcc" if self.gcc else sysroot
+            flags += [f"--target={target.triple}", *toolchain.flags_in(job, with_gcc_files)]
             flags += [f"-Wno-error={each}" for each in _LENIENT]
             clang = toolchain.program(job, "clang++" if name.endswith("++") else "clang")
             start, cached = quote(clang, *flags), quote(ccache, clang, *flags)

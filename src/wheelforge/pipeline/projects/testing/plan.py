@@ -9,8 +9,9 @@ from wheelforge._util.versions import numbers
 from wheelforge._util.wheels import Distribution
 from wheelforge.errors import UsageError
 from wheelforge.pipeline.planning import Goal
+from wheelforge.pipeline.projects.platforms import release_of
 from wheelforge.pipeline.projects.testing import NotProved, ProveProject, Tests
-from wheelforge.pipeline.projects.wheel import WheelPlan, release_of
+from wheelforge.pipeline.projects.wheel import WheelPlan, install
 from wheelforge.pipeline.projects.workspace import ProjectShell
 from wheelforge.targets.requirements import Machine, Resolve
 from wheelforge.verify.audit import Audit
@@ -44,7 +45,7 @@ def plan_proof(wheel: WheelPlan, linked: Goal | None, notes: list[str]) -> Prove
         sdists=True,
     )
     try:
-        found, site = platform.install(resolve, target.arch)
+        found, site = install(resolve, platform, target.arch)
     except UsageError as error:  # one that we cannot build, as for its Rust
         return NotProved(wheel.label, wheel.audit, str(error).rstrip("."), answers.asked)
     if found.problem:
