@@ -23,7 +23,13 @@ from typing import IO, Any, Iterator
 MARK = "made-by = wheelforge"
 PYTHON = ".".join(map(str, sys.version_info[:2]))
 SITE = f"lib/python{PYTHON}/site-packages"
-LOAD = "import ctypes, sys; [ctypes.CDLL(name) for name in sys.argv[1:]]"
+MISSING = """import ctypes, sys
+def is_missing(name):
+    try:
+        ctypes.CDLL(name)
+    except OSError:
+        return True
+sys.exit(" ".join(filter(is_missing, sys.argv[1:])) or None)"""
 IMPORT = "import os, sys; [__import__(name) for name in sys.argv[1:]]; os._exit(0)"
 ACTIVATE = """VIRTUAL_ENV={}
 _PATH_BEFORE=$PATH
@@ -179,8 +185,7 @@ def trouble(env: Path, code: str, words: list[str]) -> str:
 def check_libraries(env: Path, bundle: Any) -> None:
     """Name the system's libraries that are missing. That is fatal where a package does not import."""
     names = sorted({name for wheel in bundle["wheels"] for name in wheel["libraries"]})
-    names = names if names and trouble(env, LOAD, names) else []
-    missing = {name for name in names if trouble(env, LOAD, [name])}
+    missing = set(trouble(env, MISSING, names).split() if names else ())
     packages = " ".join(bundle["system_packages"]) or "PACKAGE (`apt-file search NAME` says which)"
     advice = f"Install the system's packages for that. On Debian: sudo apt install {packages}"
     for wheel in bundle["wheels"]:
