@@ -124,6 +124,11 @@ def imports(names: list[str]) -> dict[str, Any]:
                 raise
             reason = f"it needs {error.name}, which the project does not require"
             not_run.append({"model": f"import {name}", "reason": reason})
+        except ImportError as error:
+            # It has loaded, and has imported a module that is meant to be imported first.
+            if f"partially initialized module '{name}'" not in str(error):
+                raise
+            not_run.append({"model": f"import {name}", "reason": "it is in a cycle of imports"})
     return {"system": _system(), "runs": runs, "not_run": not_run}
 
 

@@ -28,7 +28,9 @@ def explain(name: str, error: CommandError, lines: Sequence[str]) -> CommandErro
         last not in text and not re.match(r"ninja: |error: command |\s", last) and not _PASSED_ON.match(last)
     ):
         text += f"\n  {last}"  # a script that gives up says why last
-    if _LACKS_A_LIBRARY.search(text):
+    if re.search(r"\b(cargo|rustc)\b|Rust compiler", text):
+        text += "\nwheelforge has no Rust compiler. Use a release that needs none, or one that has a wheel."
+    elif _LACKS_A_LIBRARY.search(text):
         text += "\nIf it needs a library of the system's, give Debian's -dev package with --system-package."
     return CommandError(text, error.status, disk_full=error.disk_full)
 
