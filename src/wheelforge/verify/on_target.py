@@ -1,7 +1,7 @@
 """Runs on a board or under QEMU, on Python 3.7 or later: `on_target.py ACTION ARGUMENT`.
 
-`prove` and `imports` take a JSON file, and answer in it. `load` and `measure` take JSON, and print theirs.
-A recipe's proof script runs the models. docs/recipes.md says what it defines.
+`prove`, `imports` and `attempts` take a JSON file, and answer in it. `load` and `measure` take JSON, and
+print theirs. A recipe's proof script runs the models. docs/recipes.md says what it defines.
 """
 
 from __future__ import annotations
@@ -13,14 +13,19 @@ import os
 import platform
 import re
 import runpy
+import signal
 import sys
 import time
+import traceback
 from importlib import import_module
+from importlib.machinery import ExtensionFileLoader
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 OUTPUTS = "outputs.npz"  # where `measure` leaves them, beside this script
+_IMPORT_SECONDS = 900
+_STARTED: set[str] = set()  # the files of the compiled modules that have run to their end
 _TYPE, _SUPPORT = r"(\btype|float\d|int\d|complex\d|bool)", "(support|implement)"
 _NO_KERNEL = f"rebuild with this model|{_SUPPORT}.*{_TYPE}|{_TYPE}.*{_SUPPORT}|type [!=]= k"
 # What a module says when it is fine, but wants another to be imported first.
@@ -116,7 +121,7 @@ def imports(names: list[str]) -> dict[str, Any]:
     runs, not_run = [], []
     for name in names:
         try:
-            import_module(name)
+            _import(name)
             runs.append({"model": f"import {name}"})
         except ModuleNotFoundError as error:
             # A part of the wheel may be for users who have another package, which it does not require.
@@ -155,9 +160,45 @@ def load(request: Any) -> dict[str, Any]:
 
 def _import_error(name: str) -> Exception | None:
     try:
-        import_module(name)
+        _import(name)
     except Exception as error:
         return error
+    return None
+
+
+def _import(name: str) -> None:
+    """Import a module, unless its package has loaded its file under another name, as OpenCV's does."""
+    package, dot, _ = name.partition(".")
+    import_module(package)
+    if dot and not any(f"/{name.replace('.', '/')}." in file for file in _STARTED):
+        import_module(name)
+
+
+def _note_started_extensions() -> None:
+    start = ExtensionFileLoader.exec_module
+
+    def exec_module(self: ExtensionFileLoader, module: Any) -> None:
+        start(self, module)
+        _STARTED.add(self.path)
+
+    ExtensionFileLoader.exec_module = exec_module  # type: ignore[method-assign]
+
+
+def attempts(names: list[str]) -> dict[str, Any]:
+    """Import the modules of an application, and say how each failed. Some need others first."""
+    firsts = {name: _attempt(name) for name in names}
+    return {"system": _system(), "failures": {name: each and _attempt(name) for name, each in firsts.items()}}
+
+
+def _attempt(name: str) -> dict[str, object] | None:
+    print(f"import {name}", flush=True)  # so that a crash has a name
+    signal.alarm(_IMPORT_SECONDS)
+    try:
+        _import(name)
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        return {"message": f"{type(error).__name__}: {error}", "missing": missing}
     return None
 
 
@@ -265,10 +306,14 @@ def _failure(error: Exception, **facts: bool) -> dict[str, Any]:
 
 
 def main(action: str, argument: str) -> None:
-    if action in ("prove", "imports"):
+    _note_started_extensions()
+    if action in ("prove", "imports", "attempts"):
         file = Path(argument)
-        report = (prove if action == "prove" else imports)(json.loads(file.read_bytes()))
+        del sys.argv[1:]  # some modules read them as they are imported
+        report = globals()[action](json.loads(file.read_bytes()))
         file.write_text(json.dumps(report), encoding="utf-8")
+        if action == "attempts":
+            os._exit(0)  # as below
         return
     request = json.loads(argument)
     # Runtimes print as they please, so the report takes the standard output for itself.

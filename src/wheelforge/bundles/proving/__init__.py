@@ -89,7 +89,7 @@ class ProveBundle(_InBareRoot):
         names += [name for each in self.modules for name in each.extensions]
         (exchange := job.work / "imports.json").write_text(json.dumps(names), encoding="utf-8")
         try:
-            root.python(shutil.copy(Path(__file__).with_name("importing.py"), job.work), exchange)
+            root.python(shutil.copy(on_target.__file__, job.work), "attempts", exchange)
         except CommandError as error:
             last = re.findall(r"(?m)^import \S+$", job.log.read_text("utf-8", "replace"))[-1:]
             ending = str(error).splitlines()[0]
