@@ -133,6 +133,7 @@ def imports(names: list[str]) -> dict[str, Any]:
             # It has loaded, and has imported a module that is meant to be imported first.
             if f"partially initialized module '{name}'" not in str(error):
                 raise
+            import_module(name.rpartition(".")[0] or name)  # which fails if the package starts the cycle
             not_run.append({"model": f"import {name}", "reason": "it is in a cycle of imports"})
     return {"system": _system(), "runs": runs, "not_run": not_run}
 

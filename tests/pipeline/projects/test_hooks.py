@@ -85,6 +85,8 @@ def test_a_hook_is_skipped_on_request_and_in_an_sdist(monkeypatch):
     result = build(shutil.make_archive("skipped-1.0", "gztar", ".", "skipped"), prove=False)
     assert record_of(result)["flags"]["setuptools"]["hooks-skipped"] == "before-all"
     assert "An sdist's hooks are skipped, as pip skips them: before-all." in result.notes
+    monkeypatch.setenv("CIBW_BEFORE_ALL", "exit 7")
+    assert "before-all exited with status 7" in failure("skipped-1.0.tar.gz")
     monkeypatch.setenv("CIBW_BEFORE_ALL", "")
     assert "hooks" not in record_of(build(project, prove=False))["flags"]["setuptools"]
 
@@ -148,3 +150,10 @@ def test_no_copy_outlasts_an_interrupted_build(secretive, ending, tmp_path):
     if ending == signal.SIGKILL:  # the next build tidies up
         build(project, prove=False)
     assert (len(during), copies()) == (2, [])
+
+
+def test_two_libraries_of_one_name_are_not_chosen_between():
+    link = "for n in 1 2; do mkdir l$n; echo 'int own = '$n';' | cc -shared -xc - -o l$n/libown.so; done"
+    arguments, more = 'libraries=["own"], library_dirs=["l1"]', f'[tool.cibuildwheel]\nbefore-all = "{link}"'
+    project = extension("twice", "own", c="extern int own;", arguments=arguments, more=more)
+    assert "2 different files of that name" in failure(project)

@@ -38,3 +38,8 @@ def test_an_extension_in_a_cycle_with_its_wrapper_is_not_run():
     assert {"model": "import outer.m", "reason": "it is in a cycle of imports"} in wheel.proof_details[
         "not_run"
     ]
+
+
+def test_a_cycle_that_stops_the_package_itself_fails():
+    files = {"outer/__init__.py": "from . import m", "outer/wrapper.py": "from .m import a"}
+    assert "partially initialized" in failure(package("knotted", IN_A_CYCLE, files))

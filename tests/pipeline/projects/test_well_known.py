@@ -1,6 +1,7 @@
 """The packages that applications need most, with no flag, and then with their own tests."""
 
 import pytest
+from pipeline.projects.making import files_in
 
 import wheelforge
 
@@ -37,6 +38,7 @@ def runs_on_a_cortex_a9(name):
     (wheel,) = wheelforge.build(f"pypi:{name}", arch="armhf", python="3.11").artifacts
     assert (wheel.proof, wheel.proof_details["cpu"]) == ("passed", "cortex-a9")
     assert wheel.platform.startswith("manylinux")
+    assert [name for name, data in files_in(wheel.path).items() if b"wheelforge-v1" in data] == []
     return {"model": "test-command"} in wheel.proof_details["runs"]
 
 

@@ -15,14 +15,17 @@ from wheelforge.engine.step import Job, Step
 from wheelforge.errors import WheelforgeError
 
 STATES = "outside.json"  # in a step's output, and not among its facts, which records publish
-_TRACE = "trace"
+_TRACE, _STARTED = "trace", "watched-since"
 _EXISTS = "whether there is "  # starts a name whose state is no more than that
 _CALLS = "?open,openat,execve,?stat,?lstat,newfstatat,statx,?access,faccessat,?faccessat2"
 # With -y, strace gives the real path of each file that is opened. A program is named as it was started.
 _READ = re.compile(rb'= \d+<(/[^>]*)>$|execve\("(/[^"]*)".* = 0$')
 _LOOKED_FOR = re.compile(rb'[^"]*"(/[^"]*)"')
 _WRITES = re.compile(rb"O_WRONLY|O_RDWR|O_CREAT")
-_SYSTEM = re.compile(r"/(proc|sys|dev|run|etc|var/(cache|lib|run)|(usr/)?(s?bin|lib\w*)|usr/share)(/.*)?")
+_SYSTEM = re.compile(
+    r"/(proc|sys|dev|run(?!/media)|etc|var/(cache|run|lib/(dpkg|sss))|(usr/)?(s?bin|lib(32|64|exec)?)"
+    r"|usr/share)(/.*)?"
+)
 _HEADERS = re.compile(r"/usr/(local/)?include(/.*)?")
 _LITTER = ("__pycache__", ".pytest_cache")
 
@@ -35,6 +38,8 @@ class Watched(Step):
 
 def watching(job: Job, tools: Path) -> list[str | Path]:
     """The start of a command line whose reading `note_files_read` will know of."""
+    if not (job.work / _STARTED).exists():
+        (job.work / _STARTED).touch()
     ours = f"/{job.cache.root.name}/"
     # Nearly all lines are about the cache, and a large build would write gigabytes of them.
     dull = [f"= [0-9]+<[^>]*{ours}", f'^[^"]*"([^/]|[^"]*{ours}).*[^>]$']
@@ -57,6 +62,9 @@ def note_files_read(job: Job) -> None:
     names = [*map(str, [*files, *sorted(folders)]), *asked]
     # A container sees only its image, and the states are compared with this machine's.
     states = {} if job.settings.runner == "docker" else dict(states_of(names))
+    since = (job.work / _STARTED).stat().st_ctime_ns
+    edited = [str(file) for file in files if str(file) in states and file.stat().st_ctime_ns > since]
+    states |= dict.fromkeys(edited, "edited meanwhile")  # so that it runs again
     (job.out / STATES).write_text(json.dumps(states), encoding="utf-8")
 
 

@@ -139,9 +139,10 @@ class ProjectRequest:
     def _wheel(self, project: Project, platform: Platform, linked: Goal | None, notes: list[str]) -> _Wheel:
         # So that one kind of build never overwrites another, or passes for it.
         label = ".".join([*variants.label(self._variants), *self._destination.label])
+        options = self._options_for(platform.python.version, platform.toolchain.target)
         plan = WheelPlan(
             project,
-            self._options_for(platform.python.version, platform.toolchain.target),
+            replace(options, table=project.cibuildwheel),
             platform,
             core=linked.built.core if linked else None,
             local=Version(f"0+{label}").local if label else None,
@@ -150,15 +151,21 @@ class ProjectRequest:
         proof = plan_proof(plan, linked, notes) if self._options.get("prove", True) else None
         # Names alone, since the values may come from the environment.
         told: dict[str, str | bool | int] = {"config-settings": " ".join(plan.options.config_settings)}
-        hooks, gcc = " ".join(plan.options.hooks(*_HOOKS)), plan.build.cross.programs.gcc
+        tests = proof.tests if isinstance(proof, ProveProject) else ""
+        ran, gcc = (
+            [*plan.build.hooks, *([] if isinstance(tests, str) else tests.hooks)],
+            plan.build.cross.programs.gcc,
+        )
+        skipped = " ".join(name for name in plan.options.hooks(*_HOOKS) if not plan.hooks(name))
         facts = {
-            "hooks-skipped" if project.is_sdist else "hooks": hooks,
+            "hooks": " ".join(ran),
+            "hooks-skipped": skipped,
             "compiler": gcc.label if gcc else "",
             "system-packages": " ".join(plan.system_packages),
             "bundled": " ".join(plan.finished.bundled),
         }
         told |= {name: value for name, value in facts.items() if value}
-        notes += _notes(plan, hooks)
+        notes += _notes(plan, skipped)
         built, python = Built(None, {platform.python.version: plan.build}, told), platform.python.version
         version = plan.built.version if plan.built else ""
         goal = Goal(plan.toolchain, built, python, plan.audit, proof, platform.answers.awaits, version)
@@ -225,9 +232,9 @@ def _for_record(plan: WheelPlan, proof: Step | None, *, published: bool) -> OfPr
     )
 
 
-def _notes(plan: WheelPlan, hooks: str) -> Iterator[str]:
-    if hooks and plan.project.is_sdist:
-        yield f"An sdist's hooks are skipped, as pip skips them: {hooks.replace(' ', ', ')}."
+def _notes(plan: WheelPlan, skipped: str) -> Iterator[str]:
+    if skipped:
+        yield f"An sdist's hooks are skipped, as pip skips them: {skipped.replace(' ', ', ')}."
     if plan.build.cross.programs.gcc and not plan.system_packages:
         yield f"{plan.project.name} needs GCC, and is built with that of {plan.platform.suite.name}."
     if plan.needed_on_board:

@@ -57,8 +57,8 @@ class WheelPlan:
         self.built = Distribution.of(wheel) if wheel else None
 
     def hooks(self, *names: str) -> dict[str, str]:
-        """Those that run. An sdist's are for its makers' machines, and pip runs none of them either."""
-        return {} if self.project.is_sdist else self.options.hooks(*names)
+        """Those that run. An sdist's own are for its makers' machines, and pip runs none of them either."""
+        return (replace(self.options, table={}) if self.project.is_sdist else self.options).hooks(*names)
 
     def _settled_build(self) -> Build:
         """The build, with all that earlier runs of it have asked for."""

@@ -1,8 +1,9 @@
 """Run a project's backend on the build machine's Python, which passes for the target's."""
 
+import hashlib
 import json
 import re
-import shutil
+from collections import defaultdict
 from dataclasses import field
 from pathlib import Path
 
@@ -17,9 +18,10 @@ from wheelforge.pipeline.projects.folder import ProjectFiles
 from wheelforge.pipeline.projects.hooks import run_hooks
 from wheelforge.pipeline.projects.workspace import ProjectShell, copy_project, fill_in, plain_path
 
-LIBRARIES = "libraries"  # in a build's output: the shared libraries that it made beside its wheel
+LIBRARIES = "libraries"  # in a build's output: the shared libraries beside its wheel, as NAME/HASH
 # Scripts use these, and what pkg-config says, as they would use /usr/local: with no quotes.
 _UNQUOTED = ("PKG_CONFIG_LIBDIR", "CMAKE_INSTALL_PREFIX", "WHEELFORGE_PREFIX", "WHEELFORGE_SYSROOT")
+_LIBRARY = re.compile(r"[^.]+([.-][\d.]+)?\.so[.\d]*")
 _FRONTEND = Path(__file__).with_name("frontend.py")
 # What clang and lld say of code that GCC takes, and of what Debian 11's C and C++ libraries lack.
 _ONLY_GCC = re.compile(
@@ -118,12 +120,21 @@ class Build(outside.Watched):
 
     def _keep(self, job: Job, project: Path) -> None:
         """Keep the wheel, and the libraries that hooks or scripts built, which it may need."""
+        from wheelforge._util.elf import machine_of  # slow to import
+
         (wheel,) = (job.work / "dist").glob("*.whl")
         wheel.rename(job.out / wheel.name)
-        (job.out / LIBRARIES).mkdir()
-        for file in [*project.rglob("lib*.so*"), *job.work.glob("local/lib*/lib*.so*")]:
-            if file.is_file() and re.fullmatch(r"[^.]+([.-][\d.]+)?\.so[.\d]*", file.name):
-                shutil.copyfile(file, job.out / LIBRARIES / file.name)
+        machine, found = self.cross.toolchain.target.elf_machine, dict[str, dict[str, bytes]]()
+        for top in (project, job.work / "local"):  # what was installed stands for its copies in the project
+            copies = defaultdict[str, dict[str, bytes]](dict)
+            for file in filter(Path.is_file, top.rglob("lib*.so*")):
+                if _LIBRARY.fullmatch(file.name) and machine_of(data := file.read_bytes()) == machine:
+                    copies[file.name][hashlib.sha256(data).hexdigest()] = data
+            found |= copies
+        for name, by_hash in found.items():
+            (job.out / LIBRARIES / name).mkdir(parents=True)
+            for sha256, data in by_hash.items():
+                (job.out / LIBRARIES / name / sha256).write_bytes(data)
 
 
 def _said(job: Job) -> str:

@@ -121,7 +121,7 @@ class _Bundler:
         queue, sizes = list(binaries.items()), []
         for file, elf in queue:
             for name in elf.needed:
-                if name not in own and name not in self._copies and (copy := self._copy(name)):
+                if name not in own and name not in self._copies and (copy := self._copy(name, elf.run_paths)):
                     queue.append((copy, library := parse_elf(copy.read_bytes())))
                     sizes.append(min(library.page_size, library.alignment))
             self._relink(file, elf, own)
@@ -133,20 +133,22 @@ class _Bundler:
             page_size=min(sizes, default=0),
         )
 
-    def _copy(self, name: str) -> Path | None:
+    def _copy(self, name: str, run_paths: tuple[str, ...]) -> Path | None:
         """Bundle a library, under a name of its own, so that it never stands in for another package's."""
         from wheelforge._util.elf import machine_of
 
         job, step = self._job, self._step
-        places = [
-            job.path(step.build) / LIBRARIES / name,
-            *([job.path(step.core) / "lib" / name] if step.core else []),
-        ]
-        system = (
-            [resolve_inside(self._root, each / name) for each in self._target.library_folders(Path())]
-            if self._root
-            else []
-        )
+        places = list((job.path(step.build) / LIBRARIES / name).glob("*"))
+        if places[1:]:
+            raise WheelforgeError(
+                f"it needs {name}, and the project has {len(places)} different files of that name. "
+                "Put the right one in the wheel, or install it in $WHEELFORGE_PREFIX/lib."
+            )
+        places += [job.path(step.core) / "lib" / name] if step.core else []
+        # A library may keep its helpers in a folder of its own.
+        own = [Path(each.rpartition("/sysroot")[2].lstrip("/")) for each in run_paths]
+        folders = [*own, *self._target.library_folders(Path())]
+        system = [resolve_inside(self._root, each / name) for each in folders if self._root]
         files = [file for file in (*places, *system) if file and file.is_file()]
         found = next(
             (file for file in files if machine_of(file.read_bytes()) == self._target.elf_machine), None
@@ -206,7 +208,8 @@ class _Bundler:
             if elf.executable_stack:  # asked for by assembly files that say nothing, as OpenBLAS's do
                 edits.append(["--clear-execstack"])
         if paths != list(elf.run_paths):
-            edits.append(["--force-rpath", "--set-rpath", ":".join(paths)] if paths else ["--remove-rpath"])
+            # Never --remove-rpath, which leaves the old path's text in the file.
+            edits.append(["--force-rpath", "--set-rpath", ":".join(paths) or "$ORIGIN"])
         patchelf = self._job.path(self._step.tools) / "usr/bin/patchelf"
         page_size = str(min(elf.page_size, elf.alignment, self._target.page_size))
         for edit in edits:  # one at a time, since it has spoiled files when given several
