@@ -2,6 +2,8 @@
 
 from pipeline.projects.making import IN_SHARED_CACHE, build, failure, module, pyproject, write
 
+from helpers import edit
+
 pytestmark = IN_SHARED_CACHE
 FAILS = """#include <Python.h>
 PyMODINIT_FUNC PyInit_m(void) { return PyErr_Format(PyExc_ImportError, "broken"); }
@@ -22,9 +24,15 @@ def package(name, source, files):
 
 
 def test_an_extension_that_its_package_loads_under_another_name_passes():
-    loads = "import sys\nsys.path += __path__\nimport m\n__path__ = []"
-    (wheel,) = build(package("renaming", module(), {"outer/__init__.py": loads})).artifacts
-    assert wheel.proof_details["runs"] == [{"model": "import outer.m"}]
+    loads = """
+        import sys
+        sys.path[:0], own = __path__, sys.modules.pop("outer")
+        from outer import value
+        sys.modules["outer"], __path__ = own, []
+    """
+    project = package("renaming", module(name="outer"), {"outer/__init__.py": loads})
+    edit(project / "setup.py", "outer.m", "outer.outer")
+    assert build(project).artifacts[0].proof_details["runs"] == [{"model": "import outer.outer"}]
 
 
 def test_an_extension_that_fails_behind_a_fallback_fails():

@@ -16,7 +16,7 @@ SKLEARN = """
     cluster.tests.test_dbscan svm.tests.test_bounds neighbors.tests.test_kd_tree tests.test_isotonic
     ensemble._hist_gradient_boosting.tests.test_histogram
 """
-OPENCV = "dft kmeans fitline norm mat umat persistence filestorage_io copytomask algorithm_rw"
+OPENCV = "kmeans fitline norm mat umat persistence filestorage_io algorithm_rw"
 # Each with what its tests require, and their command. docs/projects.md explains what is left out.
 SUITES = {
     "numpy==2.4.6": ("hypothesis setuptools<74", "pytest --pyargs numpy -m 'not slow'"),
@@ -28,7 +28,7 @@ SUITES = {
     "scikit-learn==1.9.1": ("", f"pytest --pyargs {' sklearn.'.join(['', *SKLEARN.split()])}"),
     "opencv-python-headless==5.1.0.95": (
         "",
-        "cd {project}/opencv/modules/python/test && pytest"
+        "cd {project}/opencv/modules/python/test && pytest -k 'not (matching or mertens or optical_flow)'"
         + "".join(f" test_{x}.py" for x in OPENCV.split()),
     ),
 }

@@ -67,7 +67,7 @@ class Finish(Verification):
         """Take the build's own traces out of the files, and return the binaries."""
         from wheelforge._util.elf import MAGIC, ElfError, parse_elf
 
-        work, binaries = os.fsencode(job.cache.work), {}
+        cache, work, binaries = os.fsencode(job.cache.root), os.fsencode(job.cache.work), {}
         scratch = re.compile(re.escape(work) + rb"/bind-[^/]+(/sysroot)?")
         for file in sorted(filter(Path.is_file, top.rglob("*"))):
             data = old = file.read_bytes()
@@ -75,7 +75,9 @@ class Finish(Verification):
                 data = data[start.end() :]
             elif file.suffix in _TEXTS and work in data:  # such as NumPy's record of how it was built
                 data = scratch.sub(lambda found: b"" if found[1] else b"/build", data)
-            if data is not old:
+            if data.startswith(MAGIC):  # where nothing may move; OpenCV's says how it was built
+                data = data.replace(cache, b"/build".ljust(len(cache), b"/"))
+            if data != old:
                 file.write_bytes(data)
             try:
                 if data.startswith(MAGIC) and (elf := parse_elf(data)).loadable:
