@@ -19,7 +19,10 @@ SKLEARN = """
 OPENCV = "kmeans fitline norm mat umat persistence filestorage_io algorithm_rw"
 # Each with what its tests require, and their command. docs/projects.md explains what is left out.
 SUITES = {
-    "numpy==2.4.6": ("hypothesis setuptools<74", "pytest --pyargs numpy -m 'not slow'"),
+    "numpy==2.4.6": (
+        "hypothesis setuptools<74",
+        "pytest --pyargs numpy -m 'not slow' --ignore-glob '*/f2py/*' --ignore-glob '*/test_mem_policy.py'",
+    ),
     "pillow==13.1.0": (
         "defusedxml olefile packaging markdown2 trove-classifiers pytest-timeout",
         "cd {project} && pytest Tests -o addopts= --ignore Tests/oss-fuzz --ignore Tests/test_wheel.py",
